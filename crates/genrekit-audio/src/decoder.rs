@@ -1,0 +1,131 @@
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use genrekit_core::{Error, Result, Signal};
+use symphonia::core::io::{MediaSource, ReadOnlySource};
+
+use crate::Resampler;
+use crate::mono::MonoStream;
+
+/// Decodes a whole file to mono at `sample_rate`, like `librosa.load(path, sr=sample_rate)`.
+pub fn load(path: impl AsRef<Path>, sample_rate: u32) -> Result<Signal> {
+    Decoder::open(path)?.resampled(sample_rate)?.read_all()
+}
+
+/// A stream of mono samples, at the source's own rate unless [resampled](Decoder::resampled).
+///
+/// A source that is empty, more than 5% short of the length that it states, or more than 5%
+/// undecodable gives an error when its end is reached.
+pub struct Decoder<'a> {
+    stream: MonoStream<'a>,
+    path: Option<PathBuf>,
+    sample_rate: u32,
+    resampler: Option<Resampler>,
+    decoded: Vec<f32>,
+    chunk: Vec<f32>,
+    ended: bool,
+}
+
+impl<'a> Decoder<'a> {
+    /// Opens a file. Every error, now or later, names it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let open = || Self::new(Box::new(File::open(path)?));
+        let decoder = open().map_err(|error| error.in_file(path))?;
+        Ok(Self { path: Some(path.to_owned()), ..decoder })
+    }
+
+    /// Reads a file that is already in memory.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'a) -> Result<Self> {
+        Self::new(Box::new(Cursor::new(bytes)))
+    }
+
+    /// Reads from a pipe, a socket or any other reader. An MP4 file whose index comes after its
+    /// audio cannot be read without seeking: use [`Decoder::from_bytes`] for it.
+    pub fn from_reader(reader: impl Read + Send + Sync + 'a) -> Result<Self> {
+        Self::new(Box::new(ReadOnlySource::new(reader)))
+    }
+
+    fn new(source: Box<dyn MediaSource + 'a>) -> Result<Self> {
+        let stream = contain_panic(|| MonoStream::open(source))?;
+        Ok(Self {
+            sample_rate: stream.sample_rate,
+            stream,
+            path: None,
+            resampler: None,
+            decoded: Vec::new(),
+            chunk: Vec::new(),
+            ended: false,
+        })
+    }
+
+    /// Gives the samples at `sample_rate`. Call it before the first read.
+    pub fn resampled(self, sample_rate: u32) -> Result<Self> {
+        let from = self.stream.sample_rate;
+        let resampler = (from != sample_rate).then(|| Resampler::new(from, sample_rate));
+        Ok(Self { sample_rate, resampler: resampler.transpose()?, ..self })
+    }
+
+    /// The rate of the samples that this decoder gives.
+    pub fn sample_rate(&self) -> u32 {
+        self.sample_rate
+    }
+
+    /// The duration that the source's header states, if it states one.
+    pub fn stated_seconds(&self) -> Option<f64> {
+        self.stream.stated_seconds
+    }
+
+    /// The next samples, at least one, or `None` after the end or an error.
+    pub fn next_chunk(&mut self) -> Result<Option<&[f32]>> {
+        self.chunk.clear();
+        while self.chunk.is_empty() && !self.ended {
+            self.advance()?;
+        }
+        Ok((!self.chunk.is_empty()).then_some(&self.chunk))
+    }
+
+    /// Calls `visit` with each remaining chunk, and stops at the first error.
+    pub fn for_each_chunk(mut self, mut visit: impl FnMut(&[f32]) -> Result<()>) -> Result<()> {
+        while let Some(chunk) = self.next_chunk()? {
+            visit(chunk)?;
+        }
+        Ok(())
+    }
+
+    /// All the remaining samples.
+    pub fn read_all(mut self) -> Result<Signal> {
+        self.chunk.clear();
+        while !self.ended {
+            self.advance()?;
+        }
+        Ok(Signal { samples: self.chunk, sample_rate: self.sample_rate })
+    }
+
+    /// Appends one packet's worth of output to `chunk`.
+    fn advance(&mut self) -> Result<()> {
+        let target = if self.resampler.is_some() { &mut self.decoded } else { &mut self.chunk };
+        let more = contain_panic(|| self.stream.read(target));
+        self.ended = !matches!(more, Ok(true));
+        more.map_err(|error| match &self.path {
+            Some(path) => error.in_file(path),
+            None => error,
+        })?;
+        if let Some(resampler) = &mut self.resampler {
+            resampler.push(&self.decoded, &mut self.chunk);
+            self.decoded.clear();
+        }
+        if let Some(resampler) = self.resampler.take_if(|_| self.ended) {
+            resampler.finish(&mut self.chunk);
+        }
+        Ok(())
+    }
+}
+
+/// symphonia can panic on corrupt input, and one bad file must not end a batch.
+fn contain_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err(Error::Malformed("the decoder failed on corrupt data".into())))
+}

@@ -1,0 +1,41 @@
+//! Decodes audio to mono samples at the rate that you choose, as `librosa.load` does.
+//!
+//! It reads WAV, Sun `.au`, AIFF, FLAC, MP3, Ogg Vorbis, AAC and ALAC. The content decides the
+//! format, never the file's name.
+//!
+//! ```
+//! use genrekit_audio::{Decoder, Signal, load, write_wav};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("tone.wav");
+//! let samples = (0..44_100).map(|n| 0.5 * (n as f32 * 0.05).sin()).collect();
+//! write_wav(&path, &Signal { samples, sample_rate: 44_100 })?;
+//!
+//! // Whole...
+//! let signal = load(&path, 22_050)?;
+//! assert_eq!(signal.samples.len(), 22_050);
+//!
+//! // ...or in chunks, in constant memory.
+//! let mut decoder = Decoder::open(&path)?.resampled(22_050)?;
+//! let mut samples = Vec::new();
+//! while let Some(chunk) = decoder.next_chunk()? {
+//!     samples.extend_from_slice(chunk);
+//! }
+//! assert_eq!(samples, signal.samples);
+//! # Ok::<(), genrekit_audio::Error>(())
+//! ```
+
+mod au;
+mod container;
+mod decoder;
+mod mono;
+mod resample;
+mod wav;
+
+pub use decoder::{Decoder, load};
+pub use genrekit_core::{Error, Result, Signal};
+pub use resample::{Resampler, resample};
+pub use wav::{write_wav, write_wav_float};
+
+/// The most channels that a file may have.
+pub const MAX_CHANNELS: usize = 256;

@@ -1,0 +1,131 @@
+//! Every format against the WAV file that it was made from, and broken files of each.
+
+use std::fs;
+use std::path::PathBuf;
+
+use genrekit_audio::*;
+
+const LOSSLESS: [&str; 5] = ["pcm24.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "alac.m4a"];
+
+fn fixture(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "../../fixtures/formats", name].iter().collect()
+}
+
+fn bytes(name: &str) -> Vec<u8> {
+    fs::read(fixture(name)).expect("the fixture exists")
+}
+
+fn decode(bytes: &[u8]) -> Result<Vec<f32>> {
+    Ok(Decoder::from_bytes(bytes)?.read_all()?.samples)
+}
+
+fn samples(name: &str) -> Vec<f32> {
+    load(fixture(name), 44_100).expect("the fixture decodes").samples
+}
+
+/// The ratio of signal to error, in decibels.
+fn fidelity(found: &[f32], expected: &[f32]) -> f32 {
+    let error: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    10.0 * (expected.iter().map(|x| x * x).sum::<f32>() / error).log10()
+}
+
+#[test]
+fn lossless_formats_are_exact() {
+    for name in LOSSLESS {
+        assert!(samples(name) == samples("stereo.wav"), "{name}");
+    }
+}
+
+#[test]
+fn lossy_formats_are_close_and_aligned() {
+    let original = samples("stereo.wav");
+    for name in ["mulaw.au", "lame.mp3", "vorbis.ogg"] {
+        assert_eq!(samples(name).len(), original.len(), "{name}");
+        assert!(fidelity(&samples(name), &original) > 20.0, "{name}");
+    }
+    // AAC keeps the encoder's delay of one frame.
+    for name in ["aac.m4a", "adts.aac"] {
+        assert!(fidelity(&samples(name)[1024..], &original) > 15.0, "{name}");
+    }
+}
+
+#[test]
+fn loading_matches_librosa() {
+    let file = bytes("../librosa.safetensors");
+    let file = safetensors::SafeTensors::deserialize(&file).unwrap();
+    for name in ["stereo.wav", "48000.flac", "8000.flac"] {
+        let tensor = file.tensor(&format!("load.{name}")).unwrap();
+        let expected = Vec::from_iter(tensor.data().as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)));
+        let found = load(fixture(name), 22_050).unwrap().samples;
+        assert_eq!(found.len(), expected.len(), "{name}");
+        assert!(fidelity(&found, &expected) > 60.0, "{name}: {}", fidelity(&found, &expected));
+    }
+}
+
+#[test]
+fn a_reader_gives_what_a_path_gives() {
+    for name in ["stereo.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "lame.mp3", "vorbis.ogg"] {
+        let signal = Decoder::from_reader(&bytes(name)[..]).unwrap().read_all().unwrap();
+        assert_eq!(signal.sample_rate, 44_100);
+        assert!(signal.samples == samples(name), "{name}");
+    }
+}
+
+#[test]
+fn no_audio_is_lost_when_a_header_misleads() {
+    assert!(samples("headerless-vbr.mp3").len() >= 4 * 44_100);
+    for name in ["lame.mp3", "vorbis.ogg"] {
+        let joined = decode(&bytes(name).repeat(2)).unwrap();
+        assert!(joined.len() >= 2 * samples(name).len(), "{name}");
+    }
+    let mut unknown_length = bytes("pcm16.au");
+    unknown_length[8..12].fill(0xff);
+    assert!(decode(&unknown_length).unwrap() == samples("stereo.wav"));
+}
+
+#[test]
+fn cut_off_files_are_errors() {
+    for name in LOSSLESS.into_iter().chain(["stereo.wav", "lame.mp3", "vorbis.ogg", "aac.m4a"]) {
+        let whole = bytes(name);
+        for kept in [10, whole.len() * 3 / 4] {
+            assert!(decode(&whole[..kept]).is_err(), "{name} cut to {kept}");
+        }
+    }
+    let error = decode(&bytes("stereo.wav")[..35_324]).unwrap_err();
+    assert_eq!(error.to_string(), "cut off: it holds 0.20 s of 0.40 s");
+}
+
+#[test]
+fn errors_name_the_file_and_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let cases: [(&str, &[u8], &str); 4] = [
+        ("empty.mp3", b"", "empty: the file has no content"),
+        ("text.wav", b"These are not the samples", "unsupported: not audio in a known format"),
+        ("opus.ogg", &bytes("opus.opus"), "unsupported: the Opus codec"),
+        ("header.wav", &bytes("stereo.wav")[..30], "cut off: the file ends inside its header"),
+    ];
+    for (name, content, cause) in cases {
+        let path = folder.path().join(name);
+        fs::write(&path, content).unwrap();
+        let error = load(&path, 22_050).unwrap_err();
+        assert_eq!(error.to_string(), format!("{}: {cause}", path.display()));
+    }
+    let missing = load(folder.path().join("missing.wav"), 22_050).unwrap_err();
+    assert!(matches!(missing.kind(), Error::Io(_)));
+}
+
+#[test]
+fn written_wav_reads_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.wav");
+    let signal = Signal { samples: vec![0.0, 0.25, -1.0, 1.5, 1e-6], sample_rate: 8000 };
+    write_wav_float(&path, &signal).unwrap();
+    assert_eq!(load(&path, 8000).unwrap(), signal);
+
+    let mut poisoned = fs::read(&path).unwrap();
+    poisoned.splice(poisoned.len() - 4.., f32::NAN.to_le_bytes());
+    assert!(matches!(decode(&poisoned), Err(Error::Malformed(_))));
+
+    write_wav(&path, &signal).unwrap();
+    assert_eq!(load(&path, 8000).unwrap().samples, [0.0, 0.25, -1.0, 32767.0 / 32768.0, 0.0]);
+}

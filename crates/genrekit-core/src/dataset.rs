@@ -1,0 +1,232 @@
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, Axis};
+
+use crate::{Error, Result};
+
+/// One recording in a [`Dataset`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Track {
+    /// What the track is called in reports, artist lists and split lists.
+    pub name: String,
+    /// Its genre.
+    pub label: String,
+    /// Who made it, if that is known.
+    pub artist: Option<String>,
+    /// Any other bond, such as an album: splits keep the tracks of a group together.
+    pub group: Option<String>,
+}
+
+impl Track {
+    /// A track by an unknown artist.
+    pub fn new(name: impl Into<String>, label: impl Into<String>) -> Self {
+        Self { name: name.into(), label: label.into(), ..Self::default() }
+    }
+}
+
+/// Labelled examples, each of which belongs to a track.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dataset {
+    columns: Vec<String>,
+    labels: Vec<String>,
+    tracks: Vec<Track>,
+    /// Track `t` owns the rows `starts[t]..starts[t + 1]`.
+    starts: Vec<usize>,
+    rows: Array2<f32>,
+    classes: Vec<usize>,
+}
+
+impl Dataset {
+    /// Starts a data set whose rows have these columns.
+    pub fn builder(columns: Vec<String>) -> DatasetBuilder {
+        DatasetBuilder { columns, tracks: Vec::new(), starts: vec![0], values: Vec::new() }
+    }
+
+    /// The name of each column.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The genres in sorted order. A class is an index into them.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The tracks, in the order of their rows.
+    pub fn tracks(&self) -> &[Track] {
+        &self.tracks
+    }
+
+    /// All examples, one a row.
+    pub fn rows(&self) -> ArrayView2<'_, f32> {
+        self.rows.view()
+    }
+
+    /// The class of each row.
+    pub fn classes(&self) -> &[usize] {
+        &self.classes
+    }
+
+    /// The rows of one track.
+    pub fn rows_of(&self, track: usize) -> Range<usize> {
+        self.starts[track]..self.starts[track + 1]
+    }
+
+    /// The class of one track.
+    pub fn class_of(&self, track: usize) -> usize {
+        self.classes[self.starts[track]]
+    }
+
+    /// The tracks, to set their artists or groups. A change of label has no effect on classes.
+    pub fn tracks_mut(&mut self) -> &mut [Track] {
+        &mut self.tracks
+    }
+
+    /// The same rows, each as a track of its own. A split of these puts pieces of one recording
+    /// on both sides, which is what the papers' protocols do.
+    pub fn rows_as_tracks(&self) -> Self {
+        let owners = (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
+        let tracks: Vec<Track> = owners.map(|track| self.tracks[track].clone()).collect();
+        Self { starts: (0..=tracks.len()).collect(), tracks, ..self.clone() }
+    }
+
+    /// Refuses data with fewer than two genres, from which nothing can be learned.
+    pub fn check_learnable(&self) -> Result<()> {
+        match self.classes.first() {
+            Some(&first) if self.classes.iter().any(|&class| class != first) => Ok(()),
+            Some(&only) => Err(Error::Unsuitable(format!(
+                "training needs at least two genres, but every track is {:?}",
+                self.labels[only]
+            ))),
+            None => Err(Error::Empty("there is no track to train on".into())),
+        }
+    }
+
+    /// The given tracks alone. Labels and classes keep their meaning, so some may have no rows.
+    pub fn subset(&self, tracks: &[usize]) -> Self {
+        let rows: Vec<usize> = tracks.iter().flat_map(|&track| self.rows_of(track)).collect();
+        let ends = tracks.iter().scan(0, |end, &track| {
+            *end += self.rows_of(track).len();
+            Some(*end)
+        });
+        Self {
+            columns: self.columns.clone(),
+            labels: self.labels.clone(),
+            tracks: tracks.iter().map(|&track| self.tracks[track].clone()).collect(),
+            starts: std::iter::once(0).chain(ends).collect(),
+            rows: self.rows.select(Axis(0), &rows),
+            classes: rows.iter().map(|&row| self.classes[row]).collect(),
+        }
+    }
+
+    /// The same tracks, described by other columns.
+    pub fn with_columns(&self, columns: Vec<String>, rows: Array2<f32>) -> Result<Self> {
+        let expected = (self.rows.nrows(), columns.len());
+        if rows.dim() != expected {
+            let reason = format!("the shape is {:?}, not {expected:?}", rows.dim());
+            return Err(Error::parameter("rows", reason));
+        }
+        Ok(Self {
+            columns,
+            labels: self.labels.clone(),
+            tracks: self.tracks.clone(),
+            starts: self.starts.clone(),
+            rows,
+            classes: self.classes.clone(),
+        })
+    }
+}
+
+/// Gathers a [`Dataset`] track by track.
+#[derive(Debug)]
+pub struct DatasetBuilder {
+    columns: Vec<String>,
+    tracks: Vec<Track>,
+    starts: Vec<usize>,
+    values: Vec<f32>,
+}
+
+impl DatasetBuilder {
+    /// Adds a track with its rows, laid end to end: at least one, all finite.
+    pub fn push(&mut self, track: Track, rows: &[f32]) -> Result<()> {
+        let (name, width) = (&track.name, self.columns.len());
+        if rows.is_empty() || !rows.len().is_multiple_of(width) {
+            let reason = format!("{name} has {} values, for rows of {width}", rows.len());
+            return Err(Error::parameter("rows", reason));
+        }
+        if let Some(index) = rows.iter().position(|value| !value.is_finite()) {
+            let column = &self.columns[index % width];
+            return Err(Error::Malformed(format!("{column} of {name} is NaN or infinite")));
+        }
+        self.values.extend_from_slice(rows);
+        self.starts.push(self.values.len() / width);
+        self.tracks.push(track);
+        Ok(())
+    }
+
+    /// Finishes the data set, which must have a track. Labels that differ only in letter case
+    /// become one, in their commonest spelling.
+    pub fn build(self) -> Result<Dataset> {
+        let Self { columns, mut tracks, starts, values } = self;
+        if tracks.is_empty() {
+            return Err(Error::Empty("there is no usable track".into()));
+        }
+        let labels = unify_labels(&mut tracks);
+        let mut classes = Vec::new();
+        for (track, &end) in tracks.iter().zip(&starts[1..]) {
+            classes.resize(end, labels.partition_point(|label| *label < track.label));
+        }
+        let rows = Array2::from_shape_vec((classes.len(), columns.len()), values)
+            .expect("push takes only whole rows");
+        Ok(Dataset { columns, labels, tracks, starts, rows, classes })
+    }
+}
+
+/// Gives each label one spelling, and returns the labels in order.
+fn unify_labels(tracks: &mut [Track]) -> Vec<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    tracks.iter().for_each(|track| *counts.entry(track.label.clone()).or_default() += 1);
+    let mut spellings = Vec::from_iter(counts);
+    spellings.sort_by_key(|(_, count)| Reverse(*count));
+    let mut chosen = HashMap::new();
+    for (spelling, _) in spellings {
+        chosen.entry(spelling.to_lowercase()).or_insert(spelling);
+    }
+    for track in tracks {
+        track.label.clone_from(&chosen[&track.label.to_lowercase()]);
+    }
+    let mut labels = Vec::from_iter(chosen.into_values());
+    labels.sort();
+    labels
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_subset_keeps_tracks_whole_and_classes_fixed() {
+        let mut builder = Dataset::builder(vec!["x".into()]);
+        builder.push(Track::new("a", "rock"), &[1.0, 2.0]).unwrap();
+        builder.push(Track::new("b", "jazz"), &[3.0]).unwrap();
+        builder.push(Track::new("c", "rock"), &[4.0]).unwrap();
+        let subset = builder.build().unwrap().subset(&[2, 0]);
+        assert_eq!(subset.labels(), ["jazz", "rock"]);
+        assert_eq!(subset.rows(), array![[4.0], [1.0], [2.0]]);
+        assert_eq!(subset.classes(), [1, 1, 1]);
+        assert_eq!(subset.rows_of(1), 1..3);
+    }
+
+    #[test]
+    fn ragged_and_nan_rows_are_refused() {
+        let mut builder = Dataset::builder(vec!["x".into(), "y".into()]);
+        assert!(builder.push(Track::new("a", "rock"), &[1.0]).is_err());
+        let error = builder.push(Track::new("a", "rock"), &[1.0, f32::NAN]).unwrap_err();
+        assert_eq!(error.to_string(), "malformed: y of a is NaN or infinite");
+        assert!(matches!(builder.build(), Err(Error::Empty(_))));
+    }
+}

@@ -1,0 +1,72 @@
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of any genrekit call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The message is complete: it needs no chain of sources.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused a read or a write.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The input holds nothing.
+    #[error("empty: {0}")]
+    Empty(String),
+    /// The input ends before it says that it does.
+    #[error("cut off: {0}")]
+    Truncated(String),
+    /// The input breaks the rules of its format.
+    #[error("malformed: {0}")]
+    Malformed(String),
+    /// The input is of a kind that genrekit does not read.
+    #[error("unsupported: {0}")]
+    Unsupported(String),
+    /// The input is past a documented limit.
+    #[error("over the limit: {0}")]
+    Limit(String),
+    /// The input is well formed, but cannot serve the job asked of it.
+    #[error("{0}")]
+    Unsuitable(String),
+    /// A setting is out of range.
+    #[error("invalid {name}: {reason}")]
+    Parameter {
+        /// The setting's name.
+        name: String,
+        /// Its value, and what is wrong with it.
+        reason: String,
+    },
+    /// Any of the above, in a named file.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong with it.
+        cause: Box<Error>,
+    },
+}
+
+impl Error {
+    /// An [`Error::Parameter`].
+    pub fn parameter(name: &str, reason: impl Display) -> Self {
+        Self::Parameter { name: name.to_owned(), reason: reason.to_string() }
+    }
+
+    /// Names the file that this error is about, unless it names one already.
+    pub fn in_file(self, path: impl AsRef<Path>) -> Self {
+        match self {
+            Self::File { .. } => self,
+            cause => Self::File { path: path.as_ref().to_owned(), cause: Box::new(cause) },
+        }
+    }
+
+    /// The error without its file name, for matching on its kind.
+    pub fn kind(&self) -> &Self {
+        match self {
+            Self::File { cause, .. } => cause,
+            other => other,
+        }
+    }
+}

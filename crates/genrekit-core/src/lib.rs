@@ -1,0 +1,38 @@
+//! The types and traits that the genrekit crates share.
+//!
+//! Data flows one way: a [`Signal`] is cut into windows, a [`FrontEnd`] turns each window into
+//! [`Examples`], and a [`Classifier`], fitted by a [`Learner`], turns those into probabilities.
+//!
+//! ```
+//! use genrekit_core::Windows;
+//!
+//! // 75 seconds of audio, cut into 30-second windows. The last one ends with the song.
+//! let mut windows = Windows::new(30.0, 8000)?;
+//! let mut starts = Vec::new();
+//! let mut note = |window: genrekit_core::Window| {
+//!     starts.push(window.start_seconds);
+//!     Ok(())
+//! };
+//! windows.push(&vec![0.0; 75 * 8000], &mut note)?;
+//! windows.finish(&mut note)?;
+//! assert_eq!(starts, [0.0, 30.0, 45.0]);
+//! # Ok::<(), genrekit_core::Error>(())
+//! ```
+
+mod dataset;
+mod error;
+#[cfg(feature = "files")]
+pub mod files;
+pub mod parallel;
+pub mod probability;
+mod signal;
+pub mod split;
+mod traits;
+mod windows;
+
+pub use dataset::{Dataset, DatasetBuilder, Track};
+pub use error::{Error, Result};
+pub use ndarray;
+pub use signal::{MAX_AMPLITUDE, SAMPLE_RATES, SILENCE_RMS, Signal, check_rate, check_samples};
+pub use traits::{Classifier, Examples, FrontEnd, Learner};
+pub use windows::{MAX_WINDOW_SECONDS, Window, Windows};

@@ -1,0 +1,218 @@
+//! Splits that keep together whatever a model could recognize: tracks, their copies and artists.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::{Dataset, Error, Result};
+
+/// The tracks to fit on and the tracks to test on, as ascending indices into a [`Dataset`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fold {
+    /// The tracks to fit on.
+    pub train: Vec<usize>,
+    /// The tracks to test on.
+    pub test: Vec<usize>,
+}
+
+/// Sets of tracks that are never parted by a split.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Groups {
+    of_track: Vec<usize>,
+    count: usize,
+}
+
+impl Groups {
+    /// Joins [copies](Groups::of_copies), tracks by one artist and tracks in one group.
+    pub fn of(data: &Dataset) -> Self {
+        let fold_case = |name: &Option<String>| name.as_ref().map(|name| name.to_lowercase());
+        Self::of_copies(data)
+            .join(data.tracks().iter().map(|track| fold_case(&track.artist)))
+            .join(data.tracks().iter().map(|track| fold_case(&track.group)))
+    }
+
+    /// Joins only copies: tracks with the same name and genre, or with identical rows.
+    pub fn of_copies(data: &Dataset) -> Self {
+        let (tracks, rows) = (data.tracks(), data.rows());
+        let fingerprint = |track| {
+            let mut hasher = DefaultHasher::new();
+            for row in data.rows_of(track) {
+                rows.row(row).iter().for_each(|value| hasher.write_u32(value.to_bits()));
+            }
+            Some(hasher.finish())
+        };
+        Self::singletons(data)
+            .join(tracks.iter().map(|track| Some((&track.name, &track.label))))
+            .join((0..tracks.len()).map(fingerprint))
+    }
+
+    /// Joins nothing.
+    pub fn singletons(data: &Dataset) -> Self {
+        let count = data.tracks().len();
+        Self { of_track: (0..count).collect(), count }
+    }
+
+    /// The number of groups.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The group of a track, from 0 to [`Groups::count`].
+    pub fn of_track(&self, track: usize) -> usize {
+        self.of_track[track]
+    }
+
+    /// Merges the groups of tracks that have the same key, by union-find.
+    fn join<K: Hash + Eq>(self, keys: impl Iterator<Item = Option<K>>) -> Self {
+        fn root(parents: &mut [usize], mut group: usize) -> usize {
+            while parents[group] != group {
+                parents[group] = parents[parents[group]];
+                group = parents[group];
+            }
+            group
+        }
+        let mut parents: Vec<usize> = (0..self.count).collect();
+        let mut first_with = HashMap::new();
+        for (&group, key) in self.of_track.iter().zip(keys) {
+            if let Some(key) = key {
+                let other = root(&mut parents, *first_with.entry(key).or_insert(group));
+                let own = root(&mut parents, group);
+                parents[own] = other;
+            }
+        }
+        let mut numbers = HashMap::new();
+        let renumber = |&group: &usize| {
+            let next = numbers.len();
+            *numbers.entry(root(&mut parents, group)).or_insert(next)
+        };
+        Self { of_track: self.of_track.iter().map(renumber).collect(), count: numbers.len() }
+    }
+
+    /// Stratified cross-validation: each track is tested in exactly one of `count` folds.
+    pub fn folds(&self, data: &Dataset, count: usize, seed: u64) -> Result<Vec<Fold>> {
+        if !(2..=self.count).contains(&count) {
+            let groups = self.count;
+            let reason = format!(
+                "{count} is outside 2 to {groups}, the number of tracks or artists that can be \
+                 held out"
+            );
+            return Err(Error::parameter("number of folds", reason));
+        }
+        let parts = self.deal(data, &vec![1.0; count], seed);
+        Ok((0..count).map(|test| fold(&parts, test)).collect())
+    }
+
+    /// One stratified split, with about `share` of each genre's tracks held out.
+    pub fn hold_out(&self, data: &Dataset, share: f64, seed: u64) -> Result<Fold> {
+        if !(0.0 < share && share < 1.0) {
+            return Err(Error::parameter("hold-out share", format!("{share} is outside 0 to 1")));
+        }
+        let fold = fold(&self.deal(data, &[1.0 - share, share], seed), 1);
+        if fold.train.is_empty() || fold.test.is_empty() {
+            let groups = self.count;
+            let reason = format!("{share} of {groups} tracks or artists leaves one side empty");
+            return Err(Error::parameter("hold-out share", reason));
+        }
+        Ok(fold)
+    }
+
+    /// The part that each track lands in. Groups are dealt from the largest down, each to the
+    /// part that has the least of its genres for that part's size.
+    fn deal(&self, data: &Dataset, sizes: &[f64], seed: u64) -> Vec<usize> {
+        let mut totals = vec![0.0; data.labels().len()];
+        let mut members = vec![BTreeMap::<usize, f64>::new(); self.count];
+        for (track, &group) in self.of_track.iter().enumerate() {
+            totals[data.class_of(track)] += 1.0;
+            *members[group].entry(data.class_of(track)).or_default() += 1.0;
+        }
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut order: Vec<usize> = (0..self.count).collect();
+        order.shuffle(&mut random);
+        order.sort_by_cached_key(|&group| Reverse(members[group].values().sum::<f64>() as usize));
+
+        let mut held = vec![vec![0.0; totals.len()]; sizes.len()];
+        let mut filled = vec![0.0; sizes.len()];
+        let mut part_of_group = vec![0; self.count];
+        for group in order {
+            let crowding = |part: usize| {
+                let growth = |(&class, &count): (&usize, &f64)| {
+                    count * (2.0 * held[part][class] + count) / (totals[class] * totals[class])
+                };
+                members[group].iter().map(growth).sum::<f64>() / sizes[part]
+            };
+            let fullness = |part: usize| filled[part] / sizes[part];
+            let part = (0..sizes.len()).min_by(|&a, &b| {
+                crowding(a).total_cmp(&crowding(b)).then(fullness(a).total_cmp(&fullness(b)))
+            });
+            let part = part.unwrap_or_default();
+            for (&class, &count) in &members[group] {
+                held[part][class] += count;
+                filled[part] += count;
+            }
+            part_of_group[group] = part;
+        }
+        self.of_track.iter().map(|&group| part_of_group[group]).collect()
+    }
+}
+
+fn fold(parts: &[usize], test: usize) -> Fold {
+    let (test, train) = (0..parts.len()).partition(|&track| parts[track] == test);
+    Fold { train, test }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::Track;
+
+    /// Tracks from their class, their artist and their one value.
+    fn dataset(tracks: impl IntoIterator<Item = (u8, Option<u8>, u16)>) -> Dataset {
+        let mut builder = Dataset::builder(vec!["x".into()]);
+        for (index, (class, artist, value)) in tracks.into_iter().enumerate() {
+            let artist = artist.map(|artist| artist.to_string());
+            let track = Track { artist, ..Track::new(index.to_string(), class.to_string()) };
+            builder.push(track, &[f32::from(value)]).unwrap();
+        }
+        builder.build().unwrap()
+    }
+
+    #[test]
+    fn splits_are_stratified_and_depend_on_the_seed() {
+        let data = dataset((0..150).map(|n| (u8::from(n < 50), None, n)));
+        let groups = Groups::of(&data);
+        let counts = |fold: &Fold| (fold.test.len(), fold.test.iter().filter(|&&t| t < 50).count());
+        let folds = groups.folds(&data, 10, 0).unwrap();
+        assert!(folds.iter().all(|fold| counts(fold) == (15, 5)));
+        assert_eq!(counts(&groups.hold_out(&data, 0.2, 0).unwrap()), (30, 10));
+        assert_eq!(folds, groups.folds(&data, 10, 0).unwrap());
+        assert_ne!(folds, groups.folds(&data, 10, 1).unwrap());
+        assert!(groups.folds(&data, 151, 0).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn no_artist_or_copy_is_on_both_sides(
+            tracks in prop::collection::vec((0..4u8, prop::option::of(0..30u8), 0..300u16), 30..90),
+            seed: u64,
+        ) {
+            let data = dataset(tracks.iter().copied());
+            let folds = Groups::of(&data).folds(&data, 3, seed)?;
+            prop_assert_eq!(folds.iter().map(|fold| fold.test.len()).sum::<usize>(), tracks.len());
+            for Fold { train, test } in folds {
+                prop_assert!(!test.is_empty() && train.len() + test.len() == tracks.len());
+                for (a, b) in train.iter().flat_map(|a| test.iter().map(move |b| (a, b))) {
+                    let ((_, artist, value), other) = (tracks[*a], tracks[*b]);
+                    prop_assert!(value != other.2 && (artist.is_none() || artist != other.1));
+                }
+            }
+        }
+    }
+}

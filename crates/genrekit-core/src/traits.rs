@@ -1,0 +1,45 @@
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::{Dataset, Result, Signal};
+
+/// What a [`FrontEnd`] makes of a signal.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Examples {
+    /// One row for each example.
+    pub rows: Array2<f32>,
+    /// The seconds of the signal that each row describes.
+    pub spans: Vec<Range<f64>>,
+}
+
+/// Turns audio into the examples that a model learns from and is asked about.
+pub trait FrontEnd: Sync {
+    /// The rate that audio is resampled to before it reaches [`FrontEnd::examples`].
+    fn sample_rate(&self) -> u32;
+
+    /// The length of the windows that songs are cut into.
+    fn window_seconds(&self) -> f64;
+
+    /// The name of each value in a row.
+    fn columns(&self) -> Vec<String>;
+
+    /// The examples in one window. A signal too short to describe has none.
+    fn examples(&self, window: &Signal) -> Result<Examples>;
+}
+
+/// Fits a [`Classifier`] to labelled examples.
+pub trait Learner: Sync {
+    /// The fitted model.
+    type Classifier: Classifier;
+
+    /// Fits a model. The same data and `seed` give the same model.
+    fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier>;
+}
+
+/// Turns examples into class probabilities.
+pub trait Classifier: Send + Sync {
+    /// One row of probabilities for each of `rows`, with a column for each of the training
+    /// data's [labels](Dataset::labels). Each row sums to 1.
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
+}

@@ -1,0 +1,59 @@
+//! Audio files with their genres.
+
+use std::path::{Path, PathBuf};
+
+use genrekit_core::{Error, Result, Track};
+
+use crate::files::{GTZAN_FOLDERS, find_audio};
+use crate::fma::{self, FmaSubset};
+use crate::names::split_extension;
+use crate::split_lists::SplitLists;
+
+/// Labelled audio files. A listed file may yet prove missing or broken.
+#[derive(Clone, Debug, Default)]
+pub struct Collection {
+    /// Each file, with its track.
+    pub files: Vec<(PathBuf, Track)>,
+    /// The split that the collection's makers published, if it has one.
+    pub split: Option<SplitLists>,
+    /// What was left out, in words for the user.
+    pub notes: Vec<String>,
+}
+
+impl Collection {
+    /// Opens FMA if `folder` is or holds it, and otherwise a folder of genre folders.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        if fma::is_fma(folder) { Self::fma(folder, None) } else { Self::genre_folders(folder) }
+    }
+
+    /// Opens a folder that has one folder for each genre, with audio at any depth under them.
+    /// For GTZAN, `folder` may also be the one that either download was unpacked in.
+    pub fn genre_folders(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        folder.read_dir().map_err(|error| Error::from(error).in_file(folder))?;
+        let inner = GTZAN_FOLDERS.iter().map(|name| folder.join(name)).find(|path| path.is_dir());
+        let root = inner.as_deref().unwrap_or(folder);
+
+        let (loose, labelled): (Vec<_>, Vec<_>) =
+            find_audio(&[root]).into_iter().partition(|file| file.path.parent() == Some(root));
+        if labelled.is_empty() {
+            let cause = "no audio in genre folders, such as jazz/song.mp3".into();
+            return Err(Error::Empty(cause).in_file(folder));
+        }
+        let note = |file: &crate::AudioFile| format!("{} is in no genre folder", file.path.display());
+        let files = labelled.into_iter().map(|file| {
+            let track = Track::new(split_extension(&file.name).0, file.label);
+            (file.path, track)
+        });
+        Ok(Self { files: files.collect(), split: None, notes: loose.iter().map(note).collect() })
+    }
+
+    /// Opens the Free Music Archive data set, with its top genres, artists and official split.
+    ///
+    /// `folder` holds `fma_metadata` and an audio folder such as `fma_small`, or is that audio
+    /// folder. Without a `subset`, all that the smallest audio folder should hold is listed.
+    pub fn fma(folder: impl AsRef<Path>, subset: Option<FmaSubset>) -> Result<Self> {
+        fma::open(folder.as_ref(), subset).map_err(|error| error.in_file(folder))
+    }
+}

@@ -1,0 +1,80 @@
+//! Splits that someone has published as lists of names.
+
+use std::path::Path;
+
+use genrekit_core::split::Fold;
+use genrekit_core::{Error, Result, Track};
+
+use crate::names::NameIndex;
+use crate::sheet;
+
+/// The names of the tracks in each part of a given split.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SplitLists {
+    /// The training tracks.
+    pub train: Vec<String>,
+    /// The validation tracks, if any.
+    pub validation: Vec<String>,
+    /// The test tracks.
+    pub test: Vec<String>,
+}
+
+impl SplitLists {
+    /// Reads `train*.txt`, `test*.txt` and, if it exists, `val*.txt` from a folder. Each has one
+    /// file name a line. Of several, the one that ends in `_filtered.txt` is taken, as for GTZAN.
+    pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let read = || {
+            let entries = folder.read_dir()?.map(|entry| Ok(entry?.file_name()));
+            let files: Vec<_> = entries.collect::<Result<_>>()?;
+            let list = |part: &str| {
+                let matching = |ending: &str| {
+                    Vec::from_iter(files.iter().filter(|file| {
+                        let name = file.to_string_lossy().to_lowercase();
+                        name.starts_with(part) && name.ends_with(ending)
+                    }))
+                };
+                match (&matching("_filtered.txt")[..], &matching(".txt")[..]) {
+                    ([file], _) | (_, [file]) => sheet::read_with(&folder.join(file), |text| Ok(names(text))),
+                    (_, []) if part == "val" => Ok(Vec::new()),
+                    (_, found) => Err(Error::Unsuitable(format!(
+                        "a split needs one list named {part}*.txt, and this folder has {}",
+                        found.len()
+                    ))),
+                }
+            };
+            Ok(Self { train: list("train")?, validation: list("val")?, test: list("test")? })
+        };
+        read().map_err(|error: Error| error.in_file(folder))
+    }
+
+    /// The fold that fits on the training and validation lists and tests on the test list. Names
+    /// that are not among `tracks` are passed over, and a track on both sides is an error.
+    pub fn fold(&self, tracks: &[Track]) -> Result<Fold> {
+        let index = NameIndex::new(tracks);
+        let find = |part: &str, lists: &[&Vec<String>]| {
+            let names = lists.iter().copied().flatten();
+            let mut found: Vec<usize> = names.flat_map(|name| index.find(name)).collect();
+            found.sort_unstable();
+            found.dedup();
+            if found.is_empty() {
+                return Err(Error::Unsuitable(format!("the {part} list has none of the tracks")));
+            }
+            Ok(found)
+        };
+        let train = find("training", &[&self.train, &self.validation])?;
+        let test = find("test", &[&self.test])?;
+        match test.iter().find(|track| train.binary_search(track).is_ok()) {
+            Some(&track) => {
+                let name = &tracks[track].name;
+                Err(Error::Unsuitable(format!("{name} is listed for both training and testing")))
+            }
+            None => Ok(Fold { train, test }),
+        }
+    }
+}
+
+fn names(list: &str) -> Vec<String> {
+    let lines = list.split(['\r', '\n']).map(|line| line.trim().trim_matches('"'));
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect()
+}

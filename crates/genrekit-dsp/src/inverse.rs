@@ -1,0 +1,105 @@
+//! The inverse STFT, by weighted overlap-add.
+
+use bytemuck::cast_slice_mut;
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+use genrekit_core::{Error, Result};
+use ndarray::{Array1, ArrayView2, ArrayViewMut1, Axis};
+use num_complex::Complex32;
+
+use crate::simd::{LANES, run};
+use crate::stft::{FrameBuffers, Stft};
+
+impl Stft {
+    /// The signal of `length` samples whose STFT is nearest to `spectrogram`, which is shaped
+    /// `(bins, frames)`. Samples that no window covers are zero.
+    pub fn inverse(&self, spectrogram: ArrayView2<Complex32>, length: usize) -> Result<Array1<f32>> {
+        let (framing, frames) = (self.framing(), self.check_shape(spectrogram.dim())?);
+        let mut adder = OverlapAdd::new(self)?;
+        let mut spectrum = vec![Complex32::ZERO; self.bins()];
+        let mut padded = Vec::with_capacity(framing.extent(frames).max(framing.pad() + length));
+        for (index, block) in spectrogram.axis_chunks_iter(Axis(1), LANES).enumerate() {
+            for (frame, column) in block.columns().into_iter().enumerate() {
+                ArrayViewMut1::from(&mut spectrum).assign(&column);
+                adder.add(frame, &mut spectrum);
+            }
+            let is_last = (index + 1) * LANES >= frames;
+            adder.drain(is_last, |samples, _| padded.extend_from_slice(samples));
+        }
+        padded.resize(framing.pad() + length, 0.0);
+        if !padded.iter().fold(true, |finite, sample| finite & sample.is_finite()) {
+            return Err(Error::Malformed("the spectrogram is NaN, infinite or too large".into()));
+        }
+        Ok(Array1::from(padded).slice_move(ndarray::s![framing.pad()..]))
+    }
+}
+
+/// Rebuilds a padded signal block by block.
+pub(crate) struct OverlapAdd {
+    stft: Stft,
+    buffers: FrameBuffers,
+    /// From the block's first sample on: the sum of windowed frames, and of squared windows.
+    sums: Vec<f32>,
+    weights: Vec<f32>,
+}
+
+impl OverlapAdd {
+    pub fn new(stft: &Stft) -> Result<Self> {
+        let framing = stft.framing();
+        if framing.hop_length > framing.frame_length {
+            let reason = format!("{} leaves gaps between frames", framing.hop_length);
+            return Err(Error::parameter("hop_length", reason));
+        }
+        let zeros = vec![0.0; framing.extent(LANES)];
+        let buffers = FrameBuffers::new(stft);
+        Ok(Self { stft: stft.clone(), buffers, sums: zeros.clone(), weights: zeros })
+    }
+
+    pub fn clear(&mut self) {
+        self.sums.fill(0.0);
+        self.weights.fill(0.0);
+    }
+
+    /// Adds the block's frame number `frame`. The transform destroys `spectrum`.
+    pub fn add(&mut self, frame: usize, spectrum: &mut [Complex32]) {
+        let window = &*self.stft.window;
+        // A real signal has no imaginary part at 0 Hz or at the Nyquist frequency.
+        spectrum[0].im = 0.0;
+        if window.len().is_multiple_of(2) {
+            spectrum[window.len() / 2].im = 0.0;
+        }
+        let samples = &mut cast_slice_mut(&mut self.buffers.frame)[..window.len()];
+        let scratch = cast_slice_mut(&mut self.buffers.scratch);
+        self.stft.inverse.process_with_scratch(spectrum, samples, scratch).expect("buffers fit");
+        let start = frame * self.stft.framing().hop_length;
+        run!(accumulate(samples, window, &mut self.sums[start..], &mut self.weights[start..]));
+    }
+
+    /// Ends the block: gives `take` the samples that no later frame reaches, with their weights.
+    pub fn drain(&mut self, is_last: bool, take: impl FnOnce(&[f32], &[f32])) {
+        let length = self.sums.len();
+        let done = if is_last { length } else { LANES * self.stft.framing().hop_length };
+        let size = self.stft.window.len() as f32;
+        run!(normalize(&mut self.sums[..done], &self.weights[..done], size));
+        take(&self.sums[..done], &self.weights[..done]);
+        for buffer in [&mut self.sums, &mut self.weights] {
+            buffer.copy_within(done.., 0);
+            buffer[length - done..].fill(0.0);
+        }
+    }
+}
+
+#[simd]
+fn accumulate<S: Simd>(_: S, frame: &[f32], window: &[f32], sums: &mut [f32], weights: &mut [f32]) {
+    for ((sum, weight), (sample, w)) in sums.iter_mut().zip(weights).zip(frame.iter().zip(window)) {
+        *sum += sample * w;
+        *weight += w * w;
+    }
+}
+
+#[simd]
+fn normalize<S: Simd>(_: S, sums: &mut [f32], weights: &[f32], size: f32) {
+    for (sum, weight) in sums.iter_mut().zip(weights) {
+        *sum /= (weight * size).max(f32::MIN_POSITIVE);
+    }
+}

@@ -1,0 +1,41 @@
+//! The running mean and variance of a series.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use crate::simd::{run, sum_by};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moments {
+    count: f64,
+    mean: f64,
+    /// The sum of squared deviations from the mean.
+    spread: f64,
+}
+
+impl Moments {
+    /// Takes in a short run of values. Each run is centred on its own mean and merged in double
+    /// precision, so a large mean does not cancel a small variance.
+    pub fn add(&mut self, values: &[f32]) {
+        if values.is_empty() {
+            return;
+        }
+        let (mean, spread) = run!(mean_and_spread(values));
+        let (count, shift) = (values.len() as f64, f64::from(mean) - self.mean);
+        let share = count / (self.count + count);
+        self.spread += f64::from(spread) + shift * shift * self.count * share;
+        self.mean += shift * share;
+        self.count += count;
+    }
+
+    /// The mean and the population variance.
+    pub fn summary(&self) -> [f32; 2] {
+        [self.mean as f32, (self.spread / self.count) as f32]
+    }
+}
+
+#[simd]
+fn mean_and_spread<S: Simd>(simd: S, values: &[f32]) -> (f32, f32) {
+    let mean = sum_by(simd, values, 0.0, |x| x) / values.len() as f32;
+    (mean, sum_by(simd, values, mean, |x| (x - mean) * (x - mean)))
+}

@@ -1,0 +1,242 @@
+//! The short-time Fourier transform.
+
+use std::f64::consts::TAU;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use genrekit_core::{Error, Result};
+use ndarray::{Array1, Array2};
+use num_complex::Complex32;
+use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+
+use crate::framing::{Framing, Span};
+use crate::simd::{LANES, Row, run, transpose};
+
+/// The periodic Hann window, `0.5 - 0.5 cos(2πn / length)`.
+pub fn hann(length: usize) -> Vec<f32> {
+    (0..length).map(|n| (0.5 - 0.5 * (TAU * n as f64 / length as f64).cos()) as f32).collect()
+}
+
+/// A planned short-time Fourier transform and its inverse: `librosa.stft` and `librosa.istft`.
+///
+/// Cloning is cheap, and one plan can serve many threads.
+///
+/// ```
+/// use genrekit_dsp::{Framing, Stft};
+///
+/// let stft = Stft::new(Framing { frame_length: 512, hop_length: 128, ..Default::default() })?;
+/// let samples: Vec<f32> = (0..4000).map(|n| (n as f32 * 0.1).sin()).collect();
+/// let spectrogram = stft.forward(&samples)?;
+/// assert_eq!(spectrogram.dim(), (257, 32));
+/// let restored = stft.inverse(spectrogram.view(), samples.len())?;
+/// assert!((restored[1234] - samples[1234]).abs() < 1e-5);
+/// # Ok::<(), genrekit_dsp::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Stft {
+    framing: Framing,
+    pub(crate) window: Arc<[f32]>,
+    forward: Arc<dyn RealToComplex<f32>>,
+    pub(crate) inverse: Arc<dyn ComplexToReal<f32>>,
+}
+
+impl Stft {
+    /// Plans a transform with a [`hann`] window as long as the frame.
+    pub fn new(framing: Framing) -> Result<Self> {
+        framing.check()?;
+        Self::with_window(framing, &hann(framing.frame_length))
+    }
+
+    /// Plans a transform with any window. One shorter than the frame is centred in it, as with
+    /// librosa's `win_length`.
+    pub fn with_window(framing: Framing, window: &[f32]) -> Result<Self> {
+        framing.check()?;
+        let length = framing.frame_length;
+        if window.is_empty() || window.len() > length || !window.iter().all(|w| w.abs() <= 2.0) {
+            let reason = format!("it must have 1 to {length} values, each within ±2");
+            return Err(Error::parameter("window", reason));
+        }
+        let mut padded = vec![0.0; length];
+        padded[(length - window.len()) / 2..][..window.len()].copy_from_slice(window);
+        let mut planner = RealFftPlanner::new();
+        let (forward, inverse) = (planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
+        Ok(Self { framing, window: padded.into(), forward, inverse })
+    }
+
+    /// How signals are cut into frames.
+    pub fn framing(&self) -> Framing {
+        self.framing
+    }
+
+    /// The frequency bins in a frame: `frame_length / 2 + 1`.
+    pub fn bins(&self) -> usize {
+        self.framing.frame_length / 2 + 1
+    }
+
+    /// The frequency of each bin, in hertz.
+    pub fn frequencies(&self) -> Array1<f32> {
+        (0..self.bins()).map(|bin| (bin as f64 * self.bin_hz()) as f32).collect()
+    }
+
+    /// The complex spectrogram, shaped `(bins, frames)`.
+    pub fn forward(&self, samples: &[f32]) -> Result<Array2<Complex32>> {
+        let (bins, frames) = (self.bins(), self.framing.frame_count(samples.len())?);
+        let mut values = Vec::with_capacity(frames * bins);
+        let mut buffers = FrameBuffers::new(self);
+        let mut spectrum = vec![Complex32::ZERO; bins];
+        self.framing.for_each_span(samples, |span| {
+            for frame in 0..span.frames.len() {
+                self.transform_frame(&span, frame, &mut buffers, &mut spectrum);
+                values.extend_from_slice(&spectrum);
+            }
+        })?;
+        let by_frame = Array2::from_shape_vec((frames, bins), values);
+        Ok(by_frame.expect("each frame gave its bins").reversed_axes())
+    }
+
+    /// The power spectrogram `|STFT|²`, shaped `(bins, frames)`.
+    pub fn power(&self, samples: &[f32]) -> Result<Array2<f32>> {
+        let bins = self.bins();
+        self.map_blocks(samples.into(), bins, |power, out| out.copy_from_slice(power))
+    }
+
+    /// The magnitude spectrogram `|STFT|`, shaped `(bins, frames)`.
+    pub fn magnitude(&self, samples: &[f32]) -> Result<Array2<f32>> {
+        Ok(self.power(samples)?.mapv_into(f32::sqrt))
+    }
+
+    pub(crate) fn bin_hz(&self) -> f64 {
+        f64::from(self.framing.sample_rate) / self.framing.frame_length as f64
+    }
+
+    /// The rows that one frame's bins fill.
+    pub(crate) fn tiles(&self) -> usize {
+        self.bins().div_ceil(LANES)
+    }
+
+    /// Fills `block` with the transform of `span`.
+    pub(crate) fn transform(&self, span: &Span, block: &mut Block) {
+        let (tiles, count) = (self.tiles(), span.frames.len());
+        let spectra = block.spectra.len() / (2 * tiles);
+        for (frame, power) in block.by_frame.chunks_exact_mut(tiles).take(count).enumerate() {
+            let spectrum = &mut block.spectra[frame % spectra * 2 * tiles..][..2 * tiles];
+            let bins = &mut cast_slice_mut(spectrum)[..self.bins()];
+            self.transform_frame(span, frame, &mut block.buffers, bins);
+            run!(squared_norms(spectrum, power));
+        }
+        block.by_frame[count * tiles..].fill(Row::ZERO);
+        run!(transpose_all(&block.by_frame, &mut block.by_bin));
+        block.frames = span.frames.clone();
+    }
+
+    pub(crate) fn transform_frame(
+        &self,
+        span: &Span,
+        frame: usize,
+        buffers: &mut FrameBuffers,
+        spectrum: &mut [Complex32],
+    ) {
+        let windowed = &mut cast_slice_mut(&mut buffers.frame)[..self.window.len()];
+        run!(multiply(&span.samples[frame * self.framing.hop_length..], &self.window, windowed));
+        let scratch = cast_slice_mut(&mut buffers.scratch);
+        self.forward.process_with_scratch(windowed, spectrum, scratch).expect("the buffers fit");
+    }
+}
+
+impl Default for Stft {
+    fn default() -> Self {
+        Self::new(Framing::default()).expect("the defaults are valid")
+    }
+}
+
+impl fmt::Debug for Stft {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Stft").field(&self.framing).finish()
+    }
+}
+
+/// Aligned room for one frame's transform, in either direction.
+pub(crate) struct FrameBuffers {
+    pub frame: Vec<Row>,
+    pub scratch: Vec<Row>,
+}
+
+impl FrameBuffers {
+    pub fn new(stft: &Stft) -> Self {
+        let scratch = stft.forward.get_scratch_len().max(stft.inverse.get_scratch_len());
+        let rows = |floats: usize| vec![Row::ZERO; floats.div_ceil(LANES)];
+        Self { frame: rows(stft.window.len()), scratch: rows(2 * scratch) }
+    }
+}
+
+/// The transform of one block of frames. Lanes and rows past its end hold zeros.
+pub(crate) struct Block {
+    pub frames: Range<usize>,
+    /// The complex spectrum of each frame, or of the latest alone.
+    pub spectra: Vec<Row>,
+    /// Power, frame after frame, with bins in the lanes.
+    pub by_frame: Vec<Row>,
+    /// Power, bin after bin, with frames in the lanes.
+    by_bin: Vec<Row>,
+    bins: usize,
+    buffers: FrameBuffers,
+}
+
+impl Block {
+    /// A block that keeps power alone, and so stays in a nearer cache.
+    pub fn for_power(stft: &Stft) -> Self {
+        Self::new(stft, 1)
+    }
+
+    /// A block that keeps every complex spectrum too.
+    pub fn with_spectra(stft: &Stft) -> Self {
+        Self::new(stft, LANES)
+    }
+
+    fn new(stft: &Stft, spectra: usize) -> Self {
+        let rows = |count: usize| vec![Row::ZERO; count * stft.tiles()];
+        Self {
+            frames: 0..0,
+            spectra: rows(2 * spectra),
+            by_frame: rows(LANES),
+            by_bin: rows(LANES),
+            bins: stft.bins(),
+            buffers: FrameBuffers::new(stft),
+        }
+    }
+
+    /// One row for each bin.
+    pub fn power(&self) -> &[Row] {
+        &self.by_bin[..self.bins]
+    }
+}
+
+#[simd]
+fn multiply<S: Simd>(_: S, samples: &[f32], window: &[f32], out: &mut [f32]) {
+    for ((out, sample), weight) in out.iter_mut().zip(samples).zip(window) {
+        *out = sample * weight;
+    }
+}
+
+#[simd]
+pub(crate) fn squared_norms<S: Simd>(simd: S, complex: &[Row], out: &mut [Row]) {
+    let width = S::f32s::LEN;
+    let pairs = cast_slice(complex).chunks_exact(2 * width);
+    for (pair, out) in pairs.zip(cast_slice_mut(out).chunks_exact_mut(width)) {
+        let first = S::f32s::from_slice(simd, &pair[..width]);
+        let (re, im) = first.deinterleave(S::f32s::from_slice(simd, &pair[width..]));
+        re.mul_add(re, im * im).store_slice(out);
+    }
+}
+
+#[simd]
+fn transpose_all<S: Simd>(simd: S, by_frame: &[Row], by_bin: &mut [Row]) {
+    let tiles = by_frame.len() / LANES;
+    for (tile, out) in by_bin.as_chunks_mut().0.iter_mut().enumerate() {
+        transpose(simd, &by_frame[tile..], tiles, out);
+    }
+}

@@ -1,0 +1,154 @@
+//! Tempo, from the periodicity of the onset envelope.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+use genrekit_core::{Error, Result, check_samples};
+use num_complex::Complex32;
+
+use crate::framing::{Framing, Padding, Span};
+use crate::simd::{LANES, Row, run, sum_by};
+use crate::stft::{FrameBuffers, Stft, hann, squared_norms};
+
+/// The length of each autocorrelation: `ac_size`.
+const WINDOW_SECONDS: usize = 8;
+/// The centre of the prior, which is log-normal with a deviation of one octave: `start_bpm`.
+const LIKELIEST_BPM: f64 = 120.0;
+const MAX_BPM: f64 = 320.0;
+/// Correlations under this are rounding error.
+const NOISE: f32 = 2e-7;
+
+/// A planned tempo estimate: `librosa.feature.tempo`.
+///
+/// The tempo is the lag with the best sum of a prior around 120 beats a minute and the logarithm
+/// of the onset envelope's autocorrelation, averaged over 8-second windows.
+///
+/// ```
+/// use genrekit_dsp::{Aggregate, Mel, Tempo, onset_strength};
+///
+/// // A click every 20 hops: 129.2 a minute.
+/// let clicks: Vec<f32> = (0..220_500).map(|n| f32::from(n % (20 * 512) == 0)).collect();
+/// let onsets = onset_strength(&clicks, &Mel::default(), Aggregate::Mean)?;
+/// assert_eq!(Tempo::default().estimate(&onsets)?.round(), 129.0);
+/// # Ok::<(), genrekit_dsp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Tempo {
+    /// Transforms windows of the envelope, with room for every lag.
+    stft: Stft,
+    lags: usize,
+    frames_a_minute: f64,
+}
+
+impl Tempo {
+    /// Plans for onset envelopes with `framing`'s rate and hop.
+    pub fn new(framing: Framing) -> Result<Self> {
+        framing.check()?;
+        let Framing { sample_rate, hop_length, .. } = framing;
+        let lags = WINDOW_SECONDS * sample_rate as usize / hop_length;
+        if !(4..=1 << 15).contains(&lags) {
+            let reason = format!("{hop_length} gives {lags} frames in 8 s; tempo needs 4 to 32768");
+            return Err(Error::parameter("hop_length", reason));
+        }
+        let power_of_two = (2 * lags).next_power_of_two();
+        let frame_length =
+            if power_of_two / 4 * 3 >= 2 * lags { power_of_two / 4 * 3 } else { power_of_two };
+        let mut window = hann(lags);
+        window.resize(frame_length, 0.0);
+        let framing = Framing { frame_length, hop_length: 1, padding: Padding::None, sample_rate };
+        let frames_a_minute = 60.0 * f64::from(sample_rate) / hop_length as f64;
+        Ok(Self { stft: Stft::with_window(framing, &window)?, lags, frames_a_minute })
+    }
+
+    /// The tempo of a whole [onset envelope](crate::onset_strength), in beats a minute.
+    pub fn estimate<'a>(&self, onsets: impl IntoIterator<Item = &'a f32>) -> Result<f64> {
+        let mut total = vec![0.0; self.stft.bins()];
+        let mut frames = 0;
+        self.for_each_spectrum(onsets, |power, scale| {
+            run!(add_scaled(&mut total, power, scale));
+            frames += 1;
+        })?;
+        // The transform is linear, so one inverse serves for the mean of all autocorrelations.
+        Ok(self.best_tempo(total.iter().map(|sum| (sum / f64::from(frames)) as f32)))
+    }
+
+    /// The tempo around each frame: librosa's `aggregate=None`.
+    pub fn by_frame<'a>(
+        &self,
+        onsets: impl IntoIterator<Item = &'a f32>,
+    ) -> Result<ndarray::Array1<f64>> {
+        let mut tempi = Vec::new();
+        self.for_each_spectrum(onsets, |power, scale| {
+            tempi.push(self.best_tempo(power.iter().map(|power| power * scale)));
+        })?;
+        Ok(tempi.into())
+    }
+
+    /// Visits the power spectrum of the window around each frame, with the scale that brings its
+    /// autocorrelation to 1 at lag zero.
+    fn for_each_spectrum<'a>(
+        &self,
+        onsets: impl IntoIterator<Item = &'a f32>,
+        mut visit: impl FnMut(&[f32], f32),
+    ) -> Result<()> {
+        let onsets: Vec<f32> = onsets.into_iter().copied().collect();
+        check_samples(&onsets)?;
+        let (Some(first), Some(last)) = (onsets.first(), onsets.last()) else {
+            return Err(Error::Empty("the onset envelope has no frames".into()));
+        };
+        let (half, size, bins) = (self.lags / 2, self.stft.window.len(), self.stft.bins());
+        let ramp = (0..half).map(|step| step as f32 / half as f32);
+        let mut padded: Vec<f32> = ramp.clone().map(|share| share * first).collect();
+        padded.extend(onsets.iter().copied().chain(ramp.rev().map(|share| share * last)));
+        padded.resize(onsets.len() + size, 0.0);
+
+        let span = Span { samples: &padded, real: 0..padded.len(), frames: 0..onsets.len() };
+        let mut buffers = FrameBuffers::new(&self.stft);
+        let mut power = vec![Row::ZERO; bins.div_ceil(LANES)];
+        let mut spectrum = vec![Row::ZERO; 2 * power.len()];
+        for frame in span.frames.clone() {
+            let bins_out = &mut cast_slice_mut(&mut spectrum)[..bins];
+            self.stft.transform_frame(&span, frame, &mut buffers, bins_out);
+            run!(squared_norms(&spectrum, &mut power));
+            let values: &[f32] = cast_slice(&power);
+            // By Parseval's theorem; the bins at either end have no mirror image.
+            let at_lag_zero = 2.0 * run!(sum(values)) - values[0] - values[bins - 1];
+            visit(&values[..bins], if at_lag_zero > 1e-30 { at_lag_zero.recip() } else { 0.0 });
+        }
+        Ok(())
+    }
+
+    fn best_tempo(&self, power: impl Iterator<Item = f32>) -> f64 {
+        let mut spectrum: Vec<Complex32> = power.map(Complex32::from).collect();
+        let mut correlation = self.stft.inverse.make_output_vec();
+        self.stft.inverse.process(&mut spectrum, &mut correlation).expect("the buffers fit");
+        let mut best = (f64::NEG_INFINITY, LIKELIEST_BPM);
+        for (lag, &strength) in correlation.iter().enumerate().take(self.lags).skip(1) {
+            let bpm = self.frames_a_minute / lag as f64;
+            let strength = if strength > NOISE { f64::from(strength) } else { 0.0 };
+            let score = (1e6 * strength).ln_1p() - 0.5 * (bpm / LIKELIEST_BPM).log2().powi(2);
+            if bpm < MAX_BPM && score > best.0 {
+                best = (score, bpm);
+            }
+        }
+        best.1
+    }
+}
+
+impl Default for Tempo {
+    fn default() -> Self {
+        Self::new(Framing::default()).expect("the defaults are valid")
+    }
+}
+
+#[simd]
+fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    sum_by(simd, values, 0.0, |x| x)
+}
+
+#[simd]
+fn add_scaled<S: Simd>(_: S, total: &mut [f64], values: &[f32], scale: f32) {
+    for (total, value) in total.iter_mut().zip(values) {
+        *total += f64::from(value * scale);
+    }
+}
