@@ -32,7 +32,13 @@ impl<'a> Decoder<'a> {
     /// Opens a file. Every error, now or later, names it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let open = || Self::new(Box::new(File::open(path)?));
+        let open = || {
+            if path.is_dir() {
+                path.read_dir()?;
+                return Err(Error::Unsupported("a folder where an audio file was expected".into()));
+            }
+            Self::new(Box::new(File::open(path)?))
+        };
         let decoder = open().map_err(|error| error.in_file(path))?;
         Ok(Self { path: Some(path.to_owned()), ..decoder })
     }

@@ -29,8 +29,12 @@ fn write<S: hound::Sample>(
             return Err(Error::Limit("a WAV file holds at most 4 GiB".into()));
         }
         let bits_per_sample = 8 * size_of::<S>() as u16;
-        let spec =
-            WavSpec { channels: 1, sample_rate: signal.sample_rate, bits_per_sample, sample_format };
+        let spec = WavSpec {
+            channels: 1,
+            sample_rate: signal.sample_rate,
+            bits_per_sample,
+            sample_format,
+        };
         let written = WavWriter::new(file, spec).and_then(|mut writer| {
             signal.samples.iter().try_for_each(|&sample| writer.write_sample(encode(sample)))?;
             writer.finalize()

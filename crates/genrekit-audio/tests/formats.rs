@@ -55,7 +55,8 @@ fn loading_matches_librosa() {
     let file = safetensors::SafeTensors::deserialize(&file).unwrap();
     for name in ["stereo.wav", "48000.flac", "8000.flac"] {
         let tensor = file.tensor(&format!("load.{name}")).unwrap();
-        let expected = Vec::from_iter(tensor.data().as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)));
+        let expected =
+            Vec::from_iter(tensor.data().as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)));
         let found = load(fixture(name), 22_050).unwrap().samples;
         assert_eq!(found.len(), expected.len(), "{name}");
         assert!(fidelity(&found, &expected) > 60.0, "{name}: {}", fidelity(&found, &expected));
@@ -64,7 +65,8 @@ fn loading_matches_librosa() {
 
 #[test]
 fn a_reader_gives_what_a_path_gives() {
-    for name in ["stereo.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "lame.mp3", "vorbis.ogg"] {
+    for name in ["stereo.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "lame.mp3", "vorbis.ogg"]
+    {
         let signal = Decoder::from_reader(&bytes(name)[..]).unwrap().read_all().unwrap();
         assert_eq!(signal.sample_rate, 44_100);
         assert!(signal.samples == samples(name), "{name}");

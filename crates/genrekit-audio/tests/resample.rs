@@ -14,7 +14,8 @@ fn tone(hz: f64, sample_rate: u32, length: usize) -> Signal {
 #[test]
 fn tones_pass_without_delay_and_aliases_do_not() {
     for rate in RATES {
-        for hz in [440.0, 3500.0, 11_100.0].into_iter().filter(|&hz| hz < f64::from(rate / 2) * 0.9) {
+        for hz in [440.0, 3500.0, 11_100.0].into_iter().filter(|&hz| hz < f64::from(rate / 2) * 0.9)
+        {
             let found = resample(&tone(hz, rate, rate as usize), 22_050).unwrap().samples;
             let expected = tone(if hz < 11_025.0 { hz } else { 0.0 }, 22_050, 22_050).samples;
             assert_eq!(found.len(), 22_050);

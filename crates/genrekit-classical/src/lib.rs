@@ -1,0 +1,40 @@
+//! Classical learners that agree with scikit-learn, with the steps that prepare their input.
+//!
+//! Each learner is a struct of settings, with Lau and Ajoodha's as its defaults, and fits a model
+//! that serializes with serde. A [`Recipe`] puts loudness removal, feature selection, scaling and
+//! calibration around any of them.
+//!
+//! ```
+//! use genrekit_classical::{Classifier, Dataset, Learner, Recipe, Svm, Track, ndarray::array};
+//!
+//! let mut data = Dataset::builder(vec!["tempo".into(), "brightness".into()]);
+//! for n in 0..10 {
+//!     let spread = n as f32;
+//!     data.push(Track::new(format!("slow {n}"), "blues"), &[70.0 + spread, 900.0 - spread])?;
+//!     data.push(Track::new(format!("fast {n}"), "metal"), &[170.0 + spread, 3000.0 + spread])?;
+//! }
+//! let recipe = Recipe::new(Svm { c: 10.0, ..Svm::default() });
+//! let model = recipe.fit(&data.build()?, 0)?;
+//!
+//! let probabilities = model.probabilities(array![[165.0, 2800.0]].view())?;
+//! assert!(probabilities[[0, 1]] > 0.8); // Metal: the labels are in sorted order.
+//! # Ok::<(), genrekit_classical::Error>(())
+//! ```
+
+mod calibration;
+mod learners;
+mod loudness;
+mod math;
+mod recipe;
+mod scaling;
+mod selection;
+mod settings;
+
+pub use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Track, ndarray};
+pub use learners::*;
+pub use loudness::LevelFree;
+pub use recipe::{Pipeline, Recipe};
+pub use scaling::{Scaler, Scaling};
+pub use selection::{Gain, information_gain};
+pub use settings::Settings;
+pub use smartcore;

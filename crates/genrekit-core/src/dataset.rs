@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis};
@@ -87,7 +88,8 @@ impl Dataset {
     /// The same rows, each as a track of its own. A split of these puts pieces of one recording
     /// on both sides, which is what the papers' protocols do.
     pub fn rows_as_tracks(&self) -> Self {
-        let owners = (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
+        let owners =
+            (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
         let tracks: Vec<Track> = owners.map(|track| self.tracks[track].clone()).collect();
         Self { starts: (0..=tracks.len()).collect(), tracks, ..self.clone() }
     }
@@ -136,6 +138,15 @@ impl Dataset {
             rows,
             classes: self.classes.clone(),
         })
+    }
+}
+
+/// Its size, such as `1000 tracks in 10 genres, with 1000 rows of 57 values`.
+impl fmt::Display for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (tracks, genres, (rows, width)) =
+            (self.tracks.len(), self.labels.len(), self.rows.dim());
+        write!(f, "{tracks} tracks in {genres} genres, with {rows} rows of {width} values")
     }
 }
 

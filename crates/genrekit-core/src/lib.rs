@@ -26,7 +26,10 @@ pub mod files;
 pub mod parallel;
 pub mod probability;
 mod signal;
+#[cfg(feature = "simd")]
+pub mod simd;
 pub mod split;
+pub mod tensor;
 mod traits;
 mod windows;
 

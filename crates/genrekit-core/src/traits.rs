@@ -14,7 +14,7 @@ pub struct Examples {
 }
 
 /// Turns audio into the examples that a model learns from and is asked about.
-pub trait FrontEnd: Sync {
+pub trait FrontEnd: Send + Sync {
     /// The rate that audio is resampled to before it reaches [`FrontEnd::examples`].
     fn sample_rate(&self) -> u32;
 

@@ -35,13 +35,16 @@ impl Collection {
         let inner = GTZAN_FOLDERS.iter().map(|name| folder.join(name)).find(|path| path.is_dir());
         let root = inner.as_deref().unwrap_or(folder);
 
-        let (loose, labelled): (Vec<_>, Vec<_>) =
-            find_audio(&[root]).into_iter().partition(|file| file.path.parent() == Some(root));
+        let (loose, labelled): (Vec<_>, Vec<_>) = find_audio(&[root])
+            .into_iter()
+            .filter(|file| file.path != root)
+            .partition(|file| file.path.parent() == Some(root));
         if labelled.is_empty() {
             let cause = "no audio in genre folders, such as jazz/song.mp3".into();
             return Err(Error::Empty(cause).in_file(folder));
         }
-        let note = |file: &crate::AudioFile| format!("{} is in no genre folder", file.path.display());
+        let note =
+            |file: &crate::AudioFile| format!("{} is in no genre folder", file.path.display());
         let files = labelled.into_iter().map(|file| {
             let track = Track::new(split_extension(&file.name).0, file.label);
             (file.path, track)

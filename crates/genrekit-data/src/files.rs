@@ -27,22 +27,27 @@ pub struct AudioFile {
 ///
 /// Folders are searched to any depth, through links. In them, hidden entries are passed over, and
 /// so are files that neither have an audio extension nor start like audio. A path that is named
-/// outright, or that cannot be read, is always listed, so that opening it reports the cause.
+/// outright and yields nothing else, or that cannot be read, is listed itself, so that opening it
+/// reports the cause.
 pub fn find_audio(paths: &[impl AsRef<Path>]) -> Vec<AudioFile> {
     let mut files = Vec::new();
     for root in paths.iter().map(AsRef::as_ref) {
+        let before = files.len();
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry)) {
             let path = match &entry {
-                Ok(entry) if entry.file_type().is_dir() => None,
-                Ok(entry) if entry.depth() == 0 => Some(root),
-                Ok(entry) => Some(entry.path()).filter(|path| entry.file_type().is_file() && is_audio(path)),
-                Err(error) if error.loop_ancestor().is_some() => None,
-                Err(error) if error.depth() == 0 => Some(root),
+                Ok(entry) if entry.depth() == 0 => None,
+                Ok(entry) => {
+                    Some(entry.path()).filter(|path| entry.file_type().is_file() && is_audio(path))
+                }
+                Err(error) if error.depth() == 0 || error.loop_ancestor().is_some() => None,
                 Err(error) => error.path().filter(|path| path.is_dir() || is_audio(path)),
             };
             files.extend(path.map(|path| describe(root, path)));
+        }
+        if files.len() == before {
+            files.push(describe(root, root));
         }
     }
     files
@@ -63,7 +68,8 @@ fn is_audio(path: &Path) -> bool {
 fn describe(root: &Path, path: &Path) -> AudioFile {
     let inside = path.strip_prefix(root).unwrap_or(path);
     let unwrapped = GTZAN_FOLDERS.iter().find_map(|folder| inside.strip_prefix(folder).ok());
-    let parts: Vec<_> = unwrapped.unwrap_or(inside).iter().map(|part| part.to_string_lossy()).collect();
+    let parts: Vec<_> =
+        unwrapped.unwrap_or(inside).iter().map(|part| part.to_string_lossy()).collect();
     let last = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let (label, name) = match &parts[..] {
         [folder, below @ ..] if !below.is_empty() => (folder.to_string(), below.join("/")),

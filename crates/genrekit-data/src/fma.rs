@@ -43,7 +43,8 @@ const AUDIO_FOLDERS: [(&str, FmaSubset); 4] = [
 fn audio_folders(folder: &Path) -> impl Iterator<Item = (PathBuf, FmaSubset)> {
     let own_name = folder.canonicalize().ok();
     AUDIO_FOLDERS.into_iter().filter_map(move |(name, subset)| {
-        let is_itself = [Some(folder), own_name.as_deref()].iter().flatten().any(|p| p.ends_with(name));
+        let is_itself =
+            [Some(folder), own_name.as_deref()].iter().flatten().any(|p| p.ends_with(name));
         let path = if is_itself { folder.to_owned() } else { folder.join(name) };
         path.is_dir().then_some((path, subset))
     })
@@ -88,7 +89,8 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Collectio
     let mut unlabelled = 0;
     for record in records {
         let record = record?;
-        let bad = |what: &str| Error::Malformed(format!("track {:?} has no known {what}", &record[0]));
+        let bad =
+            |what: &str| Error::Malformed(format!("track {:?} has no known {what}", &record[0]));
         if record[subsets].parse::<FmaSubset>().map_err(|_| bad("subset"))? > subset {
             continue;
         }

@@ -13,7 +13,8 @@ const AUDIO_EXTENSIONS: [&str; 22] = [
 
 /// Splits a name before the dot of its audio extension, if it has one.
 pub(crate) fn split_extension(name: &str) -> (&str, &str) {
-    let is_audio = |extension: &str| AUDIO_EXTENSIONS.iter().any(|e| e.eq_ignore_ascii_case(extension));
+    let is_audio =
+        |extension: &str| AUDIO_EXTENSIONS.iter().any(|e| e.eq_ignore_ascii_case(extension));
     match name.rsplit_once('.') {
         Some((stem, extension)) if is_audio(extension) => name.split_at(stem.len()),
         _ => (name, ""),

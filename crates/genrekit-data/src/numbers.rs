@@ -22,7 +22,8 @@ impl Decimal {
     /// The finite number in `cell`.
     pub fn parse(self, cell: &str) -> Option<f32> {
         let (mark, separator) = if self == Self::Point { ('.', ',') } else { (',', '.') };
-        let is_plain = |byte: u8| byte.is_ascii_digit() || b"+-eE".contains(&byte) || byte == mark as u8;
+        let is_plain =
+            |byte: u8| byte.is_ascii_digit() || b"+-eE".contains(&byte) || byte == mark as u8;
         let mut text = Cow::from(cell);
         if !cell.bytes().all(is_plain) {
             let cell = cell.replace('\u{2212}', "-");
@@ -42,7 +43,9 @@ fn ungroup(whole: &str, separator: char) -> Option<String> {
     let first = groups[0].trim_start_matches(['+', '-']);
     let is_grouped = (1..=3).contains(&first.len())
         && !first.starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()));
+        && groups[1..]
+            .iter()
+            .all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()));
     (groups.len() == 1 || is_grouped).then(|| groups.concat())
 }
 

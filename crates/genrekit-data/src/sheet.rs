@@ -19,7 +19,9 @@ pub(crate) fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
         let stated = file.metadata()?.len();
-        if stated > MAX_BYTES || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        if stated > MAX_BYTES
+            || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
+        {
             return Err(Error::Limit("a table or list may have at most 2 GiB".into()));
         }
         match encoding_rs::UTF_8.decode(&bytes) {
@@ -54,7 +56,8 @@ impl<'a> Sheet<'a> {
         };
         let found = DELIMITERS.into_iter().filter_map(|delimiter| {
             let mut top = records(delimiter).take(MAX_TITLE_ROWS).enumerate();
-            top.find(|(_, record)| is_header(record)).map(|(index, header)| (delimiter, index, header))
+            top.find(|(_, record)| is_header(record))
+                .map(|(index, header)| (delimiter, index, header))
         });
         let Some((delimiter, index, header)) = found.max_by_key(|(.., header)| header.len()) else {
             if text.trim().is_empty() {
@@ -63,7 +66,8 @@ impl<'a> Sheet<'a> {
             let names = key_names.join(" or ");
             return Err(Error::Malformed(format!("no header row has a column named {names}")));
         };
-        let is_data = |row: &StringRecord| *row != header && row.iter().any(|c| !c.trim().is_empty());
+        let is_data =
+            |row: &StringRecord| *row != header && row.iter().any(|c| !c.trim().is_empty());
         let rows = records(delimiter).skip(index + 1).filter(is_data).collect();
         Ok(Self { text, delimiter, header: header.iter().map(normalize).collect(), rows })
     }

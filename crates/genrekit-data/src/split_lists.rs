@@ -35,7 +35,9 @@ impl SplitLists {
                     }))
                 };
                 match (&matching("_filtered.txt")[..], &matching(".txt")[..]) {
-                    ([file], _) | (_, [file]) => sheet::read_with(&folder.join(file), |text| Ok(names(text))),
+                    ([file], _) | (_, [file]) => {
+                        sheet::read_with(&folder.join(file), |text| Ok(names(text)))
+                    }
                     (_, []) if part == "val" => Ok(Vec::new()),
                     (_, found) => Err(Error::Unsuitable(format!(
                         "a split needs one list named {part}*.txt, and this folder has {}",

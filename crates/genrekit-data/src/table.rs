@@ -60,20 +60,30 @@ impl Table {
         let mut tracks: Vec<(Track, Vec<f32>)> = Vec::new();
         let mut known = HashMap::new();
         for (index, row) in sheet.rows.iter().enumerate() {
-            if let Some(column) = (sheet.header.len()..row.len()).find(|&c| !cell(row, c).is_empty()) {
+            if let Some(column) =
+                (sheet.header.len()..row.len()).find(|&c| !cell(row, c).is_empty())
+            {
                 return Err(sheet.error(row, column, "the row has more cells than the header"));
             }
             let track = layout.track(&sheet, row, index)?;
-            let key = (track.name.clone(), track.label.to_lowercase(), track.artist.clone(), track.group.clone());
+            let key = (
+                track.name.clone(),
+                track.label.to_lowercase(),
+                track.artist.clone(),
+                track.group.clone(),
+            );
             let position = *known.entry(key).or_insert(tracks.len());
             if position == tracks.len() {
                 tracks.push((track, Vec::new()));
             }
             for &column in &layout.features {
-                let value = decimal.parse(cell(row, column)).ok_or_else(|| match cell(row, column) {
-                    "" => sheet.error(row, column, "the cell is empty"),
-                    other => sheet.error(row, column, &format!("{other:?} is not a finite number")),
-                })?;
+                let value =
+                    decimal.parse(cell(row, column)).ok_or_else(|| match cell(row, column) {
+                        "" => sheet.error(row, column, "the cell is empty"),
+                        other => {
+                            sheet.error(row, column, &format!("{other:?} is not a finite number"))
+                        }
+                    })?;
                 tracks[position].1.push(value);
             }
         }
@@ -102,7 +112,8 @@ struct Layout {
 impl Layout {
     fn new(sheet: &Sheet, options: &TableOptions) -> Result<Self> {
         let mut seen = HashSet::new();
-        if let Some(name) = sheet.header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+        if let Some(name) = sheet.header.iter().find(|name| !name.is_empty() && !seen.insert(*name))
+        {
             return Err(Error::Malformed(format!("two columns are named {name}")));
         }
         let named = |name: &String| {
@@ -121,7 +132,9 @@ impl Layout {
             ));
         }
         let mut used: Vec<usize> = options.ignore.iter().map(named).collect::<Result<_>>()?;
-        used.extend([Some(label), name, artist, group, sheet.column(&LENGTH)].into_iter().flatten());
+        used.extend(
+            [Some(label), name, artist, group, sheet.column(&LENGTH)].into_iter().flatten(),
+        );
 
         let (mut features, mut notes) = (Vec::new(), Vec::new());
         for (column, header) in sheet.header.iter().enumerate() {
@@ -170,7 +183,8 @@ fn is_feature(sheet: &Sheet, column: usize) -> bool {
     let is_mostly_numbers = || {
         let cells = sheet.rows.iter().map(|row| cell(row, column)).filter(|cell| !cell.is_empty());
         let is_number = |cell| Decimal::Point.parse(cell).or(Decimal::Comma.parse(cell)).is_some();
-        let (numbers, others): (Vec<_>, Vec<_>) = cells.take(1000).partition(|cell| is_number(cell));
+        let (numbers, others): (Vec<_>, Vec<_>) =
+            cells.take(1000).partition(|cell| is_number(cell));
         numbers.len() >= others.len().max(1)
     };
     is_known || (!is_identifier && is_mostly_numbers())

@@ -58,7 +58,11 @@ impl Chroma {
     }
 
     /// The chromagram for a known `tuning`, in semitones from A440.
-    pub fn compute_tuned<'a>(&self, input: impl Into<Input<'a>>, tuning: f64) -> Result<Array2<f32>> {
+    pub fn compute_tuned<'a>(
+        &self,
+        input: impl Into<Input<'a>>,
+        tuning: f64,
+    ) -> Result<Array2<f32>> {
         if !(-12.0..=12.0).contains(&tuning) {
             return Err(Error::parameter("tuning", format!("{tuning} is outside ±12 semitones")));
         }

@@ -41,7 +41,13 @@ pub fn feature_names() -> &'static [String] {
     static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
         let pair = |series: String| ["mean", "var"].map(|summary| format!("{series}_{summary}"));
         let mfccs = (1..=COEFFICIENTS).flat_map(|index| pair(format!("mfcc{index}")));
-        SERIES.map(String::from).into_iter().flat_map(pair).chain(["tempo".into()]).chain(mfccs).collect()
+        SERIES
+            .map(String::from)
+            .into_iter()
+            .flat_map(pair)
+            .chain(["tempo".into()])
+            .chain(mfccs)
+            .collect()
     });
     &NAMES
 }
@@ -211,7 +217,11 @@ impl Extractor {
     }
 }
 
-fn add_rows<'a>(series: impl Iterator<Item = &'a mut Moments>, rows: &[Row], frames: &Range<usize>) {
+fn add_rows<'a>(
+    series: impl Iterator<Item = &'a mut Moments>,
+    rows: &[Row],
+    frames: &Range<usize>,
+) {
     series.zip(rows).for_each(|(moments, row)| moments.add(&row.0[..frames.len()]));
 }
 

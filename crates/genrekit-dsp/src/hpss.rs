@@ -119,7 +119,8 @@ impl Separator {
             &blocks[index / LANES][index % LANES * tiles..][..tiles]
         });
         run!(keep_harmonic(&neighbours, block.power(), &mut spectra));
-        for (frame, spectrum) in spectra.chunks_exact_mut(2 * tiles).take(frames.len()).enumerate() {
+        for (frame, spectrum) in spectra.chunks_exact_mut(2 * tiles).take(frames.len()).enumerate()
+        {
             self.adder.add(frame, &mut cast_slice_mut(spectrum)[..self.stft.bins()]);
         }
         block.spectra = spectra;

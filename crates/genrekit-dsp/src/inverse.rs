@@ -13,7 +13,11 @@ use crate::stft::{FrameBuffers, Stft};
 impl Stft {
     /// The signal of `length` samples whose STFT is nearest to `spectrogram`, which is shaped
     /// `(bins, frames)`. Samples that no window covers are zero.
-    pub fn inverse(&self, spectrogram: ArrayView2<Complex32>, length: usize) -> Result<Array1<f32>> {
+    pub fn inverse(
+        &self,
+        spectrogram: ArrayView2<Complex32>,
+        length: usize,
+    ) -> Result<Array1<f32>> {
         let (framing, frames) = (self.framing(), self.check_shape(spectrogram.dim())?);
         let mut adder = OverlapAdd::new(self)?;
         let mut spectrum = vec![Complex32::ZERO; self.bins()];

@@ -55,7 +55,8 @@ impl<S: Simd> Column<'_, S> {
         let two = middle::<S, 2>(known, self.sorted(extra));
         for (extra, output) in [(first + 1, first), (first + 32, first + 1)] {
             let [median] = middle::<S, 1>(&two, self.sorted(extra));
-            median.store_slice(&mut cast_slice_mut(&mut out[output].0)[self.lane..][..S::i32s::LEN]);
+            median
+                .store_slice(&mut cast_slice_mut(&mut out[output].0)[self.lane..][..S::i32s::LEN]);
         }
     }
 
@@ -64,7 +65,8 @@ impl<S: Simd> Column<'_, S> {
     fn sorted<const N: usize>(&self, first: usize) -> [S::i32s; N] {
         let mut values = [S::i32s::splat(self.simd, 0); N];
         for (value, row) in values.iter_mut().zip(&self.rows[first..]) {
-            *value = S::i32s::from_slice(self.simd, &cast_slice(&row.0)[self.lane..][..S::i32s::LEN]);
+            *value =
+                S::i32s::from_slice(self.simd, &cast_slice(&row.0)[self.lane..][..S::i32s::LEN]);
         }
         // Spelled out, so that each layer unrolls and the values stay in registers.
         macro_rules! layers {
@@ -76,7 +78,7 @@ impl<S: Simd> Column<'_, S> {
                 }
             )*};
         }
-        layers!((1, 1) (2, 2) (2, 1) (4, 4) (4, 2) (4, 1) (8, 8) (8, 4) (8, 2) (8, 1));
+        layers!((1, 1)(2, 2)(2, 1)(4, 4)(4, 2)(4, 1)(8, 8)(8, 4)(8, 2)(8, 1));
         values
     }
 }
@@ -106,7 +108,10 @@ fn middle<S: Simd, const N: usize>(known: &[S::i32s], extra: [S::i32s; N]) -> [S
 #[inline(always)]
 fn is_comparator(count: usize, run: usize, gap: usize, low: usize) -> bool {
     let high = low + gap;
-    run < count && high < count && low / (2 * run) == high / (2 * run) && (low & gap == 0) == (gap == run)
+    run < count
+        && high < count
+        && low / (2 * run) == high / (2 * run)
+        && (low & gap == 0) == (gap == run)
 }
 
 #[inline(always)]
@@ -131,7 +136,8 @@ pub(crate) fn sorting_network(count: usize) -> Vec<(u16, u16)> {
 pub(crate) fn median<S: Simd>(simd: S, rows: &mut [Row], network: &[(u16, u16)]) -> Row {
     for &(low, high) in network {
         let (low, high) = (usize::from(low), usize::from(high));
-        let mut pair: [i32x16<S>; 2] = [rows[low].load(simd).bitcast(), rows[high].load(simd).bitcast()];
+        let mut pair: [i32x16<S>; 2] =
+            [rows[low].load(simd).bitcast(), rows[high].load(simd).bitcast()];
         order::<S, _>(&mut pair, 0, 1);
         rows[low].store::<S>(pair[0].bitcast());
         rows[high].store::<S>(pair[1].bitcast());

@@ -99,7 +99,8 @@ impl Mel {
             return Err(Error::parameter("bands", format!("{bands} is outside 1 to {MAX_BANDS}")));
         }
         let (low, high) = (scale.to_mel(min_hz), scale.to_mel(max_hz));
-        let edge = |index: usize| scale.to_hz(low + (high - low) * index as f64 / (bands + 1) as f64);
+        let edge =
+            |index: usize| scale.to_hz(low + (high - low) * index as f64 / (bands + 1) as f64);
         let mut matrix = Array2::zeros((bands, stft.bins()));
         for (band, mut filter) in matrix.rows_mut().into_iter().enumerate() {
             let [left, centre, right] = [band, band + 1, band + 2].map(edge);

@@ -36,7 +36,9 @@ pub fn onset_strength<'a>(
     aggregate: Aggregate,
 ) -> Result<Array1<f32>> {
     let mut onsets = Onsets::new(mel, aggregate);
-    mel.for_each_decibel_block(input.into(), |frames, decibels| onsets.push(frames.len(), decibels))?;
+    mel.for_each_decibel_block(input.into(), |frames, decibels| {
+        onsets.push(frames.len(), decibels)
+    })?;
     Ok(onsets.take().into())
 }
 

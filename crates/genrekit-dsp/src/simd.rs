@@ -1,11 +1,10 @@
-//! The block layout that all kernels share, and the choice of instruction set.
-
-use std::sync::LazyLock;
+//! The block layout that all kernels share.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16};
 use fearless_simd_macros::simd;
+pub(crate) use genrekit_core::run;
 
 /// The frames in a block.
 pub(crate) const LANES: usize = 16;
@@ -29,48 +28,6 @@ impl Row {
     }
 }
 
-/// Calls a `#[simd]` kernel at the chosen level: `run!(kernel(arguments))`.
-macro_rules! run {
-    ($kernel:ident($($argument:expr),* $(,)?)) => {
-        fearless_simd::dispatch!(*$crate::simd::LEVEL, simd => $kernel(simd, $($argument),*))
-    };
-}
-pub(crate) use run;
-
-pub(crate) static LEVEL: LazyLock<Level> = LazyLock::new(|| {
-    let limit = std::env::var("GENREKIT_SIMD").unwrap_or_default();
-    levels().find(|(name, _)| *name == limit).map_or_else(Level::new, |(_, level)| level)
-});
-
-/// The instruction set that the kernels run on, such as `avx2`.
-///
-/// It is the best that the CPU has. On x86, the variable `GENREKIT_SIMD` may name a lower one:
-/// `sse2`, `sse4.2` or `avx2`.
-pub fn simd_level() -> &'static str {
-    let is_chosen = |level| std::mem::discriminant(&level) == std::mem::discriminant(&*LEVEL);
-    levels().find(|&(_, level)| is_chosen(level)).map_or("portable", |(name, _)| name)
-}
-
-/// The levels that this CPU can run.
-fn levels() -> impl Iterator<Item = (&'static str, Level)> {
-    let best = Level::new();
-    [
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        ("sse2", best.as_sse2().map(Level::Sse2)),
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        ("avx2", best.as_avx2().map(Level::Avx2)),
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        ("avx512", best.as_avx512().map(Level::Avx512)),
-        #[cfg(target_arch = "aarch64")]
-        ("neon", best.as_neon().map(Level::Neon)),
-        ("portable", Some(best)),
-    ]
-    .into_iter()
-    .filter_map(|(name, level)| Some((name, level?)))
-}
-
 /// Transposes the 16 rows `rows[0]`, `rows[stride]`, ... into `out`.
 #[simd]
 pub(crate) fn transpose<S: Simd>(simd: S, rows: &[Row], stride: usize, out: &mut [Row; LANES]) {
@@ -86,7 +43,8 @@ pub(crate) fn transpose<S: Simd>(simd: S, rows: &[Row], stride: usize, out: &mut
             for _ in 0..width.ilog2() {
                 let before = square;
                 for i in 0..width / 2 {
-                    (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + width / 2]);
+                    (square[2 * i], square[2 * i + 1]) =
+                        before[i].interleave(before[i + width / 2]);
                 }
             }
             for i in 0..width {

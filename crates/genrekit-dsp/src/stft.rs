@@ -63,7 +63,8 @@ impl Stft {
         let mut padded = vec![0.0; length];
         padded[(length - window.len()) / 2..][..window.len()].copy_from_slice(window);
         let mut planner = RealFftPlanner::new();
-        let (forward, inverse) = (planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
+        let (forward, inverse) =
+            (planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
         Ok(Self { framing, window: padded.into(), forward, inverse })
     }
 

@@ -101,7 +101,9 @@ fn a_signal_too_long_to_keep_is_played_twice_with_the_same_result() {
     assert_eq!(plays, 2);
     let chroma = Chroma::default().compute(&samples).unwrap();
     let mfcc = Mfcc::default().compute(&samples).unwrap();
-    for (name, values) in [("chroma_stft", chroma.view()), ("mfcc2", mfcc.slice(ndarray::s![1..2, ..]))] {
+    for (name, values) in
+        [("chroma_stft", chroma.view()), ("mfcc2", mfcc.slice(ndarray::s![1..2, ..]))]
+    {
         let expected = values.mapv(f64::from).mean().unwrap() as f32;
         assert!((features.get(&format!("{name}_mean")).unwrap() / expected - 1.0).abs() < 1e-6);
     }

@@ -112,7 +112,8 @@ fn separation() {
         for (key, part) in [("harmonic", parts.harmonic), ("percussive", parts.percussive)] {
             let (expected, found) = (case.expected(key), Vec::from_iter(part.iter().step_by(7)));
             assert_eq!(found.len(), expected.len());
-            let errors: Vec<f32> = found.iter().zip(expected).map(|(a, b)| (*a - b).abs()).collect();
+            let errors: Vec<f32> =
+                found.iter().zip(expected).map(|(a, b)| (*a - b).abs()).collect();
             case.assert_within(key, &errors[edge..errors.len() - edge], 1e-5);
         }
     }

@@ -1,0 +1,69 @@
+"""Times genrekit and its peers in turns, so that both meet the same machine."""
+
+import json
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+# A contender runs its job once, and returns the seconds that it took.
+Contender = Callable[[], float]
+
+
+class Genrekit:
+    """The Rust side of the benchmark, benches/peers/main.rs."""
+
+    def __init__(self, program: Path, clip: Path) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([program, clip], stdin=pipe, stdout=pipe, text=True)
+
+    def run(self, *job: object) -> tuple[float, list[int]]:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps([str(part) for part in job]), file=self.process.stdin, flush=True)
+        seconds, classes = json.loads(self.process.stdout.readline())
+        return seconds, classes
+
+    def contender(self, *job: object) -> Contender:
+        return lambda: self.run(*job)[0]
+
+
+def timed(job: Callable[[], object]) -> Contender:
+    def contender() -> float:
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
+
+    return contender
+
+
+def race(contenders: Mapping[str, Contender]) -> dict[str, float]:
+    """Each contender's best time. Each has three turns of a third of a second, or of one run."""
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(3):
+        for name, contender in contenders.items():
+            end = time.perf_counter() + 0.33
+            while time.perf_counter() < end:
+                best[name] = min(best[name], contender())
+    return best
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.0f} ms" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def ffmpeg(source: Path, target: Path, options: str) -> Path:
+    """Converts a file, repeating it if the options ask for more than it holds."""
+    loop = ["-stream_loop", "-1"] if "-t" in options.split() else []
+    command = ["ffmpeg", "-v", "error", "-y", *loop, "-i", str(source), *options.split()]
+    subprocess.run([*command, str(target)], check=True)
+    return target

@@ -1,0 +1,63 @@
+"""Times genrekit beside its peers on one thread, and prints Markdown tables.
+
+`cargo xtask peers` installs the peers, holds them to one thread, and runs this. It needs ffmpeg.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import warnings
+from pathlib import Path
+
+import learners
+import signals
+from race import Genrekit, ffmpeg
+
+ROOT = Path(__file__).parents[2]
+PARTS = ["kernels", "decoding", "commands", "learners"]
+
+
+def build(*target: str) -> Path:
+    """Builds one program in release mode."""
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", *target]
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+    return Path([m["executable"] for m in messages if m.get("executable")][-1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("cargo xtask peers", description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="*", choices=PARTS, default=PARTS, help="the tables to print")
+    add("--music", type=Path, default=ROOT / "fixtures/demo.mp3", help="looped to each length")
+    add("--seconds", type=float, default=30, help="the length of the clip")
+    add("--table", type=Path, help="a feature table, instead of synthetic rows")
+    add("--rows", type=int, nargs="+", default=[1000, 10_000], help="the sizes of table to time")
+    add("--learner", nargs="+", default=[], choices=list(learners.peers(0)))
+    add("--agreement", type=Path, nargs="+", metavar="FILE", help="compare these files' features")
+    options = parser.parse_args()
+    if options.agreement and not options.table:
+        parser.error("--agreement needs --table, for the deviation of each column")
+    warnings.simplefilter("ignore")
+
+    program, table = build("--bin", "genrekit"), learners.read(options.table)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        clip = ffmpeg(options.music, folder / "mono.wav", f"-t {options.seconds} -ar 22050 -ac 1")
+        ours = Genrekit(build("--bench", "peers"), clip)
+        if "kernels" in options.only:
+            signals.kernels(ours, clip)
+        if "decoding" in options.only:
+            signals.decoding(ours, options.music, folder)
+        if "commands" in options.only:
+            signals.commands(program, options.music, clip, folder)
+        if "learners" in options.only:
+            learners.compare(ours, table, options.rows, options.learner, folder)
+        if options.agreement:
+            spreads = table.drop(columns="label").std().to_numpy()
+            signals.agreement(program, options.agreement, spreads, folder)
+        ours.process.communicate()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+use genrekit_core::{Dataset, Learner, Result};
+use serde::{Deserialize, Serialize};
+
+use super::perceptron::{Perceptron, Training};
+use crate::settings::{Settings, check_range};
+
+/// Multinomial logistic regression with an L2 penalty: scikit-learn's `LogisticRegression`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Logistic {
+    /// The inverse of the penalty's weight: 1.
+    pub c: f64,
+    /// The most steps of L-BFGS: 1000.
+    pub max_iterations: usize,
+    /// Fitting stops when no slope of the mean loss exceeds this: 1e-4.
+    pub tolerance: f64,
+}
+
+impl Default for Logistic {
+    fn default() -> Self {
+        Self { c: 1.0, max_iterations: 1000, tolerance: 1e-4 }
+    }
+}
+
+impl Settings for Logistic {
+    fn check(&self) -> Result<()> {
+        check_range("c", self.c, 1e-9, 1e9)?;
+        check_range("max_iterations", self.max_iterations, 1, 1_000_000)?;
+        check_range("tolerance", self.tolerance, 0.0, 1.0)
+    }
+}
+
+impl Learner for Logistic {
+    type Classifier = Perceptron;
+
+    fn fit(&self, data: &Dataset, _seed: u64) -> Result<Perceptron> {
+        self.check()?;
+        // For two classes scikit-learn penalizes one vector, the difference of our two.
+        let alpha = if data.labels().len() == 2 { 2.0 } else { 1.0 } / self.c;
+        let Self { max_iterations, tolerance, .. } = *self;
+        Perceptron::fit(data, &[], Training { alpha, max_iterations, tolerance }, |_, _| 0.0)
+    }
+}

@@ -1,0 +1,60 @@
+//! L-BFGS with a weak Wolfe line search, which also suits the kinks of ReLU.
+
+use lbfgs::Lbfgs;
+use ndarray::ArrayView1;
+
+const MEMORY: usize = 10;
+/// The share of the promised decrease that a step must achieve.
+const SUFFICIENT: f64 = 1e-4;
+/// The share of the slope that may remain after a step.
+const CURVATURE: f64 = 0.9;
+const MAX_TRIALS: usize = 40;
+/// The relative change of a loss that single precision cannot tell from none.
+const RESOLUTION: f64 = 1e-9;
+
+/// Moves `point` downhill until no slope exceeds `tolerance`, no step helps, or `max_iterations`
+/// have passed. `objective` returns the loss at a point, and writes its gradient.
+pub(super) fn minimize(
+    point: &mut Vec<f32>,
+    max_iterations: usize,
+    tolerance: f32,
+    mut objective: impl FnMut(&[f32], &mut [f32]) -> f64,
+) {
+    let dot = |a: &[f32], b: &[f32]| f64::from(ArrayView1::from(a).dot(&ArrayView1::from(b)));
+    let mut history = Lbfgs::<f32>::new(point.len(), MEMORY).with_sy_epsilon(f32::MIN_POSITIVE);
+    let [mut gradient, mut uphill, mut trial] = [(); 3].map(|()| point.clone());
+    let mut loss = objective(point, &mut gradient);
+    for iteration in 0..max_iterations {
+        if gradient.iter().all(|slope| slope.abs() <= tolerance) {
+            return;
+        }
+        history.update_hessian(&gradient, point);
+        uphill.copy_from_slice(&gradient);
+        history.apply_hessian(&mut uphill);
+        let slope = dot(&gradient, &uphill);
+
+        let mut step = if iteration == 0 { slope.sqrt().recip() } else { 1.0 };
+        let (mut too_short, mut too_long) = (0.0, f64::INFINITY);
+        let mut trials = 0;
+        loss = loop {
+            trials += 1;
+            let is_promising = step * slope > RESOLUTION * loss;
+            if trials > MAX_TRIALS || !is_promising {
+                return;
+            }
+            for ((trial, start), uphill) in trial.iter_mut().zip(&*point).zip(&uphill) {
+                *trial = start - step as f32 * uphill;
+            }
+            let reached = objective(&trial, &mut gradient);
+            if reached.is_nan() || reached > loss - SUFFICIENT * step * slope {
+                too_long = step;
+            } else if dot(&gradient, &uphill) > CURVATURE * slope && trials < MAX_TRIALS / 2 {
+                too_short = step;
+            } else {
+                break reached;
+            }
+            step = if too_long.is_finite() { too_short.midpoint(too_long) } else { 4.0 * step };
+        };
+        std::mem::swap(point, &mut trial);
+    }
+}

@@ -1,0 +1,164 @@
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis};
+use serde::{Deserialize, Serialize};
+
+use super::points::{Points, QUERIES, rows_by_class};
+use super::smo;
+use crate::math::{check_parts, check_rows, into_probabilities};
+use crate::settings::{Settings, check_range};
+
+/// The log-odds of a pair of classes at their margin, before any calibration.
+const ODDS_AT_MARGIN: f32 = 3.0;
+/// The decision against a class that has no training rows.
+const FORFEIT: f32 = 10.0;
+
+/// A support vector machine with the RBF kernel, one against one: scikit-learn's `SVC`.
+///
+/// The class with the most pairwise votes always comes first, as in `SVC.predict`. The
+/// probabilities rank the others, but only [calibration](crate::Recipe::calibrate) says how sure
+/// to be. The model holds its support vectors, which are training rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Svm {
+    /// The cost of a row inside the margin: 1.
+    pub c: f64,
+    /// The kernel is `exp(-gamma distance²)`. `None`, the default, is one over the number of
+    /// columns times the variance of all values.
+    pub gamma: Option<f64>,
+}
+
+impl Default for Svm {
+    fn default() -> Self {
+        Self { c: 1.0, gamma: None }
+    }
+}
+
+impl Settings for Svm {
+    fn check(&self) -> Result<()> {
+        check_range("c", self.c, 1e-6, 1e6)?;
+        check_range("gamma", self.gamma.unwrap_or(1.0), 1e-12, 1e9)
+    }
+}
+
+/// A fitted [`Svm`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SvmModel {
+    gamma: f32,
+    supports: Points,
+    /// How strongly each support vector speaks for its own class against each other class.
+    #[serde(with = "genrekit_core::tensor")]
+    weights: Array2<f32>,
+    /// The bias in favour of each class against each other class.
+    #[serde(with = "genrekit_core::tensor")]
+    biases: Array2<f32>,
+}
+
+impl Learner for Svm {
+    type Classifier = SvmModel;
+
+    fn fit(&self, data: &Dataset, _seed: u64) -> Result<SvmModel> {
+        self.check()?;
+        data.check_learnable()?;
+        let (rows, members) = (data.rows(), rows_by_class(data));
+        let gamma = self.gamma.unwrap_or_else(|| {
+            let spread = rows.ncols() as f64 * variance(&rows);
+            if spread > 1e-30 { spread.recip() } else { 1.0 }
+        }) as f32;
+
+        let classes = members.len();
+        let is_present = |class: usize| f32::from(!members[class].is_empty());
+        let forfeit = |(a, b)| FORFEIT * (is_present(a) - is_present(b));
+        let mut biases = Array2::from_shape_fn((classes, classes), forfeit);
+        let mut weights = Array2::zeros((rows.nrows(), classes));
+        let pairs = (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, b)));
+        let pairs = Vec::from_iter(pairs.filter(|&(a, b)| is_present(a) * is_present(b) > 0.0));
+        let solve = |&(a, b): &(usize, usize)| {
+            smo::solve(rows, [&members[a], &members[b]], self.c as f32, gamma)
+        };
+        for (&(a, b), boundary) in pairs.iter().zip(parallel::map(&pairs, solve)) {
+            (biases[(a, b)], biases[(b, a)]) = (boundary.bias, -boundary.bias);
+            let against = |own: usize, other| members[own].iter().map(move |&row| (row, other));
+            for (index, weight) in against(a, b).chain(against(b, a)).zip(boundary.weights) {
+                weights[index] = weight.abs();
+            }
+        }
+
+        let mut supports = members;
+        for class in &mut supports {
+            class.retain(|&row| weights.row(row).iter().any(|&weight| weight > 0.0));
+        }
+        let weights = weights.select(Axis(0), &supports.concat());
+        Ok(SvmModel { gamma, supports: Points::new(rows, &supports), weights, biases })
+    }
+}
+
+fn variance(rows: &ArrayView2<f32>) -> f64 {
+    let mean_of = |term: &dyn Fn(f64) -> f64| {
+        rows.fold(0.0, |sum, &value| sum + term(value.into())) / rows.len() as f64
+    };
+    let mean = mean_of(&|value| value);
+    mean_of(&|value| (value - mean).powi(2))
+}
+
+impl Classifier for SvmModel {
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        let Self { gamma, supports, weights, biases } = self;
+        let classes = supports.classes().len();
+        supports.check()?;
+        check_parts(
+            weights.dim() == (supports.len(), classes) && biases.dim() == (classes, classes),
+        )?;
+        check_rows(&rows, supports.columns())?;
+        let weights = Mat::from_fn(supports.len(), classes, |i, j| weights[(i, j)]);
+
+        let mut scores = Array2::zeros((rows.nrows(), classes));
+        let (mut lines, mut kernel) = (scores.rows_mut().into_iter(), Vec::new());
+        // For each query, what each class's support vectors say against each other class.
+        let mut pleas = Mat::zeros(classes * classes, QUERIES);
+        for queries in rows.axis_chunks_iter(Axis(0), QUERIES) {
+            let count = queries.nrows();
+            supports.similarities(queries, *gamma, &mut kernel);
+            let kernel = MatRef::from_column_major_slice(&kernel, supports.padded_len(), count);
+            for (class, own) in supports.classes().enumerate() {
+                let out = pleas.submatrix_mut(class * classes, 0, classes, count);
+                let weights = weights.subrows(own.start, own.len()).transpose();
+                matmul(
+                    out,
+                    Accum::Replace,
+                    weights,
+                    kernel.subrows(own.start, own.len()),
+                    1.0,
+                    Par::Seq,
+                );
+            }
+            for (query, line) in (0..count).zip(&mut lines) {
+                let pleas = pleas.col_as_slice(query);
+                couple(line, |a, b| {
+                    pleas[a * classes + b] - pleas[b * classes + a] + biases[(a, b)]
+                });
+            }
+        }
+        into_probabilities(scores)
+    }
+}
+
+/// Weighs each class by the pairwise decisions, as `1 / (1 + Σ odds against it)`.
+fn couple(mut weights: ArrayViewMut1<f32>, decision: impl Fn(usize, usize) -> f32) {
+    let classes = weights.len();
+    let mut votes = vec![0; classes];
+    weights.fill(1.0);
+    for (a, b) in (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, b))) {
+        let decision = decision(a, b);
+        votes[if decision > 0.0 { a } else { b }] += 1;
+        let odds = (ODDS_AT_MARGIN * decision).clamp(-50.0, 50.0).exp();
+        weights[a] += odds.recip();
+        weights[b] += odds;
+    }
+    weights.mapv_inplace(f32::recip);
+    // Where the weights would overrule the votes, the winner is lifted just above the rest.
+    let winner = (0..classes).rev().max_by_key(|&class| votes[class]).unwrap_or_default();
+    let rivals = weights.iter().enumerate().filter(|&(class, _)| class != winner);
+    let rival = rivals.fold(0.0, |top: f32, (_, &weight)| top.max(weight));
+    weights[winner] = weights[winner].max(1.01 * rival);
+}

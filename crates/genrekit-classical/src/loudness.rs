@@ -1,0 +1,82 @@
+//! Takes the playback level out of the 57 features.
+
+use genrekit_core::{Dataset, Result};
+use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
+
+use crate::math::{check_parts, check_rows};
+
+const LEVEL: &str = "rms_mean";
+/// Columns that grow with the level and say little else.
+const DROPPED: [&str; 3] = [LEVEL, "harmony_mean", "perceptr_mean"];
+/// Columns that grow with the square of the level.
+const POWERS: [&str; 3] = ["rms_var", "harmony_var", "perceptr_var"];
+/// The first MFCC is the sum of 128 bands in decibels, over `sqrt(128)`.
+const BANDS: f64 = 128.0;
+/// What a variance or a level of zero counts as.
+const LEAST: f64 = 1e-12;
+
+/// Makes rows of the 57 features the same at any playback level.
+///
+/// With `L` for `rms_mean`, it divides `rms_var`, `harmony_var` and `perceptr_var` by `L²`,
+/// subtracts `20 log10(L) sqrt(128)` from `mfcc1_mean`, and drops `L`, `harmony_mean` and
+/// `perceptr_mean`. It also takes the logarithm of every variance, since they span decades.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LevelFree {
+    columns: Vec<String>,
+}
+
+impl LevelFree {
+    /// Prepares for `data`'s columns, which may be any of the 57 among others. Returns `None` if
+    /// they hold no level: `rms_mean` is missing or alone, or it or a variance is negative, as in
+    /// a table that is already standardized.
+    pub fn fit(data: &Dataset) -> Option<Self> {
+        let step = Self { columns: data.columns().to_vec() };
+        let rows = data.rows();
+        let mut unsigned = (step.columns.iter().zip(rows.columns()))
+            .filter(|(name, _)| *name == LEVEL || name.ends_with("_var"));
+        let is_raw = unsigned.all(|(_, values)| values.iter().all(|&value| value >= 0.0));
+        (is_raw && step.level().is_some() && step.kept().next().is_some()).then_some(step)
+    }
+
+    /// The names of the columns that [`LevelFree::apply`] gives.
+    pub fn columns(&self) -> Vec<String> {
+        self.kept().map(|(_, name)| name.to_owned()).collect()
+    }
+
+    /// The level-free form of each row.
+    pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        check_parts(self.level().is_some())?;
+        check_rows(&rows, self.columns.len())?;
+        let ln = |value: f32| f64::from(value).max(LEAST).ln();
+        let ln_levels = rows.column(self.level().unwrap_or_default()).mapv(ln);
+        let mut out = Array2::zeros((rows.nrows(), self.kept().count()));
+        for ((source, name), mut column) in self.kept().zip(out.columns_mut()) {
+            let is_variance = name.ends_with("_var");
+            let growth = match name {
+                "mfcc1_mean" => 20.0 * std::f64::consts::LOG10_E * BANDS.sqrt(),
+                _ if POWERS.contains(&name) => 2.0,
+                _ => 0.0,
+            };
+            for ((out, &value), ln_level) in
+                column.iter_mut().zip(rows.column(source)).zip(&ln_levels)
+            {
+                let value = if is_variance { ln(value) } else { f64::from(value) };
+                *out = (value - growth * ln_level) as f32;
+            }
+        }
+        Ok(out)
+    }
+
+    fn level(&self) -> Option<usize> {
+        self.columns.iter().position(|name| name == LEVEL)
+    }
+
+    fn kept(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.columns
+            .iter()
+            .map(String::as_str)
+            .enumerate()
+            .filter(|(_, name)| !DROPPED.contains(name))
+    }
+}

@@ -1,0 +1,144 @@
+//! A learner with the steps around it, all fitted on the training data alone.
+
+use std::borrow::Cow;
+
+use genrekit_core::{Classifier, Dataset, Learner, Result};
+use ndarray::{Array2, ArrayView2, Axis, CowArray};
+use serde::{Deserialize, Serialize};
+
+use crate::calibration::{fit_sharpness, sharpen};
+use crate::learners::{AnyClassifier, AnyLearner};
+use crate::loudness::LevelFree;
+use crate::math::{check_parts, check_rows};
+use crate::scaling::{Scaler, Scaling};
+use crate::selection::information_gain;
+use crate::settings::{Settings, check_range};
+
+/// Any [`Learner`], after loudness removal, feature selection and scaling, in that order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe<L = AnyLearner> {
+    /// The learner. Its settings are serialized beside the ones below.
+    #[serde(flatten)]
+    pub learner: L,
+    /// Whether to [take the level out](LevelFree) of columns that hold it. On by default.
+    pub level_free: bool,
+    /// Keeps only this many columns, those with the highest [`information_gain`].
+    pub select: Option<usize>,
+    /// How to scale the columns. Standard by default.
+    pub scaling: Scaling,
+    /// Whether to match the model's confidence to its accuracy on tracks and artists that it has
+    /// not heard. This costs five more fits, and never changes an example's first genre.
+    pub calibrate: bool,
+}
+
+impl<L> Recipe<L> {
+    /// The default steps around a learner of your own, without calibration.
+    pub fn around(learner: L) -> Self {
+        Self {
+            learner,
+            level_free: true,
+            select: None,
+            scaling: Scaling::Standard,
+            calibrate: false,
+        }
+    }
+}
+
+impl Recipe {
+    /// The default steps around one of this crate's learners. Those that have no probabilities of
+    /// their own are calibrated.
+    pub fn new(learner: impl Into<AnyLearner>) -> Self {
+        let learner = learner.into();
+        Self { calibrate: learner.needs_calibration(), ..Self::around(learner) }
+    }
+
+    /// Lau and Ajoodha's steps: raw features, scaled to a range of 0 to 1, and no calibration.
+    pub fn lau(learner: impl Into<AnyLearner>) -> Self {
+        Self { level_free: false, scaling: Scaling::MinMax, ..Self::around(learner.into()) }
+    }
+}
+
+impl<L: Settings> Settings for Recipe<L> {
+    fn check(&self) -> Result<()> {
+        check_range("select", self.select.unwrap_or(1), 1, 1_000_000)?;
+        self.learner.check()
+    }
+}
+
+/// A fitted [`Recipe`]. It takes rows as the training data had them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pipeline<C = AnyClassifier> {
+    width: usize,
+    level_free: Option<LevelFree>,
+    selected: Option<Vec<usize>>,
+    scaler: Scaler,
+    classifier: C,
+    sharpness: Option<f32>,
+}
+
+impl<L: Learner> Learner for Recipe<L> {
+    type Classifier = Pipeline<L::Classifier>;
+
+    fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
+        let pipeline = Uncalibrated(self).fit(data, seed)?;
+        let sharpness = self.calibrate.then(|| fit_sharpness(&Uncalibrated(self), data, seed));
+        Ok(Pipeline { sharpness: sharpness.transpose()?, ..pipeline })
+    }
+}
+
+struct Uncalibrated<'a, L>(&'a Recipe<L>);
+
+impl<L: Learner> Learner for Uncalibrated<'_, L> {
+    type Classifier = Pipeline<L::Classifier>;
+
+    fn fit(&self, raw: &Dataset, seed: u64) -> Result<Self::Classifier> {
+        let Self(recipe) = self;
+        raw.check_learnable()?;
+        let mut data = Cow::Borrowed(raw);
+        let level_free = recipe.level_free.then(|| LevelFree::fit(raw)).flatten();
+        if let Some(step) = &level_free {
+            data = Cow::Owned(raw.with_columns(step.columns(), step.apply(raw.rows())?)?);
+        }
+        let mut selected = None;
+        if let Some(count) = recipe.select {
+            check_range("select", count, 1, data.columns().len())?;
+            let best = information_gain(&data).into_iter().take(count);
+            let (columns, names): (Vec<_>, _) =
+                best.map(|gain| (gain.column, gain.feature)).unzip();
+            data = Cow::Owned(data.with_columns(names, data.rows().select(Axis(1), &columns))?);
+            selected = Some(columns);
+        }
+        let scaler = recipe.scaling.fit(data.rows());
+        let scaled = data.with_columns(data.columns().to_vec(), scaler.apply(data.rows())?)?;
+        let classifier = recipe.learner.fit(&scaled, seed)?;
+        let width = raw.columns().len();
+        Ok(Pipeline { width, level_free, selected, scaler, classifier, sharpness: None })
+    }
+}
+
+impl<C> Pipeline<C> {
+    /// The model that the prepared rows go to.
+    pub fn classifier(&self) -> &C {
+        &self.classifier
+    }
+}
+
+impl<C: Classifier> Classifier for Pipeline<C> {
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        check_rows(&rows, self.width)?;
+        let mut rows = CowArray::from(rows);
+        if let Some(step) = &self.level_free {
+            rows = step.apply(rows.view())?.into();
+        }
+        if let Some(columns) = &self.selected {
+            check_parts(columns.iter().all(|&column| column < rows.ncols()))?;
+            rows = rows.select(Axis(1), columns).into();
+        }
+        let probabilities =
+            self.classifier.probabilities(self.scaler.apply(rows.view())?.view())?;
+        match self.sharpness {
+            Some(sharpness) => sharpen(probabilities, sharpness),
+            None => Ok(probabilities),
+        }
+    }
+}

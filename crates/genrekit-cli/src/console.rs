@@ -1,0 +1,160 @@
+//! Results on standard output; progress and errors on standard error.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use genrekit::eval::SummaryTable;
+use genrekit::{Error, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Work that ends sooner than this shows no bar.
+const PATIENCE: Duration = Duration::from_millis(300);
+const STEPS: u64 = 10_000;
+
+/// For people, or one JSON object a line.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub struct Console {
+    /// indicatif draws it only on a terminal.
+    bar: ProgressBar,
+    started: Instant,
+    has_failed: AtomicBool,
+}
+
+impl Default for Console {
+    fn default() -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta:>4} left");
+        let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
+        Self { bar, started: Instant::now(), has_failed: AtomicBool::new(false) }
+    }
+}
+
+impl Console {
+    /// A callback that shows the share of `task` that is done.
+    pub fn progress(&self, task: &str) -> impl Fn(f64) + Sync {
+        let (task, is_new) = (task.to_owned(), AtomicBool::new(true));
+        move |share| {
+            if self.started.elapsed() > PATIENCE {
+                if is_new.swap(false, Ordering::Relaxed) {
+                    self.bar.reset();
+                    self.bar.set_message(task.clone());
+                }
+                self.bar.set_position((share * STEPS as f64) as u64);
+            }
+        }
+    }
+
+    /// Shows a spinner during work that cannot tell how far it has come.
+    pub fn while_busy<T>(&self, task: &'static str, work: impl FnOnce() -> T) -> T {
+        self.end_progress();
+        let spinner = ProgressBar::new_spinner().with_message(task);
+        spinner.enable_steady_tick(PATIENCE);
+        let result = work();
+        spinner.finish_and_clear();
+        result
+    }
+
+    pub fn end_progress(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    /// Runs `print` with the bar out of the way, if it has appeared.
+    fn above_bar<T>(&self, print: impl FnOnce() -> T) -> T {
+        if self.bar.message().is_empty() { print() } else { self.bar.suspend(print) }
+    }
+
+    /// Reports a failed input, and remembers it for the exit status.
+    pub fn fail(&self, error: &Error) {
+        self.has_failed.store(true, Ordering::Relaxed);
+        self.note(format_args!("error: {error}"));
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
+    pub fn note(&self, message: impl Display) {
+        // With standard error closed, there is nowhere left to say so.
+        let _ = self.above_bar(|| writeln!(io::stderr(), "{}", printable(message)));
+    }
+
+    /// Prints one line of results.
+    pub fn line(&self, text: impl Display) -> Result<()> {
+        Ok(self.out().write_all(format!("{}\n", printable(text)).as_bytes())?)
+    }
+
+    pub fn json(&self, value: &impl serde::Serialize) -> Result<()> {
+        let line = serde_json::to_string(value).map_err(io::Error::from)? + "\n";
+        Ok(self.out().write_all(line.as_bytes())?)
+    }
+
+    /// Prints a table with its first column to the left, and the others to the right.
+    pub fn table(&self, table: &SummaryTable) -> Result<()> {
+        let lines = || std::iter::once(&table.header).chain(&table.rows);
+        let width = |column: usize| lines().map(|line| line[column].chars().count()).max();
+        let widths = Vec::from_iter((0..table.header.len()).filter_map(width));
+        lines().try_for_each(|line| {
+            let cells = line.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+                if column == 0 { format!("{cell:<width$}") } else { format!("  {cell:>width$}") }
+            });
+            self.line(String::from_iter(cells))
+        })
+    }
+
+    /// Standard output, for writers of whole lines.
+    pub fn out(&self) -> impl Write {
+        Out { console: self, is_terminal: io::stdout().is_terminal() }
+    }
+}
+
+struct Out<'a> {
+    console: &'a Console,
+    is_terminal: bool,
+}
+
+impl Write for Out<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let print = || io::stdout().write_all(bytes).map(|()| bytes.len());
+        if self.is_terminal { self.console.above_bar(print) } else { print() }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+/// Spells out control characters, so that a file's name cannot command the terminal.
+fn printable(text: impl Display) -> String {
+    let escape =
+        |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
+    text.to_string().chars().map(escape).collect()
+}
+
+/// Refuses, before any work is done, to write where the folder is missing, or over a file that is
+/// not an earlier `kind` of output. `is_own` judges by the file's first bytes.
+pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<()> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(256).read_to_end(&mut head));
+        read.map_err(|error| Error::from(error).in_file(path))?;
+    }
+    let problem = if path.is_dir() {
+        "is a folder".to_owned()
+    } else if !std::path::absolute(path)?.parent().is_some_and(Path::is_dir) {
+        "is in a folder that does not exist".to_owned()
+    } else if !head.is_empty() && !is_own(&head) {
+        format!("exists and is not a genrekit {kind}; remove it or choose another name")
+    } else {
+        return Ok(());
+    };
+    Err(Error::parameter("output", format!("{} {problem}", path.display())))
+}

@@ -1,0 +1,38 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use genrekit::data::find_audio;
+use genrekit::files::write_atomically;
+use genrekit::{Error, FeatureTable, Result};
+
+use crate::console::{Console, check_output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Audio files, or folders to search. A genre folder's name becomes the label.
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write a row for each stretch of this length, not for each file
+    #[arg(long, value_name = "SECONDS")]
+    segment: Option<f64>,
+    /// The CSV file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let table = FeatureTable::new(self.segment)?;
+        let write = |out: &mut dyn Write| {
+            let progress = console.progress("Extracting");
+            table.write(&find_audio(&self.paths), out, progress, |error| console.fail(&error))
+        };
+        let Some(path) = &self.out else { return write(&mut console.out()).map(drop) };
+        check_output(path, "table", |head| head.starts_with(FeatureTable::SIGNATURE.as_bytes()))?;
+        write_atomically(path, |file| match write(file)? {
+            // A mistyped path must not replace a good table with an empty one.
+            0 => Err(Error::Unsuitable("not written, since no file could be read".into())),
+            _ => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The `genrekit` command: arguments and printing only.
+
+mod classify;
+mod console;
+mod evaluate;
+mod features;
+mod rank;
+mod train;
+mod training_args;
+
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use genrekit::{Error, Result, parallel};
+
+use crate::console::Console;
+
+/// Tells the genre of music, and trains and evaluates such classifiers.
+#[derive(Parser)]
+#[command(name = "genrekit", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The number of threads [default: all cores]. Results do not depend on it.
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  genrekit classify song.mp3
+  genrekit features music/ --out features.csv
+  genrekit evaluate music/ --report report.html
+  genrekit train music/ --out my.model
+  genrekit classify --model my.model song.mp3";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Name the likeliest genres of each song
+    Classify(classify::Args),
+    /// Write the 57 features of each song as a table
+    Features(features::Args),
+    /// Fit a model, and save it
+    Train(train::Args),
+    /// Measure learners on tracks and artists that they have not heard
+    Evaluate(evaluate::Args),
+    /// List the features by how much they tell about the genre
+    Rank(rank::Args),
+}
+
+impl Command {
+    fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Classify(args) => args.run(console),
+            Self::Features(args) => args.run(console),
+            Self::Train(args) => args.run(console),
+            Self::Evaluate(args) => args.run(console),
+            Self::Rank(args) => args.run(console),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Cli { command, jobs } = Cli::parse();
+    let console = Console::default();
+    let outcome = match jobs {
+        Some(jobs) => parallel::with_jobs(jobs, || command.run(&console)),
+        None => command.run(&console),
+    };
+    console.end_progress();
+    match outcome {
+        // The reader has seen enough, as `head` has.
+        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {}
+        Err(error) => {
+            console.fail(&error);
+            if matches!(error.kind(), Error::Parameter { .. }) {
+                return ExitCode::from(2);
+            }
+        }
+        Ok(()) => {}
+    }
+    ExitCode::from(u8::from(console.has_failed()))
+}

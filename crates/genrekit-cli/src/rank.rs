@@ -1,0 +1,36 @@
+use genrekit::Result;
+use genrekit::classical::{Gain, LevelFree, information_gain};
+use genrekit::eval::SummaryTable;
+
+use crate::console::{Console, Format};
+use crate::training_args::DataArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    data: DataArgs,
+    /// Rank the features as they are, not with loudness taken out as models see them
+    #[arg(long)]
+    raw: bool,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut data = self.data.load(console)?.data;
+        if let Some(step) = LevelFree::fit(&data).filter(|_| !self.raw) {
+            data = data.with_columns(step.columns(), step.apply(data.rows())?)?;
+        }
+        let gains = information_gain(&data);
+        if self.format == Format::Json {
+            return gains.iter().try_for_each(|gain| console.json(gain));
+        }
+        let row = |(rank, gain): (usize, &Gain)| {
+            vec![gain.feature.clone(), rank.to_string(), format!("{:.3}", gain.bits)]
+        };
+        let header = ["feature", "rank", "bits"].map(String::from).into();
+        console.table(&SummaryTable { header, rows: (1..).zip(&gains).map(row).collect() })
+    }
+}

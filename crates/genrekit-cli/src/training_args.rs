@@ -1,0 +1,95 @@
+//! The arguments that `train`, `evaluate` and `rank` share.
+
+use std::path::PathBuf;
+
+use genrekit::classical::{Recipe, Settings};
+use genrekit::data::{FmaSubset, TableOptions};
+use genrekit::{Corpus, CorpusOptions, Error, Result};
+
+use crate::console::Console;
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// A folder of genre folders, an FMA folder or a feature table
+    #[arg(value_name = "DATA")]
+    pub path: PathBuf,
+    /// Cut audio into windows of this length [default: 30]
+    #[arg(long, value_name = "SECONDS")]
+    segment: Option<f64>,
+    /// Each track's artist: GTZAN's index.txt, or a table with filename and artist columns
+    #[arg(long, value_name = "FILE")]
+    artists: Option<PathBuf>,
+    /// The part of FMA to use: small, medium or large [default: what its audio folder holds]
+    #[arg(long, value_name = "NAME")]
+    subset: Option<FmaSubset>,
+    /// A table's column whose equal values mark rows that must stay on one side of a split
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+    /// Say that each row is a different recording, in a table that names no tracks
+    #[arg(long)]
+    independent_rows: bool,
+    /// A table's columns that are not features
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+impl DataArgs {
+    /// Reads the data, and lists what was left out of it.
+    pub fn load(&self, console: &Console) -> Result<Corpus> {
+        let options = CorpusOptions {
+            segment_seconds: self.segment,
+            artists: self.artists.clone(),
+            subset: self.subset,
+            table: TableOptions {
+                group: self.group.clone(),
+                independent_rows: self.independent_rows,
+                ignore: self.ignore.clone(),
+            },
+        };
+        let corpus = Corpus::open(&self.path, &options, console.progress("Extracting"))?;
+        corpus.skipped.iter().for_each(|error| console.fail(error));
+        corpus.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
+        corpus.data.check_learnable().map_err(|error| error.in_file(&self.path))?;
+        Ok(corpus)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FitArgs {
+    /// Change a setting, such as c=10, select=20 or scaling=min-max. svm.c=10 is for one learner.
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    settings: Vec<(String, String)>,
+    /// The seed of all that is random
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it must have the form NAME=VALUE")?;
+    Ok((name.trim().to_lowercase().replace('-', "_"), value.to_owned()))
+}
+
+impl FitArgs {
+    /// Gives each setting to the recipes that have it, of which there must be one.
+    pub fn apply(&self, recipes: &mut [Recipe]) -> Result<()> {
+        for (full_name, value) in &self.settings {
+            let (learner, name) = full_name.split_once('.').unwrap_or(("", full_name));
+            let (mut known, mut is_used) = (Vec::new(), false);
+            for recipe in recipes.iter_mut() {
+                let names = recipe.list().into_iter().map(|(name, _)| name);
+                let names = Vec::from_iter(names.filter(|name| name != "learner"));
+                let is_meant = learner.is_empty() || learner == recipe.learner.name();
+                if is_meant && names.iter().any(|known| known == name) {
+                    recipe.set(name, value)?;
+                    is_used = true;
+                }
+                known.push(format!("{} has {}", recipe.learner.name(), names.join(", ")));
+            }
+            if !is_used {
+                let reason = format!("no learner has {full_name}: {}", known.join("; "));
+                return Err(Error::parameter("setting", reason));
+            }
+        }
+        Ok(())
+    }
+}

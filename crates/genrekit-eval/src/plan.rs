@@ -1,0 +1,226 @@
+//! How the data is split, and what a learner scores on those splits.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use genrekit_core::split::{Fold, Groups};
+use genrekit_core::{Dataset, Error, Learner, Result};
+use serde::Serialize;
+
+use crate::metrics::Metrics;
+use crate::trial::Trial;
+
+const MAX_REPEATS: usize = 1000;
+
+/// A way to hold tracks out.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// Stratified k-fold cross-validation, with tracks, their copies and artists kept whole.
+    Folds {
+        /// The number of folds.
+        folds: usize,
+        /// How many times they are dealt anew.
+        repeats: usize,
+    },
+    /// One stratified split with this share held out, and the same things kept whole.
+    HoldOut(f64),
+    /// A split that someone else made. Copies of its test tracks are not trained on.
+    Given(Fold),
+    /// Lau and Ajoodha's: shuffled rows, an 80/20 split, and 3 × 10 folds on the 80.
+    ///
+    /// It puts segments of one track, and tracks by one artist, on both sides.
+    Lau,
+}
+
+impl Default for Protocol {
+    /// Ten folds, once.
+    fn default() -> Self {
+        Self::Folds { folds: 10, repeats: 1 }
+    }
+}
+
+/// The splits of one data set.
+#[derive(Debug)]
+pub struct Plan<'a> {
+    data: &'a Dataset,
+    seed: u64,
+    description: String,
+    main: Trial<'a>,
+    /// Only for [`Protocol::Lau`]: its 80/20 split, and folds that keep tracks whole.
+    test: Option<Trial<'a>>,
+    whole: Option<Trial<'a>>,
+}
+
+/// What one learner scored.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The name that it was given.
+    pub learner: String,
+    /// Its scores over all folds.
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    /// How the folds were formed.
+    pub folds: String,
+    /// For [`Protocol::Lau`], the accuracy on the held-out 20%.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_accuracy: Option<f64>,
+    /// For [`Protocol::Lau`] on segments, the share of tracks that are right on ten folds that
+    /// keep tracks whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_track_accuracy: Option<f64>,
+    /// The share of segments that are right on those folds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_track_segment_accuracy: Option<f64>,
+}
+
+impl<'a> Plan<'a> {
+    /// Splits `data`. `seed` deals the folds, and is passed on to the learners.
+    pub fn new(data: &'a Dataset, protocol: Protocol, seed: u64) -> Result<Self> {
+        data.check_learnable()?;
+        let groups = Groups::of(data);
+        let (folds, description) = match protocol {
+            Protocol::Lau => return Self::lau(data, seed),
+            Protocol::Given(fold) => given(data, fold)?,
+            Protocol::HoldOut(share) => {
+                let fold = groups.hold_out(data, share, seed)?;
+                let held = format!("{} of {} tracks", fold.test.len(), data.tracks().len());
+                (vec![fold], format!("One stratified split holds out {held}. {}", kept_whole(data)))
+            }
+            Protocol::Folds { folds, repeats } => {
+                let times = if repeats == 1 { String::new() } else { format!("{repeats} × ") };
+                let description = format!("{times}{folds} stratified folds. {}", kept_whole(data));
+                (repeated_folds(data, &groups, folds, repeats, seed)?, description)
+            }
+        };
+        let main = Trial { data: Cow::Borrowed(data), groups, folds };
+        Ok(Self { data, seed, description, main, test: None, whole: None })
+    }
+
+    fn lau(data: &'a Dataset, seed: u64) -> Result<Self> {
+        let rows = data.rows_as_tracks();
+        let groups = Groups::singletons(&rows);
+        let split = groups.hold_out(&rows, 0.2, seed)?;
+        let eighty = rows.subset(&split.train);
+        let test = Trial { data: Cow::Owned(rows), groups, folds: vec![split] };
+        let groups = Groups::singletons(&eighty);
+        let folds = repeated_folds(&eighty, &groups, 10, 3, seed)?;
+        let main = Trial { data: Cow::Owned(eighty), groups, folds };
+
+        let mut description = "Lau and Ajoodha's protocol: shuffled rows, an 80/20 split, and \
+                               3 × 10 folds on the 80. Artists are on both sides"
+            .to_owned();
+        let mut whole = None;
+        if data.rows().nrows() > data.tracks().len() {
+            description += ", and so are segments of one track, so it overstates accuracy. The \
+                            figures for whole tracks are from 10 stratified folds. ";
+            description += &kept_whole(data);
+            whole = Some(Self::new(data, Protocol::default(), seed)?.main);
+        } else {
+            description += ", so it overstates accuracy on new artists.";
+        }
+        Ok(Self { data, seed, description, main, test: Some(test), whole })
+    }
+
+    /// The data that is split.
+    pub fn data(&self) -> &Dataset {
+        self.data
+    }
+
+    /// How the folds were formed, in a few sentences.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Fits and tests `learner` on every fold, in parallel. `progress` is told the share of the
+    /// fits that are done.
+    pub fn evaluate(
+        &self,
+        name: &str,
+        learner: &impl Learner,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Evaluation> {
+        let trials = [Some(&self.main), self.test.as_ref(), self.whole.as_ref()];
+        let fits: usize = trials.iter().flatten().map(|trial| trial.folds.len()).sum();
+        let done = AtomicUsize::new(0);
+        let tick = || progress((done.fetch_add(1, Ordering::Relaxed) + 1) as f64 / fits as f64);
+        let run = |trial: &Trial| trial.run(learner, self.seed, &tick);
+        let metrics = run(&self.main)?;
+        let test = self.test.as_ref().map(run).transpose()?;
+        let whole = self.whole.as_ref().map(run).transpose()?;
+        Ok(Evaluation {
+            learner: name.to_owned(),
+            metrics,
+            folds: self.description.clone(),
+            test_accuracy: test.map(|metrics| metrics.accuracy),
+            whole_track_accuracy: whole.as_ref().map(|metrics| metrics.accuracy),
+            whole_track_segment_accuracy: whole.map(|metrics| metrics.segment_accuracy),
+        })
+    }
+}
+
+fn repeated_folds(
+    data: &Dataset,
+    groups: &Groups,
+    count: usize,
+    repeats: usize,
+    seed: u64,
+) -> Result<Vec<Fold>> {
+    if !(1..=MAX_REPEATS).contains(&repeats) {
+        return Err(Error::parameter(
+            "repeats",
+            format!("{repeats} is outside 1 to {MAX_REPEATS}"),
+        ));
+    }
+    // Each repeat has a seed of its own, which no neighbouring `seed` shares.
+    let deal = |repeat: usize| groups.folds(data, count, seed ^ (repeat as u64) << 48);
+    Ok((0..repeats).map(deal).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
+    let tracks = data.tracks();
+    if let Some(track) = fold.train.iter().chain(&fold.test).find(|&&track| track >= tracks.len()) {
+        return Err(Error::parameter("split", format!("there is no track number {track}")));
+    }
+    let listed = fold.train.len();
+    let copies = Groups::of_copies(data);
+    let tested: HashSet<usize> = fold.test.iter().map(|&track| copies.of_track(track)).collect();
+    fold.train.retain(|&track| !tested.contains(&copies.of_track(track)));
+
+    let (train, test) = (fold.train.len(), fold.test.len());
+    let mut description = format!("The given split: {train} tracks to fit on, {test} to test.");
+    if train < listed {
+        description += &format!(" {} copies of test tracks are not fitted on.", listed - train);
+    }
+    let artist = |&track: &usize| tracks[track].artist.as_ref().map(|name| name.to_lowercase());
+    let heard: HashSet<String> = fold.train.iter().filter_map(artist).collect();
+    if !heard.is_empty() {
+        let familiar = fold.test.iter().filter_map(artist).filter(|name| heard.contains(name));
+        description +=
+            &format!(" {} test tracks are by artists that are fitted on.", familiar.count());
+    }
+    Ok((vec![fold], description))
+}
+
+/// What the groups of `data` keep on one side.
+fn kept_whole(data: &Dataset) -> String {
+    let tracks = data.tracks();
+    let artists = tracks.iter().filter_map(|track| track.artist.as_ref()).map(|a| a.to_lowercase());
+    let groups = tracks.iter().filter_map(|track| track.group.as_ref()).map(|g| g.to_lowercase());
+    let (artists, groups) =
+        (HashSet::<_>::from_iter(artists).len(), HashSet::<_>::from_iter(groups).len());
+    let mut text = "Each track and its copies stay on one side".to_owned();
+    if groups > 0 {
+        text += &format!(", as does each of {groups} groups");
+    }
+    if artists == 0 {
+        return text + ". Artists are not known, so expect less on new artists.";
+    }
+    text += &format!(", as does each of {artists} artists.");
+    match tracks.iter().filter(|track| track.artist.is_none()).count() {
+        0 => text,
+        unknown => text + &format!(" The artist of {unknown} tracks is not known."),
+    }
+}

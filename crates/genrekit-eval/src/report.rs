@@ -1,0 +1,155 @@
+//! Evaluations as tables, and as one self-contained HTML page.
+
+use std::fmt::{self, Display, Formatter};
+
+use html_escape::encode_text as escape;
+
+use crate::{Evaluation, Metrics, Plan, plots};
+
+/// Figures as text, for a terminal or a page. The first cell of a row names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SummaryTable {
+    /// The name of each column.
+    pub header: Vec<String>,
+    /// The cells of each row.
+    pub rows: Vec<Vec<String>>,
+}
+
+fn percent(share: impl Into<Option<f64>>) -> String {
+    share.into().map_or("–".into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+fn interval([low, high]: [f64; 2]) -> String {
+    format!("{:.1}–{:.1}", 100.0 * low, 100.0 * high)
+}
+
+impl SummaryTable {
+    /// A row for each learner.
+    pub fn of_learners(evaluations: &[Evaluation]) -> Self {
+        let has_segments = evaluations.iter().any(|e| e.metrics.segments != e.metrics.tracks);
+        let cells = |evaluation: &Evaluation| {
+            let m = &evaluation.metrics;
+            let cells = [
+                ("learner", Some(evaluation.learner.clone())),
+                ("accuracy", Some(percent(m.accuracy))),
+                ("95% CI", Some(interval(m.accuracy_interval))),
+                ("segments", has_segments.then(|| percent(m.segment_accuracy))),
+                ("95% CI", has_segments.then(|| interval(m.segment_accuracy_interval))),
+                ("test", evaluation.test_accuracy.map(percent)),
+                ("whole tracks", evaluation.whole_track_accuracy.map(percent)),
+                ("their segments", evaluation.whole_track_segment_accuracy.map(percent)),
+                ("balanced", Some(percent(m.balanced_accuracy))),
+                ("top 3", Some(percent(m.top3_accuracy))),
+                ("log loss", Some(format!("{:.3}", m.log_loss))),
+                ("confidence", Some(percent(m.mean_confidence))),
+                ("fit", Some(format!("{:.3} s", m.fit_seconds))),
+            ];
+            cells.into_iter().filter_map(|(name, cell)| Some((name.to_owned(), cell?))).unzip()
+        };
+        let (mut headers, rows): (Vec<Vec<String>>, _) = evaluations.iter().map(cells).unzip();
+        Self { header: headers.pop().unwrap_or_default(), rows }
+    }
+
+    /// A row for each genre.
+    pub fn of_genres(metrics: &Metrics) -> Self {
+        let rows = metrics.classes.iter().map(|class| {
+            let scores = [class.precision, class.recall, class.f1].map(percent);
+            [class.label.clone(), class.tracks.to_string()].into_iter().chain(scores).collect()
+        });
+        let header = ["genre", "tracks", "precision", "recall", "F1"].map(String::from).into();
+        Self { header, rows: rows.collect() }
+    }
+
+    /// The confusion matrix: a row for each true genre, and a column for each predicted one.
+    pub fn of_confusion(metrics: &Metrics) -> Self {
+        let labels = || metrics.classes.iter().map(|class| class.label.clone());
+        let row = |(label, counts): (String, &Vec<usize>)| {
+            std::iter::once(label).chain(counts.iter().map(usize::to_string)).collect()
+        };
+        let header = std::iter::once("true \\ predicted".into()).chain(labels()).collect();
+        Self { header, rows: labels().zip(&metrics.confusion).map(row).collect() }
+    }
+
+    /// Writes the table as HTML. `style` gives the attributes of the cell at a row and column.
+    fn html(
+        &self,
+        f: &mut Formatter,
+        class: &str,
+        style: impl Fn(usize, usize) -> String,
+    ) -> fmt::Result {
+        write!(f, "<div class=\"table {class}\"><table><thead><tr>")?;
+        self.header.iter().try_for_each(|name| write!(f, "<th>{}</th>", escape(name)))?;
+        write!(f, "</tr></thead><tbody>")?;
+        for (row, cells) in self.rows.iter().enumerate() {
+            write!(f, "\n<tr><th>{}</th>", escape(&cells[0]))?;
+            for (column, cell) in cells[1..].iter().enumerate() {
+                write!(f, "<td{}>{}</td>", style(row, column), escape(cell))?;
+            }
+            write!(f, "</tr>")?;
+        }
+        writeln!(f, "</tbody></table></div>")
+    }
+}
+
+/// An HTML page that needs no other file and runs no script. Its [`Display`] is the page.
+#[derive(Clone, Copy, Debug)]
+pub struct Report<'a> {
+    /// The heading, such as the name of the data.
+    pub title: &'a str,
+    /// The plan that the evaluations ran on.
+    pub plan: &'a Plan<'a>,
+    /// What each learner scored.
+    pub evaluations: &'a [Evaluation],
+    /// Remarks about the data, such as the files that were skipped.
+    pub notes: &'a [String],
+}
+
+impl Report<'_> {
+    /// How every report starts.
+    pub const SIGNATURE: &'static str =
+        "<!DOCTYPE html>\n<meta name=\"generator\" content=\"genrekit\">";
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (title, data) = (escape(self.title), self.plan.data());
+        writeln!(f, "{}\n<meta charset=\"utf-8\">", Self::SIGNATURE)?;
+        writeln!(f, "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">")?;
+        writeln!(f, "<title>{title}</title>\n<style>\n{}</style>", include_str!("report.css"))?;
+        writeln!(f, "<h1>Genre classifiers on {title}</h1>")?;
+        writeln!(f, "<p>{data}. {}</p>", escape(self.plan.description()))?;
+        if let Some(warning) = self.evaluations.first().and_then(|first| first.metrics.warning()) {
+            writeln!(f, "<p class=\"warning\">{}</p>", escape(&warning))?;
+        }
+        if !self.evaluations.is_empty() {
+            SummaryTable::of_learners(self.evaluations).html(f, "", |_, _| String::new())?;
+            writeln!(f, "{}", plots::accuracies(self.evaluations))?;
+        }
+        writeln!(
+            f,
+            "<p class=\"note\">Balanced accuracy is the mean recall of the genres. Confidence is \
+             the mean probability of the first genre: near the accuracy, it can be trusted. Fit is \
+             the mean time of one fit.</p>"
+        )?;
+        self.evaluations.iter().try_for_each(|evaluation| details(f, evaluation))?;
+        if !self.notes.is_empty() {
+            writeln!(f, "<h2>Left out</h2><ul>")?;
+            self.notes.iter().try_for_each(|note| writeln!(f, "<li>{}</li>", escape(note)))?;
+            writeln!(f, "</ul>")?;
+        }
+        Ok(())
+    }
+}
+
+fn details(f: &mut Formatter, Evaluation { learner, metrics, .. }: &Evaluation) -> fmt::Result {
+    writeln!(f, "<h2>{}</h2><div class=\"pair\"><div><h3>By genre</h3>", escape(learner))?;
+    SummaryTable::of_genres(metrics).html(f, "", |_, _| String::new())?;
+    writeln!(f, "</div><div><h3>Calibration</h3>{}</div></div>", plots::reliability(metrics))?;
+    writeln!(f, "<h3>Confusion</h3>")?;
+    SummaryTable::of_confusion(metrics).html(f, "matrix", |row, column| {
+        let counts = &metrics.confusion[row];
+        let share = counts[column] as f64 / counts.iter().sum::<usize>().max(1) as f64;
+        let ink = if share > 0.65 { ";color:#fff" } else { "" };
+        format!(" style=\"background:rgba(37,99,160,{share:.2}){ink}\"")
+    })
+}

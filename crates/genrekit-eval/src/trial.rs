@@ -1,0 +1,78 @@
+//! Fits and tests a learner on a list of folds.
+
+use std::borrow::Cow;
+use std::time::Instant;
+
+use genrekit_core::probability::{TrackMean, ranking};
+use genrekit_core::split::{Fold, Groups};
+use genrekit_core::{Classifier, Dataset, Error, Learner, Result, parallel};
+use ndarray::Axis;
+
+use crate::metrics::{FoldOutcome, Metrics, TrackOutcome};
+
+#[derive(Debug)]
+pub(crate) struct Trial<'a> {
+    pub data: Cow<'a, Dataset>,
+    pub groups: Groups,
+    pub folds: Vec<Fold>,
+}
+
+impl Trial<'_> {
+    pub fn run(
+        &self,
+        learner: &impl Learner,
+        seed: u64,
+        tick: &(impl Fn() + Sync),
+    ) -> Result<Metrics> {
+        let mut outcomes = Vec::new();
+        let run = |fold| self.run_fold(fold, learner, seed).inspect(|_| tick());
+        parallel::for_each(&self.folds, run, |_, outcome| {
+            outcome.map(|outcome| outcomes.push(outcome))
+        })?;
+        Metrics::new(&self.data, &self.groups, &outcomes)
+    }
+
+    /// A track whose genre has no training track could only be wrong, so it is not scored.
+    fn run_fold(&self, fold: &Fold, learner: &impl Learner, seed: u64) -> Result<FoldOutcome> {
+        let train = self.data.subset(&fold.train);
+        let mut is_learnable = vec![false; train.labels().len()];
+        if train.check_learnable().is_ok() {
+            train.classes().iter().for_each(|&class| is_learnable[class] = true);
+        }
+        let (scored, unscored): (Vec<usize>, _) =
+            fold.test.iter().partition(|&&track| is_learnable[self.data.class_of(track)]);
+        if scored.is_empty() {
+            return Ok(FoldOutcome { unscored, ..FoldOutcome::default() });
+        }
+        let test = self.data.subset(&scored);
+
+        let start = Instant::now();
+        let model = learner.fit(&train, seed)?;
+        let fit_seconds = start.elapsed().as_secs_f64();
+        let probabilities = model.probabilities(test.rows())?;
+        let predict_seconds = start.elapsed().as_secs_f64() - fit_seconds;
+        let shape = (test.rows().nrows(), test.labels().len());
+        if probabilities.dim() != shape || !probabilities.iter().all(|p| (0.0..=1.0).contains(p)) {
+            let cause = format!("the classifier did not give probabilities shaped {shape:?}");
+            return Err(Error::Unsuitable(cause));
+        }
+
+        let judge = |(index, &track): (usize, &usize)| {
+            let rows = probabilities.slice_axis(Axis(0), test.rows_of(index).into());
+            let class = test.class_of(index);
+            let mut mean = TrackMean::default();
+            mean.add(rows);
+            TrackOutcome {
+                track,
+                probabilities: mean.probabilities().unwrap_or_default(),
+                right_segments: rows
+                    .rows()
+                    .into_iter()
+                    .filter(|row| ranking(row)[0] == class)
+                    .count(),
+            }
+        };
+        let tracks = scored.iter().enumerate().map(judge).collect();
+        Ok(FoldOutcome { tracks, unscored, fit_seconds, predict_seconds })
+    }
+}

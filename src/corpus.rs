@@ -1,0 +1,180 @@
+//! From a folder or a table to examples that a model can learn from.
+
+use std::path::{Path, PathBuf};
+
+use genrekit_core::{Dataset, Error, FrontEnd, Result, SILENCE_RMS, Track};
+use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
+use genrekit_dsp::{Framing, feature_names};
+use ndarray::Axis;
+
+use crate::batch::{self, Player, Sink};
+use crate::front_end::AnyFrontEnd;
+use crate::listen::listen;
+
+/// The length of a GTZAN or FMA clip.
+const CLIP_SECONDS: f64 = 30.0;
+/// The length of the published tables' segments.
+const SEGMENT_SECONDS: f64 = 3.0;
+
+/// How to read training data.
+#[derive(Clone, Debug, Default)]
+pub struct CorpusOptions {
+    /// The length of the windows that audio is cut into: 30 seconds by default. For a table, it
+    /// is the length that a row describes, if there is no `length` column to say so.
+    pub segment_seconds: Option<f64>,
+    /// A list of each track's artist: see [`Artists`].
+    pub artists: Option<PathBuf>,
+    /// The part of FMA to read.
+    pub subset: Option<FmaSubset>,
+    /// How to read a table.
+    pub table: TableOptions,
+}
+
+/// Labelled examples, with the front end that makes more like them from audio.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Corpus<F = AnyFrontEnd> {
+    /// The examples.
+    pub data: Dataset,
+    /// What a model of them will apply to audio.
+    pub front_end: F,
+    /// The split that was published with them, as for FMA.
+    pub split: Option<SplitLists>,
+    /// Why each missing or broken file was skipped.
+    pub skipped: Vec<Error>,
+    /// What else was left out, in words for the user.
+    pub notes: Vec<String>,
+}
+
+impl Corpus {
+    /// Reads a feature table, or computes the 57 features of a folder of genre folders, GTZAN or
+    /// FMA. `progress` is told the share of the files that is done.
+    pub fn open(
+        path: impl AsRef<Path>,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let path = path.as_ref();
+        let artists = options
+            .artists
+            .as_ref()
+            .map(|list| Ok::<_, Error>((list, Artists::read(list)?)))
+            .transpose()?;
+        let name_artists = |tracks: &mut [Track]| match &artists {
+            Some((list, artists)) => artists.apply(tracks).map_err(|error| error.in_file(list)),
+            None => Ok(()),
+        };
+        if !path.is_dir() {
+            let mut corpus =
+                Self::from_table(Table::read(path, &options.table)?, options.segment_seconds)
+                    .map_err(|error| error.in_file(path))?;
+            name_artists(corpus.data.tracks_mut())?;
+            return Ok(corpus);
+        }
+        if options.table.group.is_some() || !options.table.ignore.is_empty() {
+            return Err(Error::parameter("column", "a folder of audio has no columns to name"));
+        }
+        let front_end = AnyFrontEnd::features(options.segment_seconds.unwrap_or(CLIP_SECONDS))?;
+        let mut collection = match options.subset {
+            Some(subset) => Collection::fma(path, Some(subset))?,
+            None => Collection::open(path)?,
+        };
+        let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
+        name_artists(&mut tracks)?;
+        collection.files = paths.into_iter().zip(tracks).collect();
+        Self::from_collection(collection, front_end, progress).map_err(|error| error.in_file(path))
+    }
+
+    /// Takes a table's rows as audio would have given them: in the same column order, and without
+    /// silence. `segment_seconds` is as in [`CorpusOptions`].
+    pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
+        let front_end = AnyFrontEnd::features(row_seconds(&table, segment_seconds)?)?;
+        let Table { data, mut notes, .. } = table;
+        let names = data.columns();
+        let mut order = Vec::from_iter(0..names.len());
+        let place =
+            |name| feature_names().iter().position(|known| known == name).unwrap_or(usize::MAX);
+        order.sort_by_key(|&column| (place(&names[column]), &names[column]));
+
+        // A level that is ever negative has been standardized, and tells nothing of silence.
+        let rows = data.rows();
+        let levels =
+            names.iter().position(|name| name == "rms_mean").map(|column| rows.column(column));
+        let levels = levels.filter(|levels| levels.iter().all(|&level| level >= 0.0));
+        let is_audible = |&row: &usize| levels.is_none_or(|levels| levels[row] >= SILENCE_RMS);
+
+        let mut builder =
+            Dataset::builder(order.iter().map(|&column| names[column].clone()).collect());
+        let mut silent = rows.len_of(Axis(0));
+        for (index, track) in data.tracks().iter().enumerate() {
+            let audible = data.rows_of(index).filter(is_audible).inspect(|_| silent -= 1);
+            let values = Vec::from_iter(
+                audible.flat_map(|row| order.iter().map(move |&column| rows[(row, column)])),
+            );
+            if !values.is_empty() {
+                builder.push(track.clone(), &values)?;
+            }
+        }
+        if silent > 0 {
+            notes.push(format!("{silent} of the rows are silent"));
+        }
+        Ok(Self { data: builder.build()?, front_end, split: None, skipped: Vec::new(), notes })
+    }
+}
+
+impl<F: FrontEnd> Corpus<F> {
+    /// Applies any front end to a collection's files, in parallel.
+    pub fn from_collection(
+        collection: Collection,
+        front_end: F,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let Collection { files, split, mut notes } = collection;
+        let (mut builder, mut skipped) = (Dataset::builder(front_end.columns()), Vec::new());
+        let work = |(path, _): &(PathBuf, Track), player: &Player| {
+            let mut values = Vec::new();
+            let play = |sink: Sink| player.play(path, front_end.sample_rate(), sink);
+            let reason = listen(&front_end, play, |examples| {
+                values.extend(examples.rows);
+                Ok(())
+            })?;
+            Ok((values, reason))
+        };
+        batch::run(&files, progress, work, |(path, track), heard: Result<_>| {
+            let added = heard.and_then(|(values, reason)| match reason {
+                None => builder.push(track.clone(), &values),
+                Some(reason) => {
+                    notes.push(format!("{} is {reason}", path.display()));
+                    Ok(())
+                }
+            });
+            skipped.extend(added.err().map(|error| error.in_file(path)));
+            Ok(())
+        })?;
+        let data = builder.build().map_err(|error| match skipped.first() {
+            Some(first) => {
+                Error::Empty(format!("none of its {} files is usable; {first}", files.len()))
+            }
+            None => error,
+        })?;
+        Ok(Self { data, front_end, split, skipped, notes })
+    }
+}
+
+/// The seconds that a table's rows describe, which become the model's window.
+fn row_seconds(table: &Table, given: Option<f64>) -> Result<f64> {
+    let rate = f64::from(Framing::default().sample_rate);
+    // To a tenth of a second, since GTZAN's clips are a few samples off. A length under that is
+    // in some other unit than samples.
+    let stated = table.samples_per_row.map(|samples| (10.0 * samples / rate).round() / 10.0);
+    let has_segments = table.data.rows().nrows() > table.data.tracks().len();
+    match (given, stated.filter(|&seconds| seconds > 0.0)) {
+        (Some(given), Some(stated)) if (given / stated - 1.0).abs() > 0.1 => Err(Error::parameter(
+            "segment length",
+            format!("the table's rows are {stated} s long, and cannot be cut into {given} s"),
+        )),
+        (Some(seconds), _) => Ok(seconds),
+        (None, Some(seconds)) => Ok(seconds.min(genrekit_core::MAX_WINDOW_SECONDS)),
+        (None, None) => Ok(if has_segments { SEGMENT_SECONDS } else { CLIP_SECONDS }),
+    }
+}

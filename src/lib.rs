@@ -1,0 +1,59 @@
+//! Tells the genre of a piece of music, and trains and evaluates such classifiers.
+//!
+//! ```
+//! use genrekit::Model;
+//!
+//! let prediction = Model::built_in().classify_file("fixtures/demo.mp3")?;
+//! for genre in &prediction.genres[..3] {
+//!     println!("{}: {:.0}%", genre.label, 100.0 * genre.probability);
+//! }
+//! # Ok::<(), genrekit::Error>(())
+//! ```
+//!
+//! Training on a folder of genre folders, GTZAN, FMA or a feature table:
+//!
+//! ```
+//! use genrekit::classical::{Recipe, Svm};
+//! use genrekit::eval::{Plan, Protocol};
+//! use genrekit::{Corpus, Model};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("my.model");
+//! let corpus = Corpus::open("fixtures/table.csv", &Default::default(), |_| {})?;
+//! let recipe = Recipe::new(Svm::default());
+//!
+//! let plan = Plan::new(&corpus.data, Protocol::default(), 0)?;
+//! println!("{:.3}", plan.evaluate("svm", &recipe, |_| {})?.metrics.accuracy);
+//!
+//! Model::train(&corpus, &recipe, 0)?.save(&path)?;
+//! Model::load(&path)?.classify_file("fixtures/demo.mp3")?;
+//! # Ok::<(), genrekit::Error>(())
+//! ```
+//!
+//! This crate only composes the others, which it re-exports. Each can be used alone.
+
+mod batch;
+mod classify;
+mod corpus;
+mod features;
+mod front_end;
+mod listen;
+mod model;
+mod model_file;
+
+pub use classify::{Genre, Prediction};
+pub use corpus::{Corpus, CorpusOptions};
+pub use features::{FeatureRow, FeatureTable};
+pub use front_end::AnyFrontEnd;
+pub use genrekit_audio as audio;
+pub use genrekit_classical as classical;
+pub use genrekit_core::{
+    Classifier, Dataset, Error, Examples, FrontEnd, Learner, Result, Signal, Track, files, ndarray,
+    parallel, split, tensor,
+};
+pub use genrekit_data as data;
+pub use genrekit_dsp as dsp;
+pub use genrekit_eval as eval;
+pub use listen::Reason;
+pub use model::{Model, TrainingSummary};
+pub use model_file::is_model_header;

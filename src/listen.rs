@@ -1,0 +1,66 @@
+//! From a stream of samples to examples: the one path that training and classifying share.
+
+use std::fmt;
+
+use genrekit_core::{Examples, FrontEnd, Result, Window, Windows};
+use serde::{Serialize, Serializer};
+
+use crate::batch::Sink;
+
+/// Why a sound has no genre.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every window is under -80 dB.
+    Silent,
+    /// It does not fill one frame.
+    TooShort,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Silent => "silent",
+            Self::TooShort => "too short",
+        })
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Visits each window of what `play` sends at the front end's rate.
+pub(crate) fn for_each_window(
+    front_end: &impl FrontEnd,
+    play: impl FnOnce(Sink) -> Result<()>,
+    mut visit: impl FnMut(Window) -> Result<()>,
+) -> Result<()> {
+    let mut windows = Windows::new(front_end.window_seconds(), front_end.sample_rate())?;
+    play(&mut |chunk| windows.push(chunk, &mut visit))?;
+    windows.finish(visit)
+}
+
+/// Visits the examples of each window that is not silent, or says why there are none.
+pub(crate) fn listen(
+    front_end: &impl FrontEnd,
+    play: impl FnOnce(Sink) -> Result<()>,
+    mut visit: impl FnMut(Examples) -> Result<()>,
+) -> Result<Option<Reason>> {
+    let mut reason = Some(Reason::TooShort);
+    for_each_window(front_end, play, |window| {
+        if window.signal.is_silent() {
+            reason = reason.and(Some(Reason::Silent));
+            return Ok(());
+        }
+        let examples = front_end.examples(window.signal)?;
+        if examples.rows.is_empty() {
+            return Ok(());
+        }
+        reason = None;
+        visit(examples)
+    })?;
+    Ok(reason)
+}

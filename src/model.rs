@@ -1,0 +1,150 @@
+//! A fitted classifier with all that it takes to use it.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::Path;
+
+use genrekit_classical::Pipeline;
+use genrekit_core::files::write_atomically;
+use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result};
+use ndarray::{Array2, ArrayView2};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::Corpus;
+use crate::front_end::AnyFrontEnd;
+use crate::model_file;
+
+/// A front end and a classifier that were trained together, with their labels.
+///
+/// The default types cover every model that the command line trains. With a [`FrontEnd`] or a
+/// [`Classifier`] of your own, name the types and load with [`Model::load_custom`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Model<F = AnyFrontEnd, C = Pipeline> {
+    labels: Vec<String>,
+    columns: Vec<String>,
+    front_end: F,
+    learner: serde_json::Value,
+    training: TrainingSummary,
+    classifier: C,
+}
+
+/// What a model was trained on. It names no track.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TrainingSummary {
+    /// The tracks of each genre, in the order of the labels.
+    pub tracks: Vec<usize>,
+    /// The rows or segments in all.
+    pub examples: usize,
+    /// The artists that were known.
+    pub artists: usize,
+    /// The learner's seed.
+    pub seed: u64,
+}
+
+impl TrainingSummary {
+    fn new(data: &Dataset, seed: u64) -> Self {
+        let mut tracks = vec![0; data.labels().len()];
+        (0..data.tracks().len()).for_each(|track| tracks[data.class_of(track)] += 1);
+        let artists = data.tracks().iter().filter_map(|track| track.artist.as_ref());
+        let artists = HashSet::<_>::from_iter(artists.map(|name| name.to_lowercase())).len();
+        Self { tracks, examples: data.rows().nrows(), artists, seed }
+    }
+}
+
+impl Model {
+    /// The model of GTZAN's ten genres that is built into this crate. Its card, in
+    /// `docs/model-card.md`, says what it can and cannot do.
+    pub fn built_in() -> Self {
+        Self::from_bytes(include_bytes!("built_in.model")).expect("the built-in model is tested")
+    }
+
+    /// Reads a model file. Errors name it.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_custom(path)
+    }
+}
+
+impl<F: FrontEnd, C: Classifier> Model<F, C> {
+    /// Fits `learner` on all of `corpus`.
+    pub fn train<L>(corpus: &Corpus<F>, learner: &L, seed: u64) -> Result<Self>
+    where
+        F: Clone,
+        L: Learner<Classifier = C> + Serialize,
+    {
+        let data = &corpus.data;
+        data.check_learnable()?;
+        Ok(Self {
+            labels: data.labels().to_vec(),
+            columns: data.columns().to_vec(),
+            front_end: corpus.front_end.clone(),
+            learner: serde_json::to_value(learner).map_err(|e| Error::parameter("learner", e))?,
+            training: TrainingSummary::new(data, seed),
+            classifier: learner.fit(data, seed)?,
+        })
+    }
+
+    /// The genres, in the order of the columns of [`Classifier::probabilities`].
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The columns of the rows that [`Classifier::probabilities`] takes.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// What turns audio into rows.
+    pub fn front_end(&self) -> &F {
+        &self.front_end
+    }
+
+    /// The settings of the learner that fitted it.
+    pub fn learner(&self) -> &serde_json::Value {
+        &self.learner
+    }
+
+    /// What it was trained on.
+    pub fn training(&self) -> &TrainingSummary {
+        &self.training
+    }
+}
+
+impl<F: FrontEnd, C: Classifier> Classifier for Model<F, C> {
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        let probabilities = self.classifier.probabilities(rows)?;
+        let is_sound = probabilities.dim() == (rows.nrows(), self.labels.len())
+            && probabilities.iter().all(|probability| (0.0..=1.0).contains(probability));
+        let cause = "the classifier does not give a probability for each label";
+        is_sound.then_some(probabilities).ok_or_else(|| Error::Malformed(cause.into()))
+    }
+}
+
+impl<F: Serialize, C: Serialize> Model<F, C> {
+    /// The bytes of its model file. The same model always gives the same bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        model_file::encode(self)
+    }
+
+    /// Writes its model file, atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path.as_ref(), |file| Ok(file.write_all(&self.to_bytes()?)?))
+    }
+}
+
+impl<F: FrontEnd + DeserializeOwned, C: Classifier + DeserializeOwned> Model<F, C> {
+    /// Reads the bytes of a model file, and tries the model once.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let model: Self = model_file::decode(bytes)?;
+        model.probabilities(Array2::ones((1, model.columns.len())).view())?;
+        Ok(model)
+    }
+
+    /// Reads a model file whose front end or classifier is of your own type.
+    pub fn load_custom(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let load = || Self::from_bytes(&model_file::read(path)?);
+        load().map_err(|error| error.in_file(path))
+    }
+}
