@@ -64,6 +64,6 @@ def row(*cells: str) -> None:
 def ffmpeg(source: Path, target: Path, options: str) -> Path:
     """Converts a file, repeating it if the options ask for more than it holds."""
     loop = ["-stream_loop", "-1"] if "-t" in options.split() else []
-    command = ["ffmpeg", "-v", "error", "-y", *loop, "-i", str(source), *options.split()]
+    command = ["ffmpeg", "-v", "error", "-y", *loop, "-i", str(source), "-vn", *options.split()]
     subprocess.run([*command, str(target)], check=True)
     return target

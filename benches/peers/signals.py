@@ -160,7 +160,7 @@ def commands(program: Path, music: Path, clip: Path, folder: Path) -> None:
 def agreement(program: Path, files: list[Path], spreads: Any, folder: Path) -> None:
     """The largest gap from librosa, in standard deviations of each column of a whole table."""
     header("Files", "Largest gap", "In", "Tempo or chroma over 0.02")
-    for rate in (RATE, 44_100, 48_000):
+    for rate in (44_100, 48_000):
         gaps = []
         for file in files:
             path = ffmpeg(file, folder / "copy.flac", f"-ar {rate} -sample_fmt s16")

@@ -2,13 +2,14 @@
 //!
 //! Each block is transformed, multiplied by the filter's response, and transformed back at the
 //! size that it has at the new rate. The filter is symmetric about time zero, so it has no delay.
+//! It is also real, so two blocks share each transform, as its real and imaginary parts.
 
 use std::f64::consts::PI;
 use std::sync::Arc;
 
 use genrekit_core::{Result, Signal, check_rate};
-use realfft::num_complex::Complex32;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::num_complex::Complex32;
+use rustfft::{Fft, FftPlanner};
 
 // The transition band moves the spectral features, so it follows soxr's "HQ", librosa's default.
 /// The -6 dB point, as a share of the lower Nyquist frequency.
@@ -34,18 +35,16 @@ pub fn resample(signal: &Signal, sample_rate: u32) -> Result<Signal> {
 /// `n` samples in give `ceil(n * to / from)` samples out, aligned in time with the input. The
 /// output does not depend on how the input is cut into chunks.
 pub struct Resampler {
-    forward: Arc<dyn RealToComplex<f32>>,
-    inverse: Arc<dyn ComplexToReal<f32>>,
+    forward: Arc<dyn Fft<f32>>,
+    inverse: Arc<dyn Fft<f32>>,
     response: Vec<f32>,
     /// The samples at each end of a block that serve only as context: in and out.
     margins: (usize, usize),
-    /// The block being filled.
+    /// The two overlapping blocks that are being filled.
     pending: Vec<f32>,
-    /// Spare room for a block, since a transform destroys its input.
-    next: Vec<f32>,
     spectrum: Vec<Complex32>,
     scratch: Vec<Complex32>,
-    output: Vec<f32>,
+    output: Vec<Complex32>,
     taken: u64,
     given: usize,
 }
@@ -64,18 +63,17 @@ impl Resampler {
         let periods = periods.next_power_of_two();
         let (size_in, size_out) = (periods * period_in, periods * period_out);
 
-        let mut planner = RealFftPlanner::new();
+        let mut planner = FftPlanner::new();
         let forward = planner.plan_fft_forward(size_in);
         let inverse = planner.plan_fft_inverse(size_out);
-        let scratch = forward.get_scratch_len().max(inverse.get_scratch_len());
+        let scratch = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
         Ok(Self {
             response: response(&*forward, stretch, size_in.min(size_out) / 2),
             margins: (margin * period_in, margin * period_out),
             pending: vec![0.0; margin * period_in],
-            next: Vec::new(),
-            spectrum: vec![Complex32::ZERO; size_in.max(size_out) / 2 + 1],
+            spectrum: vec![Complex32::ZERO; size_in],
             scratch: vec![Complex32::ZERO; scratch],
-            output: vec![0.0; size_out],
+            output: vec![Complex32::ZERO; size_out],
             forward,
             inverse,
             taken: 0,
@@ -87,10 +85,10 @@ impl Resampler {
     pub fn push(&mut self, mut input: &[f32], out: &mut Vec<f32>) {
         self.taken += input.len() as u64;
         while let Some((now, later)) =
-            input.split_at_checked(self.forward.len() - self.pending.len())
+            input.split_at_checked(self.pair_length() - self.pending.len())
         {
             self.pending.extend_from_slice(now);
-            self.convert_block(out, usize::MAX);
+            self.convert_pair(out, usize::MAX);
             input = later;
         }
         self.pending.extend_from_slice(input);
@@ -100,8 +98,8 @@ impl Resampler {
     pub fn finish(mut self, out: &mut Vec<f32>) {
         let total = self.output_length(self.taken);
         while self.given < total {
-            self.pending.resize(self.forward.len(), 0.0);
-            self.convert_block(out, total - self.given);
+            self.pending.resize(self.pair_length(), 0.0);
+            self.convert_pair(out, total - self.given);
         }
     }
 
@@ -109,45 +107,47 @@ impl Resampler {
         (input_length * self.margins.1 as u64).div_ceil(self.margins.0 as u64) as usize
     }
 
-    fn convert_block(&mut self, out: &mut Vec<f32>, limit: usize) {
-        let (margin_in, margin_out) = self.margins;
-        let (size_in, size_out) = (self.forward.len(), self.inverse.len());
-        self.next.clear();
-        self.next.extend_from_slice(&self.pending[size_in - 2 * margin_in..]);
+    fn pair_length(&self) -> usize {
+        2 * (self.forward.len() - self.margins.0)
+    }
 
-        let spectrum = &mut self.spectrum[..size_in / 2 + 1];
-        (self.forward.process_with_scratch(&mut self.pending, spectrum, &mut self.scratch))
-            .expect("the buffers fit the plan");
-        let spectrum = &mut self.spectrum[..size_out / 2 + 1];
-        let (passed, stopped) = spectrum.split_at_mut(self.response.len());
-        passed.iter_mut().zip(&self.response).for_each(|(bin, gain)| *bin *= gain);
-        stopped.fill(Complex32::ZERO);
-        spectrum[0].im = 0.0;
-        (self.inverse.process_with_scratch(spectrum, &mut self.output, &mut self.scratch))
-            .expect("the buffers fit the plan, and the end bins are real");
+    fn convert_pair(&mut self, out: &mut Vec<f32>, limit: usize) {
+        let Self { margins: (margin_in, margin_out), spectrum, output, response, .. } = self;
+        let advance = spectrum.len() - 2 * *margin_in;
+        let blocks = self.pending.iter().zip(&self.pending[advance..]);
+        spectrum.iter_mut().zip(blocks).for_each(|(z, (&a, &b))| *z = Complex32::new(a, b));
+        self.pending.drain(..2 * advance);
 
-        let count = limit.min(size_out - 2 * margin_out);
-        out.extend_from_slice(&self.output[margin_out..][..count]);
-        self.given += count;
-        std::mem::swap(&mut self.pending, &mut self.next);
+        self.forward.process_with_scratch(spectrum, &mut self.scratch);
+        let (bins, size) = (response.len(), output.len());
+        let filter = |(out, (bin, gain)): (&mut Complex32, (&Complex32, &f32))| *out = bin * gain;
+        output.iter_mut().zip(spectrum.iter().zip(&*response)).for_each(filter);
+        output[bins..=size - bins].fill(Complex32::ZERO);
+        let negative = spectrum[spectrum.len() - bins + 1..].iter().zip(response.iter().rev());
+        output[size - bins + 1..].iter_mut().zip(negative).for_each(filter);
+        self.inverse.process_with_scratch(output, &mut self.scratch);
+
+        let (start, kept) = (out.len(), &output[*margin_out..size - *margin_out]);
+        out.extend(kept.iter().take(limit).map(|z| z.re));
+        out.extend(kept.iter().take(limit.saturating_sub(kept.len())).map(|z| z.im));
+        self.given += out.len() - start;
     }
 }
 
 /// The filter's gain in the first `bins` bins of `fft`, divided by the transform's size.
-fn response(fft: &dyn RealToComplex<f32>, stretch: f64, bins: usize) -> Vec<f32> {
+fn response(fft: &dyn Fft<f32>, stretch: f64, bins: usize) -> Vec<f32> {
     let half = HALF_LENGTH * stretch;
-    let mut taps = fft.make_input_vec();
+    let mut taps = vec![Complex32::ZERO; fft.len()];
     let size = taps.len();
     for n in 0..=half as usize {
         let phase = PI * CUTOFF * n as f64 / stretch;
         let sinc = if n == 0 { 1.0 } else { phase.sin() / phase };
         let kaiser = bessel_i0(KAISER_BETA * (1.0 - (n as f64 / half).powi(2)).sqrt());
-        taps[n] = (sinc * kaiser) as f32;
+        taps[n].re = (sinc * kaiser) as f32;
         taps[(size - n) % size] = taps[n];
     }
-    let mut spectrum = fft.make_output_vec();
-    fft.process(&mut taps, &mut spectrum).expect("the plan made the buffers");
-    spectrum[..bins].iter().map(|bin| bin.re / spectrum[0].re / size as f32).collect()
+    fft.process(&mut taps);
+    taps[..bins].iter().map(|bin| bin.re / taps[0].re / size as f32).collect()
 }
 
 /// The modified Bessel function of order zero, by its power series.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use genrekit_core::Result;
@@ -121,7 +120,7 @@ impl Separator {
         run!(keep_harmonic(&neighbours, block.power(), &mut spectra));
         for (frame, spectrum) in spectra.chunks_exact_mut(2 * tiles).take(frames.len()).enumerate()
         {
-            self.adder.add(frame, &mut cast_slice_mut(spectrum)[..self.stft.bins()]);
+            self.adder.add(frame, spectrum);
         }
         block.spectra = spectra;
 
@@ -165,8 +164,8 @@ fn keep_harmonic<S: Simd>(
             // The offset splits a bin evenly when both medians are zero.
             let h = harmonic[frame].load(simd) + f32::MIN_POSITIVE;
             let mask = h / (h + (percussive[frame].load(simd) + f32::MIN_POSITIVE));
-            let (low, high) = mask.interleave(mask);
-            for (row, mask) in spectra[2 * (frame * tiles + tile)..].iter_mut().zip([low, high]) {
+            for part in [2 * frame, 2 * frame + 1] {
+                let row = &mut spectra[part * tiles + tile];
                 row.store(row.load(simd) * mask);
             }
         }

@@ -1,14 +1,14 @@
 //! The inverse STFT, by weighted overlap-add.
 
-use bytemuck::cast_slice_mut;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use genrekit_core::{Error, Result};
-use ndarray::{Array1, ArrayView2, ArrayViewMut1, Axis};
+use ndarray::{Array1, ArrayView2, Axis};
 use num_complex::Complex32;
 
-use crate::simd::{LANES, run};
-use crate::stft::{FrameBuffers, Stft};
+use crate::fft::{FftBuffers, parts_mut};
+use crate::simd::{LANES, Row, run};
+use crate::stft::Stft;
 
 impl Stft {
     /// The signal of `length` samples whose STFT is nearest to `spectrogram`, which is shaped
@@ -20,11 +20,15 @@ impl Stft {
     ) -> Result<Array1<f32>> {
         let (framing, frames) = (self.framing(), self.check_shape(spectrogram.dim())?);
         let mut adder = OverlapAdd::new(self)?;
-        let mut spectrum = vec![Complex32::ZERO; self.bins()];
+        let mut spectrum = self.empty_spectrum();
         let mut padded = Vec::with_capacity(framing.extent(frames).max(framing.pad() + length));
         for (index, block) in spectrogram.axis_chunks_iter(Axis(1), LANES).enumerate() {
             for (frame, column) in block.columns().into_iter().enumerate() {
-                ArrayViewMut1::from(&mut spectrum).assign(&column);
+                let (re, im) = parts_mut(&mut spectrum);
+                column
+                    .iter()
+                    .zip(re.iter_mut().zip(im))
+                    .for_each(|(bin, (re, im))| (*re, *im) = (bin.re, bin.im));
                 adder.add(frame, &mut spectrum);
             }
             let is_last = (index + 1) * LANES >= frames;
@@ -41,7 +45,7 @@ impl Stft {
 /// Rebuilds a padded signal block by block.
 pub(crate) struct OverlapAdd {
     stft: Stft,
-    buffers: FrameBuffers,
+    buffers: FftBuffers,
     /// From the block's first sample on: the sum of windowed frames, and of squared windows.
     sums: Vec<f32>,
     weights: Vec<f32>,
@@ -55,7 +59,7 @@ impl OverlapAdd {
             return Err(Error::parameter("hop_length", reason));
         }
         let zeros = vec![0.0; framing.extent(LANES)];
-        let buffers = FrameBuffers::new(stft);
+        let buffers = stft.fft.buffers();
         Ok(Self { stft: stft.clone(), buffers, sums: zeros.clone(), weights: zeros })
     }
 
@@ -64,17 +68,10 @@ impl OverlapAdd {
         self.weights.fill(0.0);
     }
 
-    /// Adds the block's frame number `frame`. The transform destroys `spectrum`.
-    pub fn add(&mut self, frame: usize, spectrum: &mut [Complex32]) {
+    /// Adds the block's frame number `frame`.
+    pub fn add(&mut self, frame: usize, spectrum: &mut [Row]) {
         let window = &*self.stft.window;
-        // A real signal has no imaginary part at 0 Hz or at the Nyquist frequency.
-        spectrum[0].im = 0.0;
-        if window.len().is_multiple_of(2) {
-            spectrum[window.len() / 2].im = 0.0;
-        }
-        let samples = &mut cast_slice_mut(&mut self.buffers.frame)[..window.len()];
-        let scratch = cast_slice_mut(&mut self.buffers.scratch);
-        self.stft.inverse.process_with_scratch(spectrum, samples, scratch).expect("buffers fit");
+        let samples = self.stft.fft.inverse(spectrum, &mut self.buffers);
         let start = frame * self.stft.framing().hop_length;
         run!(accumulate(samples, window, &mut self.sums[start..], &mut self.weights[start..]));
     }

@@ -29,6 +29,7 @@
 mod chroma;
 mod decibels;
 mod extractor;
+mod fft;
 mod filter_bank;
 mod framing;
 mod front_end;

@@ -5,14 +5,13 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use genrekit_core::{Error, Result};
 use ndarray::{Array1, Array2};
 use num_complex::Complex32;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
+use crate::fft::{FftBuffers, RealFft, parts_mut, power};
 use crate::framing::{Framing, Span};
 use crate::simd::{LANES, Row, run, transpose};
 
@@ -40,8 +39,7 @@ pub fn hann(length: usize) -> Vec<f32> {
 pub struct Stft {
     framing: Framing,
     pub(crate) window: Arc<[f32]>,
-    forward: Arc<dyn RealToComplex<f32>>,
-    pub(crate) inverse: Arc<dyn ComplexToReal<f32>>,
+    pub(crate) fft: Arc<RealFft>,
 }
 
 impl Stft {
@@ -62,10 +60,7 @@ impl Stft {
         }
         let mut padded = vec![0.0; length];
         padded[(length - window.len()) / 2..][..window.len()].copy_from_slice(window);
-        let mut planner = RealFftPlanner::new();
-        let (forward, inverse) =
-            (planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
-        Ok(Self { framing, window: padded.into(), forward, inverse })
+        Ok(Self { framing, window: padded.into(), fft: Arc::new(RealFft::new(length)) })
     }
 
     /// How signals are cut into frames.
@@ -87,12 +82,12 @@ impl Stft {
     pub fn forward(&self, samples: &[f32]) -> Result<Array2<Complex32>> {
         let (bins, frames) = (self.bins(), self.framing.frame_count(samples.len())?);
         let mut values = Vec::with_capacity(frames * bins);
-        let mut buffers = FrameBuffers::new(self);
-        let mut spectrum = vec![Complex32::ZERO; bins];
+        let (mut buffers, mut spectrum) = (self.fft.buffers(), self.empty_spectrum());
         self.framing.for_each_span(samples, |span| {
-            for frame in 0..span.frames.len() {
-                self.transform_frame(&span, frame, &mut buffers, &mut spectrum);
-                values.extend_from_slice(&spectrum);
+            for start in (0..span.frames.len()).map(|frame| frame * self.framing.hop_length) {
+                self.fft.forward(&span.samples[start..], &self.window, &mut buffers, &mut spectrum);
+                let (re, im) = parts_mut(&mut spectrum);
+                values.extend(re[..bins].iter().zip(&*im).map(|(&re, &im)| Complex32::new(re, im)));
             }
         })?;
         let by_frame = Array2::from_shape_vec((frames, bins), values);
@@ -123,28 +118,19 @@ impl Stft {
     pub(crate) fn transform(&self, span: &Span, block: &mut Block) {
         let (tiles, count) = (self.tiles(), span.frames.len());
         let spectra = block.spectra.len() / (2 * tiles);
-        for (frame, power) in block.by_frame.chunks_exact_mut(tiles).take(count).enumerate() {
+        for (frame, row) in block.by_frame.chunks_exact_mut(tiles).take(count).enumerate() {
             let spectrum = &mut block.spectra[frame % spectra * 2 * tiles..][..2 * tiles];
-            let bins = &mut cast_slice_mut(spectrum)[..self.bins()];
-            self.transform_frame(span, frame, &mut block.buffers, bins);
-            run!(squared_norms(spectrum, power));
+            let samples = &span.samples[frame * self.framing.hop_length..];
+            self.fft.forward(samples, &self.window, &mut block.buffers, spectrum);
+            run!(power(spectrum, row));
         }
         block.by_frame[count * tiles..].fill(Row::ZERO);
         run!(transpose_all(&block.by_frame, &mut block.by_bin));
         block.frames = span.frames.clone();
     }
 
-    pub(crate) fn transform_frame(
-        &self,
-        span: &Span,
-        frame: usize,
-        buffers: &mut FrameBuffers,
-        spectrum: &mut [Complex32],
-    ) {
-        let windowed = &mut cast_slice_mut(&mut buffers.frame)[..self.window.len()];
-        run!(multiply(&span.samples[frame * self.framing.hop_length..], &self.window, windowed));
-        let scratch = cast_slice_mut(&mut buffers.scratch);
-        self.forward.process_with_scratch(windowed, spectrum, scratch).expect("the buffers fit");
+    pub(crate) fn empty_spectrum(&self) -> Vec<Row> {
+        vec![Row::ZERO; 2 * self.tiles()]
     }
 }
 
@@ -160,20 +146,6 @@ impl fmt::Debug for Stft {
     }
 }
 
-/// Aligned room for one frame's transform, in either direction.
-pub(crate) struct FrameBuffers {
-    pub frame: Vec<Row>,
-    pub scratch: Vec<Row>,
-}
-
-impl FrameBuffers {
-    pub fn new(stft: &Stft) -> Self {
-        let scratch = stft.forward.get_scratch_len().max(stft.inverse.get_scratch_len());
-        let rows = |floats: usize| vec![Row::ZERO; floats.div_ceil(LANES)];
-        Self { frame: rows(stft.window.len()), scratch: rows(2 * scratch) }
-    }
-}
-
 /// The transform of one block of frames. Lanes and rows past its end hold zeros.
 pub(crate) struct Block {
     pub frames: Range<usize>,
@@ -184,7 +156,7 @@ pub(crate) struct Block {
     /// Power, bin after bin, with frames in the lanes.
     by_bin: Vec<Row>,
     bins: usize,
-    buffers: FrameBuffers,
+    buffers: FftBuffers,
 }
 
 impl Block {
@@ -206,31 +178,13 @@ impl Block {
             by_frame: rows(LANES),
             by_bin: rows(LANES),
             bins: stft.bins(),
-            buffers: FrameBuffers::new(stft),
+            buffers: stft.fft.buffers(),
         }
     }
 
     /// One row for each bin.
     pub fn power(&self) -> &[Row] {
         &self.by_bin[..self.bins]
-    }
-}
-
-#[simd]
-fn multiply<S: Simd>(_: S, samples: &[f32], window: &[f32], out: &mut [f32]) {
-    for ((out, sample), weight) in out.iter_mut().zip(samples).zip(window) {
-        *out = sample * weight;
-    }
-}
-
-#[simd]
-pub(crate) fn squared_norms<S: Simd>(simd: S, complex: &[Row], out: &mut [Row]) {
-    let width = S::f32s::LEN;
-    let pairs = cast_slice(complex).chunks_exact(2 * width);
-    for (pair, out) in pairs.zip(cast_slice_mut(out).chunks_exact_mut(width)) {
-        let first = S::f32s::from_slice(simd, &pair[..width]);
-        let (re, im) = first.deinterleave(S::f32s::from_slice(simd, &pair[width..]));
-        re.mul_add(re, im * im).store_slice(out);
     }
 }
 

@@ -1,14 +1,14 @@
 //! Tempo, from the periodicity of the onset envelope.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use genrekit_core::{Error, Result, check_samples};
-use num_complex::Complex32;
 
-use crate::framing::{Framing, Padding, Span};
-use crate::simd::{LANES, Row, run, sum_by};
-use crate::stft::{FrameBuffers, Stft, hann, squared_norms};
+use crate::fft::{parts_mut, power};
+use crate::framing::{Framing, Padding};
+use crate::simd::{Row, run, sum_by};
+use crate::stft::{Stft, hann};
 
 /// The length of each autocorrelation: `ac_size`.
 const WINDOW_SECONDS: usize = 8;
@@ -102,15 +102,12 @@ impl Tempo {
         padded.extend(onsets.iter().copied().chain(ramp.rev().map(|share| share * last)));
         padded.resize(onsets.len() + size, 0.0);
 
-        let span = Span { samples: &padded, real: 0..padded.len(), frames: 0..onsets.len() };
-        let mut buffers = FrameBuffers::new(&self.stft);
-        let mut power = vec![Row::ZERO; bins.div_ceil(LANES)];
-        let mut spectrum = vec![Row::ZERO; 2 * power.len()];
-        for frame in span.frames.clone() {
-            let bins_out = &mut cast_slice_mut(&mut spectrum)[..bins];
-            self.stft.transform_frame(&span, frame, &mut buffers, bins_out);
-            run!(squared_norms(&spectrum, &mut power));
-            let values: &[f32] = cast_slice(&power);
+        let (mut buffers, mut spectrum) = (self.stft.fft.buffers(), self.stft.empty_spectrum());
+        let mut rows = vec![Row::ZERO; self.stft.tiles()];
+        for frame in 0..onsets.len() {
+            self.stft.fft.forward(&padded[frame..], &self.stft.window, &mut buffers, &mut spectrum);
+            run!(power(&spectrum, &mut rows));
+            let values: &[f32] = cast_slice(&rows);
             // By Parseval's theorem; the bins at either end have no mirror image.
             let at_lag_zero = 2.0 * run!(sum(values)) - values[0] - values[bins - 1];
             visit(&values[..bins], if at_lag_zero > 1e-30 { at_lag_zero.recip() } else { 0.0 });
@@ -119,9 +116,9 @@ impl Tempo {
     }
 
     fn best_tempo(&self, power: impl Iterator<Item = f32>) -> f64 {
-        let mut spectrum: Vec<Complex32> = power.map(Complex32::from).collect();
-        let mut correlation = self.stft.inverse.make_output_vec();
-        self.stft.inverse.process(&mut spectrum, &mut correlation).expect("the buffers fit");
+        let (mut buffers, mut spectrum) = (self.stft.fft.buffers(), self.stft.empty_spectrum());
+        parts_mut(&mut spectrum).0.iter_mut().zip(power).for_each(|(re, power)| *re = power);
+        let correlation = self.stft.fft.inverse(&mut spectrum, &mut buffers);
         let mut best = (f64::NEG_INFINITY, LIKELIEST_BPM);
         for (lag, &strength) in correlation.iter().enumerate().take(self.lags).skip(1) {
             let bpm = self.frames_a_minute / lag as f64;

@@ -1,0 +1,128 @@
+//! Checks on real music. `cargo xtask test` runs them when `GENREKIT_DATA` names a folder laid out
+//! as docs/architecture.md describes.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use genrekit::audio::load;
+use genrekit::classical::{AnyLearner, Recipe};
+use genrekit::data::{AudioFile, Collection, FmaSubset, SplitLists, find_audio};
+use genrekit::dsp::feature_names;
+use genrekit::eval::{Plan, Protocol};
+use genrekit::ndarray::Axis;
+use genrekit::{
+    AnyFrontEnd, Classifier, Corpus, CorpusOptions, FeatureTable, Model, Prediction, Result,
+    parallel,
+};
+
+fn data(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("GENREKIT_DATA").expect("GENREKIT_DATA is set")).join(path)
+}
+
+fn tracks() -> Vec<AudioFile> {
+    let files = find_audio(&[data("gtzan/genres")]);
+    assert_eq!(files.len(), 100);
+    files
+}
+
+fn full_table() -> Result<Corpus> {
+    let options =
+        CorpusOptions { artists: Some(data("gtzan/splits/index.txt")), ..Default::default() };
+    Corpus::open(data("gtzan/features_30_sec.csv"), &options, |_| {})
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_57_features_match_librosa() {
+    let spreads = full_table().unwrap().data.rows().std_axis(Axis(0), 1.0);
+    let expected = std::fs::read_to_string(data("gtzan/librosa_values.csv")).unwrap();
+    let table = FeatureTable::new(None).unwrap();
+    for file in tracks() {
+        let line =
+            expected.lines().find(|line| line.starts_with(file.name.trim_end_matches("flac")));
+        let mut cells = line.unwrap().split(',').skip(1).map(|cell| cell.parse::<f32>().unwrap());
+        let found = table.rows(&file.path).unwrap().remove(0).features;
+        assert_eq!(Some(found.length as f32), cells.next());
+        for (column, expected) in cells.enumerate() {
+            let gap = (found.values[column] - expected).abs() / spreads[column];
+            assert!(gap < 0.001, "{} of {}: {gap}", feature_names()[column], file.name);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_built_in_model_names_its_tracks_at_any_level_and_as_mp3() {
+    let (model, folder) = (Model::built_in(), tempfile::tempdir().unwrap());
+    let first = |prediction: Result<Prediction>| prediction.unwrap().genres.remove(0).label;
+    let outcomes = parallel::map(&tracks(), |file| {
+        let mut quiet = load(&file.path, 22_050).unwrap();
+        quiet.samples.iter_mut().for_each(|sample| *sample = (*sample * 8231.0).round() / 32768.0);
+        let mp3 = folder.path().join(&file.name).with_extension("mp3");
+        let mut ffmpeg = Command::new("ffmpeg");
+        ffmpeg.arg("-i").arg(&file.path).args("-v error -ar 44100 -ac 2 -b:a 128k".split(' '));
+        assert!(ffmpeg.arg(&mp3).status().unwrap().success());
+        let genre = first(model.classify_file(&file.path));
+        [
+            genre == file.label,
+            genre == first(model.classify(&quiet)),
+            genre == first(model.classify_file(mp3)),
+        ]
+    });
+    let [right, quiet, mp3] =
+        [0, 1, 2].map(|kind| outcomes.iter().filter(|same| same[kind]).count());
+    println!("{right} right; the same for {quiet} at -12 dB, and for {mp3} as MP3");
+    assert!(right >= 80 && quiet >= 97 && mp3 >= 90);
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_built_in_model_is_its_recipe_and_holds_up_on_unseen_artists() {
+    let (corpus, built_in) = (full_table().unwrap(), Model::built_in());
+    let recipe: Recipe = serde_json::from_value(built_in.learner().clone()).unwrap();
+    let refitted =
+        Model::train(&corpus, &recipe, 0).unwrap().probabilities(corpus.data.rows()).unwrap();
+    let gaps = refitted - built_in.probabilities(corpus.data.rows()).unwrap();
+    assert!(gaps.iter().all(|gap| gap.abs() < 0.02));
+
+    let plan = Plan::new(&corpus.data, Protocol::Folds { folds: 10, repeats: 5 }, 0).unwrap();
+    let m = plan.evaluate("built-in", &recipe, |_| {}).unwrap().metrics;
+    assert!(m.accuracy >= 0.57 && m.top3_accuracy >= 0.85, "{m:?}");
+    assert!((m.mean_confidence - m.accuracy).abs() <= 0.03, "{m:?}");
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_papers_protocol_gives_the_papers_figures() {
+    let corpus = full_table().unwrap();
+    let plan = Plan::new(&corpus.data, Protocol::Lau, 0).unwrap();
+    for (name, paper) in
+        [("logistic", 66.04), ("knn", 66.17), ("svm", 66.5), ("forest", 69.33), ("mlp", 62.87)]
+    {
+        let recipe = Recipe::lau(name.parse::<AnyLearner>().unwrap());
+        let accuracy = 100.0 * plan.evaluate(name, &recipe, |_| {}).unwrap().metrics.accuracy;
+        assert!(accuracy >= paper - 2.0, "{name}: {accuracy}");
+    }
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn published_files_and_lists_are_read() {
+    for original in find_audio(&[data("gtzan/originals")]) {
+        let genre = original.name.split('.').next().unwrap();
+        let copy = data("gtzan/genres").join(genre).join(&original.name).with_extension("flac");
+        assert!(load(&original.path, 22_050).unwrap() == load(copy, 22_050).unwrap());
+    }
+    let lists = SplitLists::read(data("gtzan/splits")).unwrap();
+    let fold = lists.fold(full_table().unwrap().data.tracks()).unwrap();
+    assert_eq!((fold.train.len(), fold.test.len()), (443 + 197, 290));
+
+    let fma = Collection::fma(data("fma"), Some(FmaSubset::Small)).unwrap();
+    let listed = fma.files.len();
+    let corpus =
+        Corpus::from_collection(fma, AnyFrontEnd::features(30.0).unwrap(), |_| {}).unwrap();
+    assert_eq!(
+        (corpus.data.labels(), corpus.skipped.len()),
+        (&["Hip-Hop".to_owned()][..], listed - 1)
+    );
+}
