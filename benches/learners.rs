@@ -10,8 +10,9 @@ use genrekit::{Classifier, Dataset, Learner, Result, Track, parallel};
 fn table() -> Result<Dataset> {
     let noise = |index: usize| ((index as f64).powi(2) * 0.618_034).fract() as f32;
     let mut builder = Dataset::builder(Vec::from_iter((0..57).map(|column| format!("x{column}"))));
-    for row in 0..1000 {
-        let value = |column| noise(1000 + row * 57 + column) + 0.3 * noise(row % 10 * 57 + column);
+    for row in 0..1000usize {
+        let value =
+            |column: usize| noise(1000 + row * 57 + column) + 0.3 * noise(row % 10 * 57 + column);
         let track = Track::new(row.to_string(), (row % 10).to_string());
         builder.push(track, &Vec::from_iter((0..57).map(value)))?;
     }

@@ -116,7 +116,7 @@ impl Corpus {
             }
         }
         if silent > 0 {
-            notes.push(format!("{silent} of the rows are silent"));
+            notes.push(format!("silent rows: {silent}"));
         }
         Ok(Self { data: builder.build()?, front_end, split: None, skipped: Vec::new(), notes })
     }

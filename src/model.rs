@@ -1,6 +1,5 @@
 //! A fitted classifier with all that it takes to use it.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
@@ -47,9 +46,7 @@ impl TrainingSummary {
     fn new(data: &Dataset, seed: u64) -> Self {
         let mut tracks = vec![0; data.labels().len()];
         (0..data.tracks().len()).for_each(|track| tracks[data.class_of(track)] += 1);
-        let artists = data.tracks().iter().filter_map(|track| track.artist.as_ref());
-        let artists = HashSet::<_>::from_iter(artists.map(|name| name.to_lowercase())).len();
-        Self { tracks, examples: data.rows().nrows(), artists, seed }
+        Self { tracks, examples: data.rows().nrows(), artists: data.artist_count(), seed }
     }
 }
 

@@ -65,7 +65,9 @@ def compare(ours: Genrekit, table: Any, sizes: list[int], names: list[str], fold
         for name in names or peers(0):
             runs, end = [], time.perf_counter() + PATIENCE
             for seed in range(RUNS):
-                own, found = ours.run("learn", name, folder / "train.csv", folder / "test.csv", seed)
+                own, found = ours.run(
+                    "learn", name, folder / "train.csv", folder / "test.csv", seed
+                )
                 start = time.perf_counter()
                 model = make_pipeline(StandardScaler(), peers(seed)[name])
                 theirs = model.fit(rows[~is_test], classes[~is_test]).predict(rows[is_test])
@@ -75,4 +77,11 @@ def compare(ours: Genrekit, table: Any, sizes: list[int], names: list[str], fold
                     break
             own, peer = np.min(runs, axis=0)[:2]
             shares = (f"{share:.1%}" for share in np.mean(runs, axis=0)[2:])
-            row(name, f"{size:,}", milliseconds(own), milliseconds(peer), f"{peer / own:.1f}", *shares)
+            row(
+                name,
+                f"{size:,}",
+                milliseconds(own),
+                milliseconds(peer),
+                f"{peer / own:.1f}",
+                *shares,
+            )

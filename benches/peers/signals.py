@@ -123,7 +123,7 @@ def decoding(ours: Genrekit, music: Path, folder: Path) -> None:
     header("Format", "genrekit", "Bare symphonia", "libsndfile", "ffmpeg", "Ratio to the faster")
     for name, (file, options) in FORMATS.items():
         path = ffmpeg(music, folder / file, f"-t 180 -ar 44100 -ac 2 {options}")
-        command = ["ffmpeg", "-v", "error", "-threads", "1", "-i", path, "-f", "null", "-"]
+        command = ["ffmpeg", "-v", "fatal", "-threads", "1", "-i", path, "-f", "null", "-"]
         contenders = {
             "genrekit": ours.contender("decode", path),
             "symphonia": ours.contender("symphonia", path),

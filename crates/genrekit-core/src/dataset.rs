@@ -1,9 +1,11 @@
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis};
+
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result};
 
@@ -25,6 +27,14 @@ impl Track {
     pub fn new(name: impl Into<String>, label: impl Into<String>) -> Self {
         Self { name: name.into(), label: label.into(), ..Self::default() }
     }
+}
+
+/// What two spellings of one genre or artist have in common: letter case, Unicode form, spacing
+/// and a final full stop do not count.
+pub fn fold_name(name: &str) -> String {
+    let name = String::from_iter(name.nfkc()).to_lowercase();
+    let words = name.trim_end_matches('.').split(|c: char| c.is_whitespace() || c.is_control());
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
 /// Labelled examples, each of which belongs to a track.
@@ -78,6 +88,12 @@ impl Dataset {
     /// The class of one track.
     pub fn class_of(&self, track: usize) -> usize {
         self.classes[self.starts[track]]
+    }
+
+    /// The number of different artists that are known.
+    pub fn artist_count(&self) -> usize {
+        let artists = self.tracks.iter().filter_map(|track| track.artist.as_deref());
+        HashSet::<_>::from_iter(artists.map(fold_name)).len()
     }
 
     /// The tracks, to set their artists or groups. A change of label has no effect on classes.
@@ -177,7 +193,7 @@ impl DatasetBuilder {
         Ok(())
     }
 
-    /// Finishes the data set, which must have a track. Labels that differ only in letter case
+    /// Finishes the data set, which must have a track. Labels that [fold](fold_name) alike
     /// become one, in their commonest spelling.
     pub fn build(self) -> Result<Dataset> {
         let Self { columns, mut tracks, starts, values } = self;
@@ -203,10 +219,10 @@ fn unify_labels(tracks: &mut [Track]) -> Vec<String> {
     spellings.sort_by_key(|(_, count)| Reverse(*count));
     let mut chosen = HashMap::new();
     for (spelling, _) in spellings {
-        chosen.entry(spelling.to_lowercase()).or_insert(spelling);
+        chosen.entry(fold_name(&spelling)).or_insert(spelling);
     }
     for track in tracks {
-        track.label.clone_from(&chosen[&track.label.to_lowercase()]);
+        track.label.clone_from(&chosen[&fold_name(&track.label)]);
     }
     let mut labels = Vec::from_iter(chosen.into_values());
     labels.sort();
@@ -230,6 +246,15 @@ mod tests {
         assert_eq!(subset.rows(), array![[4.0], [1.0], [2.0]]);
         assert_eq!(subset.classes(), [1, 1, 1]);
         assert_eq!(subset.rows_of(1), 1..3);
+    }
+
+    #[test]
+    fn spellings_of_one_label_are_one_label() {
+        let mut builder = Dataset::builder(vec!["x".into()]);
+        for label in ["Forro\u{301}", "forró", "FORRÓ.", "forró", "C", "C#"] {
+            builder.push(Track::new("a", label), &[1.0]).unwrap();
+        }
+        assert_eq!(builder.build().unwrap().labels(), ["C", "C#", "forró"]);
     }
 
     #[test]

@@ -33,7 +33,7 @@ pub mod tensor;
 mod traits;
 mod windows;
 
-pub use dataset::{Dataset, DatasetBuilder, Track};
+pub use dataset::{Dataset, DatasetBuilder, Track, fold_name};
 pub use error::{Error, Result};
 pub use ndarray;
 pub use signal::{MAX_AMPLITUDE, SAMPLE_RATES, SILENCE_RMS, Signal, check_rate, check_samples};

@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Dataset, Error, Result};
+use crate::{Dataset, Error, Result, fold_name};
 
 /// The tracks to fit on and the tracks to test on, as ascending indices into a [`Dataset`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Groups {
 impl Groups {
     /// Joins [copies](Groups::of_copies), tracks by one artist and tracks in one group.
     pub fn of(data: &Dataset) -> Self {
-        let fold_case = |name: &Option<String>| name.as_ref().map(|name| name.to_lowercase());
+        let fold_case = |name: &Option<String>| name.as_deref().map(fold_name);
         Self::of_copies(data)
             .join(data.tracks().iter().map(|track| fold_case(&track.artist)))
             .join(data.tracks().iter().map(|track| fold_case(&track.group)))

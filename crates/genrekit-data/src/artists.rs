@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use genrekit_core::{Error, Result, Track};
+use genrekit_core::{Error, Result, Track, fold_name};
 
 use crate::names::NameIndex;
 use crate::sheet::{self, Sheet, text};
@@ -53,7 +53,7 @@ impl Artists {
         for (name, artist) in &self.entries {
             for track in index.find(name) {
                 if let Some(other) = found[track].replace(artist)
-                    && other.to_lowercase() != artist.to_lowercase()
+                    && fold_name(other) != fold_name(artist)
                 {
                     return Err(Error::Unsuitable(format!(
                         "{name} is listed for both {other} and {artist}; add its folder to its name"

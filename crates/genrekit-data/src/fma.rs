@@ -111,7 +111,7 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Collectio
         collection.files.push((path, Track { artist, ..Track::new(name, &record[genres]) }));
     }
     if unlabelled > 0 {
-        collection.notes.push(format!("{unlabelled} tracks have no top genre"));
+        collection.notes.push(format!("tracks with no top genre: {unlabelled}"));
     }
     Ok(Collection { split: Some(lists), ..collection })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use genrekit_core::Track;
+use genrekit_core::{Track, fold_name};
 
 /// The extensions that promise audio. Those that cannot be decoded are listed too, so that such a
 /// file is reported instead of passed over.
@@ -68,7 +68,7 @@ impl NameIndex {
 }
 
 fn key(path: &str) -> String {
-    path.replace('\\', "/").to_lowercase()
+    fold_name(&path.replace('\\', "/"))
 }
 
 /// A path, then the same with one leading folder fewer, and so on.

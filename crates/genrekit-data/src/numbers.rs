@@ -21,9 +21,14 @@ impl Decimal {
 
     /// The finite number in `cell`.
     pub fn parse(self, cell: &str) -> Option<f32> {
+        // Nobody groups the digits before an exponent, so either mark is decimal there.
+        if cell.contains(['e', 'E']) {
+            let text = cell.replace('\u{2212}', "-").replace(',', ".");
+            return text.parse().ok().filter(|value: &f32| value.is_finite());
+        }
         let (mark, separator) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let is_plain =
-            |byte: u8| byte.is_ascii_digit() || b"+-eE".contains(&byte) || byte == mark as u8;
+            |byte: u8| byte.is_ascii_digit() || b"+-".contains(&byte) || byte == mark as u8;
         let mut text = Cow::from(cell);
         if !cell.bytes().all(is_plain) {
             let cell = cell.replace('\u{2212}', "-");
@@ -58,12 +63,12 @@ mod tests {
         for (cell, point, comma) in [
             ("12", Some(12.0), Some(12.0)),
             ("1.5", Some(1.5), None),
-            ("-4,5E-01", None, Some(-0.45)),
+            ("-4,5E-01", Some(-0.45), Some(-0.45)),
             ("0,125", None, Some(0.125)),
             ("1,250", Some(1250.0), Some(1.25)),
             ("1,234,567.5", Some(1_234_567.5), None),
             ("\u{2212}1\u{a0}234,5", None, Some(-1234.5)),
-            ("1.5e2", Some(150.0), None),
+            ("1.5e2", Some(150.0), Some(150.0)),
             ("NaN", None, None),
             ("1e99", None, None),
             ("", None, None),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use csv::StringRecord;
-use genrekit_core::{Dataset, Error, Result, Track};
+use genrekit_core::{Dataset, Error, Result, Track, fold_name};
 
 use crate::names::track_of_row;
 use crate::numbers::Decimal;
@@ -68,7 +68,7 @@ impl Table {
             let track = layout.track(&sheet, row, index)?;
             let key = (
                 track.name.clone(),
-                track.label.to_lowercase(),
+                fold_name(&track.label),
                 track.artist.clone(),
                 track.group.clone(),
             );

@@ -104,7 +104,7 @@ track_id,,,,,,
     );
 
     let all = Collection::open(root.path().join("fma_large")).unwrap();
-    assert_eq!(all.notes, ["1 tracks have no top genre"]);
+    assert_eq!(all.notes, ["tracks with no top genre: 1"]);
     let fold = all.split.as_ref().unwrap().fold(&tracks(&all)).unwrap();
     assert_eq!((fold.train, fold.test), (vec![0, 1], vec![2]));
 }

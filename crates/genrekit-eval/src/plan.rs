@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Dataset, Error, Learner, Result};
+use genrekit_core::{Dataset, Error, Learner, Result, fold_name};
 use serde::Serialize;
 
 use crate::metrics::Metrics;
@@ -192,14 +192,14 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
     let (train, test) = (fold.train.len(), fold.test.len());
     let mut description = format!("The given split: {train} tracks to fit on, {test} to test.");
     if train < listed {
-        description += &format!(" {} copies of test tracks are not fitted on.", listed - train);
+        description += &format!(" Copies of test tracks, not fitted on: {}.", listed - train);
     }
-    let artist = |&track: &usize| tracks[track].artist.as_ref().map(|name| name.to_lowercase());
+    let artist = |&track: &usize| tracks[track].artist.as_deref().map(fold_name);
     let heard: HashSet<String> = fold.train.iter().filter_map(artist).collect();
     if !heard.is_empty() {
         let familiar = fold.test.iter().filter_map(artist).filter(|name| heard.contains(name));
         description +=
-            &format!(" {} test tracks are by artists that are fitted on.", familiar.count());
+            &format!(" Test tracks by artists that are fitted on: {}.", familiar.count());
     }
     Ok((vec![fold], description))
 }
@@ -207,10 +207,8 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
 /// What the groups of `data` keep on one side.
 fn kept_whole(data: &Dataset) -> String {
     let tracks = data.tracks();
-    let artists = tracks.iter().filter_map(|track| track.artist.as_ref()).map(|a| a.to_lowercase());
-    let groups = tracks.iter().filter_map(|track| track.group.as_ref()).map(|g| g.to_lowercase());
-    let (artists, groups) =
-        (HashSet::<_>::from_iter(artists).len(), HashSet::<_>::from_iter(groups).len());
+    let groups = tracks.iter().filter_map(|track| track.group.as_deref()).map(fold_name);
+    let (artists, groups) = (data.artist_count(), HashSet::<_>::from_iter(groups).len());
     let mut text = "Each track and its copies stay on one side".to_owned();
     if groups > 0 {
         text += &format!(", as does each of {groups} groups");
@@ -221,6 +219,6 @@ fn kept_whole(data: &Dataset) -> String {
     text += &format!(", as does each of {artists} artists.");
     match tracks.iter().filter(|track| track.artist.is_none()).count() {
         0 => text,
-        unknown => text + &format!(" The artist of {unknown} tracks is not known."),
+        unknown => text + &format!(" Tracks with no known artist: {unknown}."),
     }
 }
