@@ -6,7 +6,9 @@ use genrekit::data::Collection;
 use genrekit::dsp::{Mel, power_to_db};
 use genrekit::eval::{Plan, Protocol};
 use genrekit::ndarray::{Array2, ArrayView2, Axis};
-use genrekit::{Classifier, Corpus, Dataset, Examples, FrontEnd, Learner, Model, Result, Signal};
+use genrekit::{
+    Classifier, Corpus, Dataset, Examples, FrontEnd, Layout, Learner, Model, Result, Signal,
+};
 use serde::{Deserialize, Serialize};
 
 /// How much each mel band's level varies over ten seconds.
@@ -25,8 +27,8 @@ impl FrontEnd for BandMotion {
         10.0
     }
 
-    fn columns(&self) -> Vec<String> {
-        (0..self.mel.bands()).map(|band| format!("band{band}")).collect()
+    fn layout(&self) -> Layout {
+        Layout::Columns((0..self.mel.bands()).map(|band| format!("band{band}")).collect())
     }
 
     fn examples(&self, window: &Signal) -> Result<Examples> {

@@ -74,10 +74,10 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         self.front_end_columns().map(drop)
     }
 
-    /// Where each of the model's columns stands in the front end's rows.
+    /// Where each of the model's columns stands in the front end's rows. Images are taken whole.
     fn front_end_columns(&self) -> Result<Vec<usize>> {
         let known: HashMap<String, usize> =
-            self.front_end().columns().into_iter().zip(0..).collect();
+            self.front_end().layout().columns().iter().cloned().zip(0..).collect();
         let position = |name: &String| {
             known.get(name).copied().ok_or_else(|| {
                 Error::Unsuitable(format!(
@@ -97,7 +97,12 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
     fn predict(&self, play: impl FnOnce(Sink) -> Result<()>) -> Result<Prediction> {
         let (columns, mut mean) = (self.front_end_columns()?, TrackMean::default());
         let reason = listen(self.front_end(), play, |examples| {
-            mean.add(self.probabilities(examples.rows.select(Axis(1), &columns).view())?.view());
+            let rows = if columns.is_empty() {
+                examples.rows
+            } else {
+                examples.rows.select(Axis(1), &columns)
+            };
+            mean.add(self.probabilities(rows.view())?.view());
             Ok(())
         })?;
         let probabilities = mean.probabilities().unwrap_or_default();

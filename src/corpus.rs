@@ -1,10 +1,12 @@
 //! From a folder or a table to examples that a model can learn from.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use genrekit_core::{Dataset, Error, FrontEnd, Result, SILENCE_RMS, Track};
 use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
 use genrekit_dsp::{Framing, feature_names};
+use genrekit_spectrogram::SliceRecipe;
 use ndarray::Axis;
 
 use crate::batch::{self, Player, Sink};
@@ -12,7 +14,7 @@ use crate::front_end::AnyFrontEnd;
 use crate::listen::listen;
 
 /// The length of a GTZAN or FMA clip.
-const CLIP_SECONDS: f64 = 30.0;
+pub(crate) const CLIP_SECONDS: f64 = 30.0;
 /// The length of the published tables' segments.
 const SEGMENT_SECONDS: f64 = 3.0;
 
@@ -22,6 +24,10 @@ pub struct CorpusOptions {
     /// The length of the windows that audio is cut into: 30 seconds by default. For a table, it
     /// is the length that a row describes, if there is no `length` column to say so.
     pub segment_seconds: Option<f64>,
+    /// Spectrogram slices in place of the 57 features. It needs audio, and has its own window.
+    pub slices: Option<SliceRecipe>,
+    /// Keeps only the first so many examples of each file. Classifying still uses all of a song.
+    pub examples_per_track: Option<NonZeroUsize>,
     /// A list of each track's artist: see [`Artists`].
     pub artists: Option<PathBuf>,
     /// The part of FMA to read.
@@ -47,7 +53,7 @@ pub struct Corpus<F = AnyFrontEnd> {
 }
 
 impl Corpus {
-    /// Reads a feature table, or computes the 57 features of a folder of genre folders, GTZAN or
+    /// Reads a feature table, or computes the examples of a folder of genre folders, GTZAN or
     /// FMA. `progress` is told the share of the files that is done.
     pub fn open(
         path: impl AsRef<Path>,
@@ -65,6 +71,12 @@ impl Corpus {
             None => Ok(()),
         };
         if !path.is_dir() {
+            if options.slices.is_some() {
+                let cause = "a network learns from a folder of audio, not from a table";
+                let error =
+                    path.metadata().map_or_else(Error::from, |_| Error::Unsuitable(cause.into()));
+                return Err(error.in_file(path));
+            }
             let mut corpus =
                 Self::from_table(Table::read(path, &options.table)?, options.segment_seconds)
                     .map_err(|error| error.in_file(path))?;
@@ -74,7 +86,10 @@ impl Corpus {
         if options.table.group.is_some() || !options.table.ignore.is_empty() {
             return Err(Error::parameter("column", "a folder of audio has no columns to name"));
         }
-        let front_end = AnyFrontEnd::features(options.segment_seconds.unwrap_or(CLIP_SECONDS))?;
+        let front_end = match options.slices {
+            Some(recipe) => AnyFrontEnd::slices(recipe)?,
+            None => AnyFrontEnd::features(options.segment_seconds.unwrap_or(CLIP_SECONDS))?,
+        };
         let mut collection = match options.subset {
             Some(subset) => Collection::fma(path, Some(subset))?,
             None => Collection::open(path)?,
@@ -82,7 +97,8 @@ impl Corpus {
         let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
         name_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
-        Self::from_collection(collection, front_end, progress).map_err(|error| error.in_file(path))
+        Self::gather(collection, front_end, options.examples_per_track, progress)
+            .map_err(|error| error.in_file(path))
     }
 
     /// Takes a table's rows as audio would have given them: in the same column order, and without
@@ -104,7 +120,7 @@ impl Corpus {
         let is_audible = |&row: &usize| levels.is_none_or(|levels| levels[row] >= SILENCE_RMS);
 
         let mut builder =
-            Dataset::builder(order.iter().map(|&column| names[column].clone()).collect());
+            Dataset::builder(Vec::from_iter(order.iter().map(|&column| names[column].clone())));
         let mut silent = rows.len_of(Axis(0));
         for (index, track) in data.tracks().iter().enumerate() {
             let audible = data.rows_of(index).filter(is_audible).inspect(|_| silent -= 1);
@@ -129,13 +145,24 @@ impl<F: FrontEnd> Corpus<F> {
         front_end: F,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
+        Self::gather(collection, front_end, None, progress)
+    }
+
+    fn gather(
+        collection: Collection,
+        front_end: F,
+        limit: Option<NonZeroUsize>,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let most_values = limit
+            .map_or(usize::MAX, |limit| limit.get().saturating_mul(front_end.layout().width()));
         let Collection { files, split, mut notes } = collection;
-        let (mut builder, mut skipped) = (Dataset::builder(front_end.columns()), Vec::new());
+        let (mut builder, mut skipped) = (Dataset::builder(front_end.layout()), Vec::new());
         let work = |(path, _): &(PathBuf, Track), player: &Player| {
             let mut values = Vec::new();
             let play = |sink: Sink| player.play(path, front_end.sample_rate(), sink);
             let reason = listen(&front_end, play, |examples| {
-                values.extend(examples.rows);
+                values.extend(examples.rows.iter().take(most_values - values.len()));
                 Ok(())
             })?;
             Ok((values, reason))
@@ -167,7 +194,7 @@ fn row_seconds(table: &Table, given: Option<f64>) -> Result<f64> {
     // To a tenth of a second, since GTZAN's clips are a few samples off. A length under that is
     // in some other unit than samples.
     let stated = table.samples_per_row.map(|samples| (10.0 * samples / rate).round() / 10.0);
-    let has_segments = table.data.rows().nrows() > table.data.tracks().len();
+    let has_segments = table.data.len() > table.data.tracks().len();
     match (given, stated.filter(|&seconds| seconds > 0.0)) {
         (Some(given), Some(stated)) if (given / stated - 1.0).abs() > 0.1 => Err(Error::parameter(
             "segment length",

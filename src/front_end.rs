@@ -1,7 +1,8 @@
 //! The front ends that any model file may name.
 
-use genrekit_core::{Examples, FrontEnd, Result, Signal};
+use genrekit_core::{Examples, FrontEnd, Layout, Result, Signal};
 use genrekit_dsp::FeatureFrontEnd;
+use genrekit_spectrogram::{SliceFrontEnd, SliceRecipe};
 use serde::{Deserialize, Serialize};
 
 /// Any of genrekit's own front ends.
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub enum AnyFrontEnd {
     /// The 57 features of each window.
     Features(FeatureFrontEnd),
+    /// Slices of a spectrogram of each window.
+    Slices(SliceFrontEnd),
 }
 
 impl AnyFrontEnd {
@@ -19,9 +22,15 @@ impl AnyFrontEnd {
         FeatureFrontEnd::new(seconds).map(Self::Features)
     }
 
+    /// Spectrogram slices, for a network.
+    pub fn slices(recipe: SliceRecipe) -> Result<Self> {
+        SliceFrontEnd::new(recipe).map(Self::Slices)
+    }
+
     fn inner(&self) -> &dyn FrontEnd {
         match self {
             Self::Features(front_end) => front_end,
+            Self::Slices(front_end) => front_end,
         }
     }
 }
@@ -35,8 +44,8 @@ impl FrontEnd for AnyFrontEnd {
         self.inner().window_seconds()
     }
 
-    fn columns(&self) -> Vec<String> {
-        self.inner().columns()
+    fn layout(&self) -> Layout {
+        self.inner().layout()
     }
 
     fn examples(&self, window: &Signal) -> Result<Examples> {

@@ -32,6 +32,7 @@
 //!
 //! This crate only composes the others, which it re-exports. Each can be used alone.
 
+mod any;
 mod batch;
 mod classify;
 mod corpus;
@@ -39,21 +40,26 @@ mod features;
 mod front_end;
 mod listen;
 mod model;
-mod model_file;
+mod pictures;
 
+pub use any::{AnyMethod, AnyModel, Input};
 pub use classify::{Genre, Prediction};
 pub use corpus::{Corpus, CorpusOptions};
 pub use features::{FeatureRow, FeatureTable};
 pub use front_end::AnyFrontEnd;
 pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
+pub use genrekit_core::archive::is_model_header;
 pub use genrekit_core::{
-    Classifier, Dataset, Error, Examples, FrontEnd, Learner, Result, Signal, Track, files, ndarray,
-    parallel, split, tensor,
+    Classifier, Dataset, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result, Settings,
+    Signal, Track, files, ndarray, parallel, split, tensor,
 };
 pub use genrekit_data as data;
 pub use genrekit_dsp as dsp;
 pub use genrekit_eval as eval;
+#[cfg(feature = "nn")]
+pub use genrekit_nn as nn;
+pub use genrekit_spectrogram as spectrogram;
 pub use listen::Reason;
 pub use model::{Model, TrainingSummary};
-pub use model_file::is_model_header;
+pub use pictures::Pictures;

@@ -3,23 +3,22 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_classical::Pipeline;
 use genrekit_core::files::write_atomically;
-use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Epoch, Error, FrontEnd, Learner, Result, archive};
 use ndarray::{Array2, ArrayView2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::any::AnyModel;
 use crate::corpus::Corpus;
 use crate::front_end::AnyFrontEnd;
-use crate::model_file;
 
 /// A front end and a classifier that were trained together, with their labels.
 ///
 /// The default types cover every model that the command line trains. With a [`FrontEnd`] or a
 /// [`Classifier`] of your own, name the types and load with [`Model::load_custom`].
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Model<F = AnyFrontEnd, C = Pipeline> {
+pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     labels: Vec<String>,
     columns: Vec<String>,
     front_end: F,
@@ -46,7 +45,7 @@ impl TrainingSummary {
     fn new(data: &Dataset, seed: u64) -> Self {
         let mut tracks = vec![0; data.labels().len()];
         (0..data.tracks().len()).for_each(|track| tracks[data.class_of(track)] += 1);
-        Self { tracks, examples: data.rows().nrows(), artists: data.artist_count(), seed }
+        Self { tracks, examples: data.len(), artists: data.artist_count(), seed }
     }
 }
 
@@ -87,7 +86,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         &self.labels
     }
 
-    /// The columns of the rows that [`Classifier::probabilities`] takes.
+    /// The columns of the rows that [`Classifier::probabilities`] takes. Images have none.
     pub fn columns(&self) -> &[String] {
         &self.columns
     }
@@ -95,6 +94,11 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
     /// What turns audio into rows.
     pub fn front_end(&self) -> &F {
         &self.front_end
+    }
+
+    /// The fitted classifier, such as to [choose its device](AnyModel::use_device).
+    pub fn classifier_mut(&mut self) -> &mut C {
+        &mut self.classifier
     }
 
     /// The settings of the learner that fitted it.
@@ -116,12 +120,16 @@ impl<F: FrontEnd, C: Classifier> Classifier for Model<F, C> {
         let cause = "the classifier does not give a probability for each label";
         is_sound.then_some(probabilities).ok_or_else(|| Error::Malformed(cause.into()))
     }
+
+    fn history(&self) -> &[Epoch] {
+        self.classifier.history()
+    }
 }
 
 impl<F: Serialize, C: Serialize> Model<F, C> {
     /// The bytes of its model file. The same model always gives the same bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        model_file::encode(self)
+        archive::encode(self)
     }
 
     /// Writes its model file, atomically.
@@ -133,15 +141,18 @@ impl<F: Serialize, C: Serialize> Model<F, C> {
 impl<F: FrontEnd + DeserializeOwned, C: Classifier + DeserializeOwned> Model<F, C> {
     /// Reads the bytes of a model file, and tries the model once.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let model: Self = model_file::decode(bytes)?;
-        model.probabilities(Array2::ones((1, model.columns.len())).view())?;
+        let model: Self = archive::decode(bytes)?;
+        // A network is checked when it is first used, which may be on a device yet to be chosen.
+        if !model.columns.is_empty() {
+            model.probabilities(Array2::ones((1, model.columns.len())).view())?;
+        }
         Ok(model)
     }
 
     /// Reads a model file whose front end or classifier is of your own type.
     pub fn load_custom(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let load = || Self::from_bytes(&model_file::read(path)?);
+        let load = || Self::from_bytes(&archive::read(path)?);
         load().map_err(|error| error.in_file(path))
     }
 }

@@ -20,11 +20,14 @@ fn load_error(bytes: &[u8]) -> Error {
 fn version_1_files_give_the_probabilities_that_they_always_gave() {
     let expected = std::fs::read("fixtures/models/v1-expected.json").unwrap();
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
-    assert_eq!(expected.as_object().unwrap().len(), 7);
+    assert_eq!(expected.as_object().unwrap().len(), 10);
     for (name, genres) in expected.as_object().unwrap() {
         let model = Model::load(format!("fixtures/models/v1-{name}.model")).unwrap();
         assert_eq!(model.learner()["learner"], **name);
-        assert_eq!((model.training().examples, model.front_end().window_seconds()), (36, 3.0));
+        assert_eq!((model.labels().len(), model.front_end().window_seconds()), (3, 3.0));
+        if model.columns().is_empty() && !cfg!(feature = "nn") {
+            continue;
+        }
         for genre in model.classify_file("fixtures/clip.wav").unwrap().genres {
             let gap = f64::from(genre.probability) - genres[&genre.label].as_f64().unwrap();
             assert!(gap.abs() < 1e-3, "{name}: {genre:?}");

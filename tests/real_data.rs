@@ -10,6 +10,7 @@ use genrekit::data::{AudioFile, Collection, FmaSubset, SplitLists, find_audio};
 use genrekit::dsp::feature_names;
 use genrekit::eval::{Plan, Protocol};
 use genrekit::ndarray::Axis;
+use genrekit::spectrogram::{Kind, Spectrogram};
 use genrekit::{
     AnyFrontEnd, Classifier, Corpus, CorpusOptions, FeatureTable, Model, Prediction, Result,
     parallel,
@@ -125,4 +126,31 @@ fn published_files_and_lists_are_read() {
         (corpus.data.labels(), corpus.skipped.len()),
         (&["Hip-Hop".to_owned()][..], listed - 1)
     );
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_stft_image_is_soxs() {
+    let spectrogram = Spectrogram::new(Kind::Stft, 22_050).unwrap();
+    let gaps = parallel::map(&tracks(), |file| {
+        let effect = "-n spectrogram -Y 200 -X 20 -m -r -o -".split(' ');
+        let png = Command::new("sox").arg(&file.path).args(effect).output().unwrap().stdout;
+        let mut decoder = png::Decoder::new(std::io::Cursor::new(png));
+        decoder.set_transformations(png::Transformations::EXPAND);
+        let mut reader = decoder.read_info().unwrap();
+        let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
+        let info = reader.next_frame(&mut rgb).unwrap();
+
+        let ours = spectrogram.compute(&load(&file.path, 22_050).unwrap().samples).unwrap();
+        assert_eq!(ours.dim(), (info.height as usize, info.width as usize), "{}", file.name);
+        let pairs = ours.iter().zip(rgb.into_iter().step_by(3));
+        let gaps = Vec::from_iter(
+            pairs.map(|(ours, theirs)| ((255.0 * ours).round() as u8).abs_diff(theirs)),
+        );
+        assert!(gaps.iter().filter(|&&gap| gap > 2).count() * 100 <= gaps.len(), "{}", file.name);
+        gaps
+    });
+    let gaps = gaps.concat();
+    let unequal = gaps.iter().filter(|&&gap| gap > 0).count();
+    println!("{unequal} of {} pixels differ, by at most {:?}", gaps.len(), gaps.iter().max());
 }

@@ -63,7 +63,8 @@ def compare(ours: Genrekit, table: Any, sizes: list[int], names: list[str], fold
         rows = data.drop(columns="label").to_numpy()
         classes = np.unique(data["label"].astype(str), return_inverse=True)[1]
         for name in names or peers(0):
-            runs, end = [], time.perf_counter() + PATIENCE
+            runs: list[Any] = []
+            end = time.perf_counter() + PATIENCE
             for seed in range(RUNS):
                 own, found = ours.run(
                     "learn", name, folder / "train.csv", folder / "test.csv", seed

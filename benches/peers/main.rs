@@ -48,6 +48,8 @@ fn main() -> Result<()> {
             [job, name, train, test, seed] if job == "learn" => {
                 learn(name, train, test, seed.parse()?)?
             }
+            #[cfg(feature = "nn")]
+            [job, name, shape @ ..] if job == "step" => training_step(name, shape)?,
             _ => return Err(format!("no such job: {line}").into()),
         };
         println!("{}", serde_json::json!([seconds, classes]));
@@ -74,6 +76,21 @@ fn learn(name: &str, train: &str, test: &str, seed: u64) -> Result<(f64, Vec<usi
         let probabilities = recipe.fit(&train, seed)?.probabilities(test.rows())?;
         Ok(probabilities.rows().into_iter().filter_map(first).collect())
     })
+}
+
+/// One step of Adam on eight images of `shape`: channels, height and width.
+#[cfg(feature = "nn")]
+fn training_step(name: &str, shape: &[String]) -> Result<(f64, Vec<usize>)> {
+    use genrekit::nn::tch::{Kind, Tensor, kind};
+    use genrekit::nn::{Adam, Architecture, Device, Net, Network};
+
+    let (channels, height, width) = (shape[0].parse()?, shape[1].parse()?, shape[2].parse()?);
+    let architecture = Architecture { channels, ..name.parse::<Network>()?.architecture };
+    let mut net = Net::new(architecture, [height, width], 10, (Kind::Float, Device::Cpu), 0)?;
+    let mut adam = Adam::new(&net)?;
+    let images = Tensor::rand([8, height as i64, width as i64, channels], kind::FLOAT_CPU);
+    let (images, classes) = (images.permute([0, 3, 1, 2]), Tensor::arange(8, kind::INT64_CPU));
+    time(|| Ok(adam.step(&mut net, &images, &classes, 0.01).map(|_| Vec::new())?))
 }
 
 /// Decodes to interleaved floats, with none of genrekit's mixing or checks.

@@ -1,21 +1,25 @@
 """Times genrekit beside its peers on one thread, and prints Markdown tables.
 
-`cargo xtask peers` installs the peers, holds them to one thread, and runs this. It needs ffmpeg.
+`cargo xtask peers` installs the peers, holds them to one thread, and runs this. It needs ffmpeg
+and SoX.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import warnings
 from pathlib import Path
 
 import learners
+import networks
 import signals
-from race import Genrekit, ffmpeg
+import torch
+from race import Genrekit, ffmpeg, header, milliseconds, race, row, timed
 
 ROOT = Path(__file__).parents[2]
-PARTS = ["kernels", "decoding", "commands", "learners"]
+PARTS = ["kernels", "decoding", "commands", "spectrograms", "learners", "networks"]
 
 
 def build(*target: str) -> Path:
@@ -23,6 +27,25 @@ def build(*target: str) -> Path:
     command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", *target]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
     return Path([m["executable"] for m in messages if m.get("executable")][-1])
+
+
+def training_steps(clip: Path) -> None:
+    """A step on a batch of eight, on all cores, beside the better of PyTorch's two layouts."""
+    cores = os.cpu_count() or 1
+    os.environ.setdefault("LIBTORCH", str(Path(torch.__file__).parent))
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(cores)
+    torch.set_num_threads(cores)
+    ours = Genrekit(build("--bench", "peers", "--features", "nn"), clip)
+    header("Training step", "genrekit", "PyTorch", "Ratio")
+    for name, shape in networks.SHAPES.items():
+        contenders = {"genrekit": ours.contender("step", name, *shape)}
+        for layout in (torch.contiguous_format, torch.channels_last):
+            step = networks.training_step(networks.build(name), shape, layout)
+            contenders[str(layout)] = timed(step)
+        times = race(contenders)
+        own, peer = times.pop("genrekit"), min(times.values())
+        row(name, milliseconds(own), milliseconds(peer), f"{peer / own:.2f}")
+    ours.process.communicate()
 
 
 def main() -> None:
@@ -51,12 +74,16 @@ def main() -> None:
             signals.decoding(ours, options.music, folder)
         if "commands" in options.only:
             signals.commands(program, options.music, clip, folder)
+        if "spectrograms" in options.only:
+            signals.spectrograms(program, clip, folder)
         if "learners" in options.only:
             learners.compare(ours, table, options.rows, options.learner, folder)
         if options.agreement:
             spreads = table.drop(columns="label").std().to_numpy()
             signals.agreement(program, options.agreement, spreads, folder)
         ours.process.communicate()
+        if "networks" in options.only:
+            training_steps(clip)
 
 
 if __name__ == "__main__":

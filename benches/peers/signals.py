@@ -157,6 +157,19 @@ def commands(program: Path, music: Path, clip: Path, folder: Path) -> None:
         row(name, milliseconds(seconds))
 
 
+def spectrograms(program: Path, clip: Path, folder: Path) -> None:
+    header("File to STFT image", "genrekit", "SoX", "Ratio")
+    for suffix in ("wav", "flac"):
+        files = [ffmpeg(clip, folder / f"drawn{index}.{suffix}", "") for index in range(20)]
+        ours = [program, "spectrogram", "--jobs", "1", "--out", folder / "images", *files]
+        effect = [*"-n spectrogram -Y 200 -X 20 -m -r -o".split(), folder / "sox.png"]
+        run = partial(subprocess.run, check=True)
+        sox = timed(partial(run, ["sox", files[0], *effect]))
+        times = race({"genrekit": timed(partial(run, ours)), "SoX": sox})
+        own, peer = times["genrekit"] / len(files), times["SoX"]
+        row(suffix.upper(), milliseconds(own), milliseconds(peer), f"{peer / own:.1f}")
+
+
 def agreement(program: Path, files: list[Path], spreads: Any, folder: Path) -> None:
     """The largest gap from librosa, in standard deviations of each column of a whole table."""
     header("Files", "Largest gap", "In", "Tempo or chroma over 0.02")

@@ -4,7 +4,7 @@ use genrekit_core::split::{Fold, Groups};
 use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
 use ndarray::Array2;
 
-use crate::math::{exponentiate, into_probabilities};
+use crate::math::{exponentiate, from_weights};
 
 const FOLDS: usize = 5;
 /// The range of the exponent.
@@ -61,5 +61,5 @@ pub(crate) fn fit_sharpness(learner: &impl Learner, data: &Dataset, seed: u64) -
 pub(crate) fn sharpen(mut probabilities: Array2<f32>, sharpness: f32) -> Result<Array2<f32>> {
     probabilities.mapv_inplace(|probability| sharpness * probability.ln());
     probabilities.rows_mut().into_iter().for_each(exponentiate);
-    into_probabilities(probabilities)
+    from_weights(probabilities)
 }

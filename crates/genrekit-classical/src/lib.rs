@@ -28,13 +28,12 @@ mod math;
 mod recipe;
 mod scaling;
 mod selection;
-mod settings;
 
+pub use genrekit_core::Settings;
 pub use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Track, ndarray};
 pub use learners::*;
 pub use loudness::LevelFree;
 pub use recipe::{Pipeline, Recipe};
 pub use scaling::{Scaler, Scaling};
 pub use selection::{Gain, information_gain};
-pub use settings::Settings;
 pub use smartcore;

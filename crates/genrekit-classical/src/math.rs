@@ -2,12 +2,10 @@
 
 use std::f32::consts::LOG2_E;
 
+pub(crate) use genrekit_core::probability::{check_rows, from_weights};
 pub(crate) use genrekit_core::run;
 use genrekit_core::{Error, Result};
-use ndarray::{Array2, ArrayView2, ArrayViewMut1};
-
-/// The least probability that any class is given.
-const FLOOR: f32 = 1e-6;
+use ndarray::ArrayViewMut1;
 
 /// `e^-x` for `x >= 0`, without branches or calls, so that a loop over it is vectorized. It stops
 /// at `e^-60`, which keeps later products clear of slow subnormal numbers.
@@ -26,37 +24,10 @@ pub(crate) fn exp_negative(x: f32) -> f32 {
     f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
 }
 
-/// Turns scores into weights for [`into_probabilities`], in proportion to `e^score`.
+/// Turns scores into weights for [`from_weights`], in proportion to `e^score`.
 pub(crate) fn exponentiate(mut scores: ArrayViewMut1<f32>) {
     let top = scores.fold(f32::MIN, |top, &score| top.max(score));
     scores.mapv_inplace(|score| (score - top).exp());
-}
-
-/// Scales each row of weights to a sum of 1, with no class at exactly 0.
-pub(crate) fn into_probabilities(mut weights: Array2<f32>) -> Result<Array2<f32>> {
-    let free = 1.0 - FLOOR * weights.ncols() as f32;
-    for mut row in weights.rows_mut() {
-        let sum = row.sum();
-        if !(sum.is_normal() && row.iter().all(|&weight| weight >= 0.0)) {
-            return Err(Error::Unsuitable(
-                "the model overflows on these values; scale them".into(),
-            ));
-        }
-        row.mapv_inplace(|weight| FLOOR + free * weight / sum);
-    }
-    Ok(weights)
-}
-
-/// Refuses rows that a model of `width` columns cannot take.
-pub(crate) fn check_rows(rows: &ArrayView2<f32>, width: usize) -> Result<()> {
-    if rows.ncols() != width {
-        let reason = format!("they have {} columns, and the model takes {width}", rows.ncols());
-        return Err(Error::parameter("rows", reason));
-    }
-    if !rows.fold(true, |finite, value| finite & value.is_finite()) {
-        return Err(Error::Malformed("a feature is NaN or infinite".into()));
-    }
-    Ok(())
 }
 
 /// Refuses a deserialized model whose parts do not fit together.

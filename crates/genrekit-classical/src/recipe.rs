@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use genrekit_core::{Classifier, Dataset, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings, check_range};
 use ndarray::{Array2, ArrayView2, Axis, CowArray};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,6 @@ use crate::loudness::LevelFree;
 use crate::math::{check_parts, check_rows};
 use crate::scaling::{Scaler, Scaling};
 use crate::selection::information_gain;
-use crate::settings::{Settings, check_range};
 
 /// Any [`Learner`], after loudness removal, feature selection and scaling, in that order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +83,10 @@ impl<L: Learner> Learner for Recipe<L> {
         let sharpness = self.calibrate.then(|| fit_sharpness(&Uncalibrated(self), data, seed));
         Ok(Pipeline { sharpness: sharpness.transpose()?, ..pipeline })
     }
+
+    fn runs_alone(&self) -> bool {
+        self.learner.runs_alone()
+    }
 }
 
 struct Uncalibrated<'a, L>(&'a Recipe<L>);
@@ -94,6 +97,9 @@ impl<L: Learner> Learner for Uncalibrated<'_, L> {
     fn fit(&self, raw: &Dataset, seed: u64) -> Result<Self::Classifier> {
         let Self(recipe) = self;
         raw.check_learnable()?;
+        if raw.columns().is_empty() {
+            return Err(Error::Unsuitable("a recipe takes named features, not images".into()));
+        }
         let mut data = Cow::Borrowed(raw);
         let level_free = recipe.level_free.then(|| LevelFree::fit(raw)).flatten();
         if let Some(step) = &level_free {

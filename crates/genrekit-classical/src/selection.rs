@@ -56,7 +56,8 @@ mod tests {
 
     #[test]
     fn a_telling_column_gains_the_whole_entropy_and_others_nothing() {
-        let mut data = Dataset::builder(["constant", "noise", "telling"].map(String::from).into());
+        let mut data =
+            Dataset::builder(["constant", "noise", "telling"].map(String::from).to_vec());
         for n in 0..40 {
             let track = Track::new(n.to_string(), if n < 20 { "a" } else { "b" });
             data.push(track, &[1.0, (n % 2) as f32, n as f32]).unwrap();

@@ -6,6 +6,7 @@ use genrekit::{Model, Prediction, Result};
 use serde::Serialize;
 
 use crate::console::Console;
+use crate::training_args::DeviceArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +22,8 @@ pub struct Args {
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -42,10 +45,12 @@ struct Line<'a> {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let model = self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)?;
+        let mut model = self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)?;
         if let Some(path) = &self.model {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
         }
+        let device = model.classifier_mut().use_device(&self.device.device)?;
+        self.device.announce(device, console)?;
         let paths = Vec::from_iter(find_audio(&self.paths).into_iter().map(|file| file.path));
         let header = ["path", "rank", "label", "probability", "reason", "error"];
         let csv = (self.format == Format::Csv).then(|| CsvWriter::new(console.out(), header));

@@ -40,15 +40,16 @@ impl Default for Console {
 
 impl Console {
     /// A callback that shows the share of `task` that is done.
-    pub fn progress(&self, task: &str) -> impl Fn(f64) + Sync {
+    pub fn progress(&self, task: &str) -> impl Fn(f64) + Send + Sync + use<> {
+        let (bar, started) = (self.bar.clone(), self.started);
         let (task, is_new) = (task.to_owned(), AtomicBool::new(true));
         move |share| {
-            if self.started.elapsed() > PATIENCE {
+            if started.elapsed() > PATIENCE {
                 if is_new.swap(false, Ordering::Relaxed) {
-                    self.bar.reset();
-                    self.bar.set_message(task.clone());
+                    bar.reset();
+                    bar.set_message(task.clone());
                 }
-                self.bar.set_position((share * STEPS as f64) as u64);
+                bar.set_position((share * STEPS as f64) as u64);
             }
         }
     }

@@ -1,11 +1,12 @@
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use genrekit::classical::{AnyLearner, Recipe};
+use genrekit::classical::Recipe;
 use genrekit::data::SplitLists;
 use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
 use genrekit::files::write_atomically;
-use genrekit::{Corpus, Error, Result};
+use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Learner, Result};
 
 use crate::console::{Console, Format, check_output};
 use crate::training_args::{DataArgs, FitArgs};
@@ -17,8 +18,9 @@ pub struct Args {
     data: DataArgs,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     #[arg(default_value = "logistic,knn,svm,forest")]
-    #[arg(help = format!("Any of {}", AnyLearner::NAMES.join(", ")))]
-    learner: Vec<AnyLearner>,
+    #[arg(default_value_ifs = [("protocol", "lau-cnn", "cnn"), ("protocol", "el-achkar", "reduction-dense")])]
+    #[arg(help = format!("Any of {}", AnyMethod::names().join(", ")))]
+    learner: Vec<AnyMethod>,
     /// The number of folds
     #[arg(long, value_name = "K", default_value_t = 10)]
     folds: usize,
@@ -48,54 +50,87 @@ pub struct Args {
 enum Paper {
     /// Lau and Ajoodha: raw features, min-max scaling, shuffled rows, 80/20 and 3 × 10 folds
     Lau,
+    /// The same for their CNN: the 80/20 split alone
+    LauCnn,
+    /// El Achkar et al.: equal genres, three slices a track, shuffled, in ten 8/1/1 folds
+    ElAchkar,
 }
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let recipe = |learner: &AnyLearner| match self.protocol {
-            Some(Paper::Lau) => Recipe::lau(learner.clone()),
-            None => Recipe::new(learner.clone()),
+        let for_protocol = |method: &AnyMethod| match (self.protocol, method) {
+            (Some(Paper::Lau | Paper::LauCnn), AnyMethod::Classical(recipe)) => {
+                AnyMethod::Classical(Recipe::lau(recipe.learner.clone()))
+            }
+            _ => method.clone(),
         };
-        let mut recipes = Vec::from_iter(self.learner.iter().map(recipe));
-        self.fit.apply(&mut recipes)?;
+        let mut methods = Vec::from_iter(self.learner.iter().map(for_protocol));
+        self.fit.apply(&mut methods, None, console)?;
         if let Some(path) = &self.report {
             check_output(path, "report", |head| head.starts_with(Report::SIGNATURE.as_bytes()))?;
         }
         let lists = self.split.as_ref().filter(|folder| *folder != Path::new("official"));
         let lists = lists.map(SplitLists::read).transpose()?;
-        let corpus = self.data.load(console)?;
-        let plan = Plan::new(&corpus.data, self.protocol(&corpus, lists)?, self.fit.seed)?;
 
-        let mut evaluations = Vec::new();
-        for recipe in &recipes {
-            let name = recipe.learner.name();
-            match plan.evaluate(name, recipe, console.progress(&format!("Evaluating {name}"))) {
-                Ok(evaluation) => evaluations.push(evaluation),
-                Err(error) => console.fail(&Error::Unsuitable(format!("{name}: {error}"))),
+        // Neighbours that take the same input share it. Folds depend on the tracks alone.
+        let same_input =
+            |a: &AnyMethod, b: &AnyMethod| self.options(a).slices == self.options(b).slices;
+        let (mut groups, mut evaluations) = (methods.chunk_by(same_input).peekable(), Vec::new());
+        while let Some(group) = groups.next() {
+            let corpus = self.data.load(&self.options(&group[0]), console)?;
+            let plan =
+                Plan::new(&corpus.data, self.protocol(&corpus, lists.as_ref())?, self.fit.seed)?;
+            for method in group {
+                let (name, bar) =
+                    (method.name(), console.progress(&format!("Evaluating {}", method.name())));
+                // A network shows its own progress.
+                let progress = |share| {
+                    if !method.runs_alone() {
+                        bar(share)
+                    }
+                };
+                match plan.evaluate(name, method, progress) {
+                    Ok(evaluation) => evaluations.push(evaluation),
+                    Err(error) => console.fail(&Error::Unsuitable(format!("{name}: {error}"))),
+                }
+            }
+            if groups.peek().is_none() && !evaluations.is_empty() {
+                console.end_progress();
+                // Neither output may be lost to a failure of the other.
+                let written = self.write_report(&corpus, &plan, &evaluations);
+                let printed = match self.format {
+                    Format::Json => evaluations.iter().try_for_each(|line| console.json(line)),
+                    Format::Text => print(console, &plan, &evaluations),
+                };
+                written.and(printed)?;
             }
         }
-        console.end_progress();
-        if evaluations.is_empty() {
-            return Ok(());
-        }
-        // Neither output may be lost to a failure of the other.
-        let written = self.write_report(&corpus, &plan, &evaluations);
-        let printed = match self.format {
-            Format::Json => evaluations.iter().try_for_each(|evaluation| console.json(evaluation)),
-            Format::Text => print(console, &plan, &evaluations),
-        };
-        written.and(printed)
+        Ok(())
     }
 
-    fn protocol(&self, corpus: &Corpus, lists: Option<SplitLists>) -> Result<Protocol> {
+    /// The papers drew audio at the level that it had.
+    fn options(&self, method: &AnyMethod) -> CorpusOptions {
+        let mut options = self.fit.options(&self.data, method);
+        if let (Some(paper), Some(slices)) = (self.protocol, &mut options.slices) {
+            slices.level_free = false;
+            if matches!(paper, Paper::ElAchkar) {
+                options.examples_per_track = options.examples_per_track.or(NonZeroUsize::new(3));
+            }
+        }
+        options
+    }
+
+    fn protocol(&self, corpus: &Corpus, lists: Option<&SplitLists>) -> Result<Protocol> {
         if let Some(folder) = &self.split {
             let missing = || Error::parameter("split", "only FMA has an official one");
-            let lists = lists.as_ref().or(corpus.split.as_ref()).ok_or_else(missing)?;
+            let lists = lists.or(corpus.split.as_ref()).ok_or_else(missing)?;
             let fold = lists.fold(corpus.data.tracks()).map_err(|error| error.in_file(folder))?;
             return Ok(Protocol::Given(fold));
         }
         Ok(match (self.protocol, self.holdout) {
             (Some(Paper::Lau), _) => Protocol::Lau,
+            (Some(Paper::LauCnn), _) => Protocol::LauCnn,
+            (Some(Paper::ElAchkar), _) => Protocol::ElAchkar,
             (None, Some(share)) => Protocol::HoldOut(share),
             (None, None) => Protocol::Folds { folds: self.folds, repeats: self.repeats },
         })

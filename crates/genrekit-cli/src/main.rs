@@ -5,6 +5,7 @@ mod console;
 mod evaluate;
 mod features;
 mod rank;
+mod spectrogram;
 mod train;
 mod training_args;
 
@@ -42,6 +43,8 @@ enum Command {
     Classify(classify::Args),
     /// Write the 57 features of each song as a table
     Features(features::Args),
+    /// Draw each song as a PNG
+    Spectrogram(spectrogram::Args),
     /// Fit a model, and save it
     Train(train::Args),
     /// Measure learners on tracks and artists that they have not heard
@@ -55,6 +58,7 @@ impl Command {
         match self {
             Self::Classify(args) => args.run(console),
             Self::Features(args) => args.run(console),
+            Self::Spectrogram(args) => args.run(console),
             Self::Train(args) => args.run(console),
             Self::Evaluate(args) => args.run(console),
             Self::Rank(args) => args.run(console),

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use genrekit::classical::{AnyLearner, Recipe};
-use genrekit::{FrontEnd, Model, Result, is_model_header};
+use genrekit::{AnyMethod, Classifier, Error, FrontEnd, Learner, Model, Result, is_model_header};
 
 use crate::console::{Console, check_output};
 use crate::training_args::{DataArgs, FitArgs};
@@ -14,28 +13,54 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[arg(long, value_name = "NAME", default_value = "logistic")]
-    #[arg(help = format!("One of {}", AnyLearner::NAMES.join(", ")))]
-    learner: AnyLearner,
+    #[arg(help = format!("One of {}", AnyMethod::names().join(", ")))]
+    learner: AnyMethod,
+    /// Go on from FILE.checkpoint, which a network writes after each epoch
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     fit: FitArgs,
 }
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut recipes = [Recipe::new(self.learner)];
-        self.fit.apply(&mut recipes)?;
+        let mut checkpoint = self.out.clone();
+        checkpoint.as_mut_os_string().push(".checkpoint");
+        let mut methods = [self.learner];
+        self.fit.apply(&mut methods, Some(&checkpoint), console)?;
+        let [method] = methods;
         check_output(&self.out, "model", is_model_header)?;
-        let corpus = self.data.load(console)?;
+        if method.runs_alone() && checkpoint.exists() && !self.resume {
+            let reason = format!(
+                "{} holds an unfinished run; add --resume or remove it",
+                checkpoint.display()
+            );
+            return Err(Error::parameter("output", reason));
+        }
+
+        let corpus = self.data.load(&self.fit.options(&self.data, &method), console)?;
+        let train = || Model::train(&corpus, &method, self.fit.seed);
+        // A network shows its own progress.
         let model =
-            console.while_busy("Fitting", || Model::train(&corpus, &recipes[0], self.fit.seed))?;
+            if method.runs_alone() { train() } else { console.while_busy("Fitting", train) }?;
+        console.end_progress();
         model.save(&self.out)?;
         if let Err(error) = model.check_takes_audio() {
             console.note(format_args!("note: {error}; --ignore leaves a column out"));
         }
+        if let (Some(last), epochs) = (model.history().last(), model.history().len()) {
+            std::fs::remove_file(&checkpoint)
+                .map_err(|error| Error::from(error).in_file(&checkpoint))?;
+            let first = model.history()[0].loss;
+            console.line(format_args!(
+                "The loss went from {first:.3} in epoch 1 to {:.3} in epoch {epochs}.",
+                last.loss
+            ))?;
+        }
         console.line(format_args!(
             "Saved {}: {} on {}-second windows, fitted on {}.",
             self.out.display(),
-            recipes[0].learner.name(),
+            method.name(),
             model.front_end().window_seconds(),
             corpus.data,
         ))

@@ -1,12 +1,12 @@
-//! The arguments that `train`, `evaluate` and `rank` share.
+//! The arguments that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use genrekit::classical::{Recipe, Settings};
 use genrekit::data::{FmaSubset, TableOptions};
-use genrekit::{Corpus, CorpusOptions, Error, Result};
+use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Input, Result, Settings};
 
 use crate::console::Console;
+use crate::spectrogram::SliceArgs;
 
 #[derive(clap::Args)]
 pub struct DataArgs {
@@ -34,9 +34,9 @@ pub struct DataArgs {
 }
 
 impl DataArgs {
-    /// Reads the data, and lists what was left out of it.
-    pub fn load(&self, console: &Console) -> Result<Corpus> {
-        let options = CorpusOptions {
+    /// The options that read the data as the 57 features.
+    pub fn options(&self) -> CorpusOptions {
+        CorpusOptions {
             segment_seconds: self.segment,
             artists: self.artists.clone(),
             subset: self.subset,
@@ -45,8 +45,13 @@ impl DataArgs {
                 independent_rows: self.independent_rows,
                 ignore: self.ignore.clone(),
             },
-        };
-        let corpus = Corpus::open(&self.path, &options, console.progress("Extracting"))?;
+            ..CorpusOptions::default()
+        }
+    }
+
+    /// Reads the data, and lists what was left out of it.
+    pub fn load(&self, options: &CorpusOptions, console: &Console) -> Result<Corpus> {
+        let corpus = Corpus::open(&self.path, options, console.progress("Extracting"))?;
         corpus.skipped.iter().for_each(|error| console.fail(error));
         corpus.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
         corpus.data.check_learnable().map_err(|error| error.in_file(&self.path))?;
@@ -62,6 +67,34 @@ pub struct FitArgs {
     /// The seed of all that is random
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+    /// What a network learns from: stft, mel or mfcc [default: its paper's]
+    #[arg(long, value_name = "KIND")]
+    input: Option<Input>,
+    #[command(flatten)]
+    slicing: SliceArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// Where a network runs: auto, cpu or cuda[:N]
+    #[arg(long, value_name = "DEVICE", default_value = "auto")]
+    pub device: String,
+}
+
+impl DeviceArgs {
+    /// Names the device that a network uses. Without a network, only the CPU can be asked for.
+    pub fn announce(&self, used: Option<String>, console: &Console) -> Result<()> {
+        match used {
+            Some(device) => console.note(format_args!("device: {device}")),
+            None if ["auto", "cpu"].contains(&&*self.device.to_lowercase()) => {}
+            None => {
+                return Err(Error::parameter("device", "only networks run anywhere but the CPU"));
+            }
+        }
+        Ok(())
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -70,20 +103,52 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl FitArgs {
-    /// Gives each setting to the recipes that have it, of which there must be one.
-    pub fn apply(&self, recipes: &mut [Recipe]) -> Result<()> {
+    /// The options that read the data as `method` takes it.
+    pub fn options(&self, data: &DataArgs, method: &AnyMethod) -> CorpusOptions {
+        let slices =
+            method.slices(self.input, data.segment).map(|recipe| self.slicing.apply(recipe));
+        CorpusOptions {
+            slices,
+            examples_per_track: slices.and(self.slicing.slice_count),
+            ..data.options()
+        }
+    }
+
+    /// Gives each setting to the learners that have it, of which there must be one, and readies
+    /// the networks among them.
+    pub fn apply(
+        &self,
+        methods: &mut [AnyMethod],
+        checkpoint: Option<&Path>,
+        console: &Console,
+    ) -> Result<()> {
+        self.set(methods)?;
+        let mut used = None;
+        for method in methods {
+            let progress = console.progress(&format!("Training {}", method.name()));
+            used = method
+                .prepare(&self.device.device, checkpoint.map(Path::to_owned), progress)?
+                .or(used);
+        }
+        if used.is_none() && (self.input.is_some() || self.slicing.is_given()) {
+            return Err(Error::parameter("input", "only networks learn from spectrogram slices"));
+        }
+        self.device.announce(used, console)
+    }
+
+    fn set(&self, recipes: &mut [AnyMethod]) -> Result<()> {
         for (full_name, value) in &self.settings {
             let (learner, name) = full_name.split_once('.').unwrap_or(("", full_name));
             let (mut known, mut is_used) = (Vec::new(), false);
             for recipe in recipes.iter_mut() {
                 let names = recipe.list().into_iter().map(|(name, _)| name);
                 let names = Vec::from_iter(names.filter(|name| name != "learner"));
-                let is_meant = learner.is_empty() || learner == recipe.learner.name();
+                let is_meant = learner.is_empty() || learner == recipe.name();
                 if is_meant && names.iter().any(|known| known == name) {
                     recipe.set(name, value)?;
                     is_used = true;
                 }
-                known.push(format!("{} has {}", recipe.learner.name(), names.join(", ")));
+                known.push(format!("{} has {}", recipe.name(), names.join(", ")));
             }
             if !is_used {
                 let reason = format!("no learner has {full_name}: {}", known.join("; "));

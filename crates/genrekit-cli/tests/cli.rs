@@ -212,3 +212,89 @@ fn wrong_calls_exit_with_2_and_lose_nothing() {
         before == ["song.mp3", "table.csv"].map(|name| fs::read(folder.path().join(name)).unwrap())
     );
 }
+
+#[test]
+fn spectrograms_are_written_and_replace_nothing_else() {
+    let folder = workspace().unwrap();
+    let exists = |name: &str| folder.path().join(name).exists();
+    succeed(&folder, "spectrogram song.mp3 music --out png --kind mel");
+    assert!(
+        exists("png/song.png") && exists("png/slow/00.wav.png") && exists("png/=fast/00.wav.png")
+    );
+    succeed(&folder, "spectrogram song.mp3 --out png --slices");
+    assert!(exists("png/song.2.png") && !exists("png/song.3.png"));
+    succeed(&folder, "spectrogram song.mp3 --out png --kind mfcc");
+
+    fs::write(folder.path().join("song.png"), "cover art").unwrap();
+    assert_eq!(run(&folder, "spectrogram song.mp3 --out .").status, Some(1));
+    assert_eq!(fs::read_to_string(folder.path().join("song.png")).unwrap(), "cover art");
+}
+
+#[cfg(not(feature = "nn"))]
+#[test]
+fn a_build_without_networks_says_how_to_get_them() {
+    let folder = workspace().unwrap();
+    fs::copy(fixture("models/v1-bbnn.model"), folder.path().join("bbnn.model")).unwrap();
+    for arguments in ["train music --learner cnn --out m", "classify --model bbnn.model song.mp3"] {
+        let run = run(&folder, arguments);
+        assert!(run.status != Some(0) && run.err.contains("cargo xtask install"), "{}", run.err);
+    }
+}
+
+#[cfg(feature = "nn")]
+mod networks {
+    use std::process::Stdio;
+
+    use super::*;
+
+    const TINY: &str = "--jobs 1 --segment 3 --device cpu --set width=4 --set blocks=2";
+
+    #[test]
+    fn a_killed_run_resumes_to_the_same_model() {
+        let folder = workspace().unwrap();
+        let train = format!("train music --learner cnn --input mfcc {TINY} --set epochs=150 --out");
+        let whole = run(&folder, &format!("{train} whole.model"));
+        assert_eq!((whole.status, whole.err.as_str()), (Some(0), "device: cpu\n"));
+
+        // With no variable set, as users run it.
+        let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
+        command.args(train.split(' ')).arg("killed.model").current_dir(&folder).env_clear();
+        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+        let checkpoint = folder.path().join("killed.model.checkpoint");
+        while !checkpoint.exists() {
+            assert_eq!(child.try_wait().unwrap(), None);
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        if let Ok(maps) = fs::read_to_string(format!("/proc/{}/maps", child.id())) {
+            let has_cuda = Path::new(env!("LIBTORCH")).join("lib/libtorch_cuda.so").exists();
+            assert_eq!(maps.contains("libtorch_cuda.so"), has_cuda);
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+
+        assert_eq!(run(&folder, &format!("{train} killed.model")).status, Some(2));
+        assert_eq!(run(&folder, &format!("{train} killed.model --resume")).status, Some(0));
+        let read = |name| fs::read(folder.path().join(name)).unwrap();
+        assert!(read("killed.model") == read("whole.model") && !checkpoint.exists());
+        let lines = run(&folder, "classify --model whole.model music --format json").json();
+        let firsts = lines.iter().map(|line| line["genres"][0]["label"].as_str().unwrap());
+        assert_eq!(Vec::from_iter(firsts), [["=fast"; 5], ["slow"; 5]].concat());
+    }
+
+    #[test]
+    fn networks_are_evaluated_beside_classical_learners() {
+        let folder = workspace().unwrap();
+        let both = format!("evaluate music --learner knn,bbnn --folds 2 {TINY} --set epochs=2");
+        let lines = run(&folder, &format!("{both} --format json --report r.html")).json();
+        assert!(lines[0]["curves"].is_null() && lines[1]["curves"][1][1]["loss"].is_f64());
+        assert!(fs::read_to_string(folder.path().join("r.html")).unwrap().contains("Epoch"));
+
+        let paper =
+            format!("evaluate music --protocol el-achkar {TINY} --set epochs=1 --format json");
+        let line = run(&folder, &paper).json().remove(0);
+        assert_eq!((&line["learner"], &line["tracks"]), (&"reduction-dense".into(), &30.into()));
+        assert!(line["folds"].as_str().unwrap().contains("It leaks"));
+
+        let absent = run(&folder, "train music --learner cnn --device cuda:99 --out m");
+        assert!(absent.status == Some(1) && absent.err.contains("GPU"), "{}", absent.err);
+    }
+}

@@ -2,12 +2,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, Result};
+use crate::{Error, Layout, Result};
 
 /// One recording in a [`Dataset`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,27 +38,56 @@ pub fn fold_name(name: &str) -> String {
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
-/// Labelled examples, each of which belongs to a track.
-#[derive(Clone, Debug, PartialEq)]
+/// Labelled examples, each of which belongs to a track. Subsets share their values.
+#[derive(Clone, Debug)]
 pub struct Dataset {
-    columns: Vec<String>,
+    layout: Layout,
     labels: Vec<String>,
     tracks: Vec<Track>,
     /// Track `t` owns the rows `starts[t]..starts[t + 1]`.
     starts: Vec<usize>,
-    rows: Array2<f32>,
     classes: Vec<usize>,
+    shared: Arc<Array2<f32>>,
+    /// For a subset: the place of each of its rows in `shared`, and their copy once it is needed.
+    picked: Option<(Vec<usize>, OnceLock<Array2<f32>>)>,
+}
+
+impl PartialEq for Dataset {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.layout, &self.labels, &self.tracks) == (&other.layout, &other.labels, &other.tracks)
+            && (&self.starts, self.rows()) == (&other.starts, other.rows())
+    }
 }
 
 impl Dataset {
-    /// Starts a data set whose rows have these columns.
-    pub fn builder(columns: Vec<String>) -> DatasetBuilder {
-        DatasetBuilder { columns, tracks: Vec::new(), starts: vec![0], values: Vec::new() }
+    /// Starts a data set whose rows have this layout, or columns of these names.
+    pub fn builder(layout: impl Into<Layout>) -> DatasetBuilder {
+        DatasetBuilder {
+            layout: layout.into(),
+            tracks: Vec::new(),
+            starts: vec![0],
+            values: Vec::new(),
+        }
     }
 
-    /// The name of each column.
+    /// What the values in a row are.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The name of each column. Images have none.
     pub fn columns(&self) -> &[String] {
-        &self.columns
+        self.layout.columns()
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// Whether it is a subset of no tracks.
+    pub fn is_empty(&self) -> bool {
+        self.classes.is_empty()
     }
 
     /// The genres in sorted order. A class is an index into them.
@@ -70,9 +100,21 @@ impl Dataset {
         &self.tracks
     }
 
-    /// All examples, one a row.
+    /// All examples, one a row. A subset copies its rows for this; [`Dataset::row`] does not.
     pub fn rows(&self) -> ArrayView2<'_, f32> {
-        self.rows.view()
+        match &self.picked {
+            Some((places, copy)) => copy.get_or_init(|| self.shared.select(Axis(0), places)).view(),
+            None => self.shared.view(),
+        }
+    }
+
+    /// One example.
+    pub fn row(&self, row: usize) -> ArrayView1<'_, f32> {
+        self.shared.row(self.place(row))
+    }
+
+    fn place(&self, row: usize) -> usize {
+        self.picked.as_ref().map_or(row, |(places, _)| places[row])
     }
 
     /// The class of each row.
@@ -101,12 +143,15 @@ impl Dataset {
         &mut self.tracks
     }
 
-    /// The same rows, each as a track of its own. A split of these puts pieces of one recording
+    /// The same rows, each as a track of its own by no artist. A split of these puts pieces of one recording
     /// on both sides, which is what the papers' protocols do.
     pub fn rows_as_tracks(&self) -> Self {
         let owners =
             (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
-        let tracks: Vec<Track> = owners.map(|track| self.tracks[track].clone()).collect();
+        let tracks: Vec<Track> = owners
+            .enumerate()
+            .map(|(row, track)| Track::new(row.to_string(), &self.tracks[track].label))
+            .collect();
         Self { starts: (0..=tracks.len()).collect(), tracks, ..self.clone() }
     }
 
@@ -130,28 +175,30 @@ impl Dataset {
             Some(*end)
         });
         Self {
-            columns: self.columns.clone(),
+            layout: self.layout.clone(),
             labels: self.labels.clone(),
             tracks: tracks.iter().map(|&track| self.tracks[track].clone()).collect(),
             starts: std::iter::once(0).chain(ends).collect(),
-            rows: self.rows.select(Axis(0), &rows),
+            shared: Arc::clone(&self.shared),
+            picked: Some((rows.iter().map(|&row| self.place(row)).collect(), OnceLock::new())),
             classes: rows.iter().map(|&row| self.classes[row]).collect(),
         }
     }
 
     /// The same tracks, described by other columns.
     pub fn with_columns(&self, columns: Vec<String>, rows: Array2<f32>) -> Result<Self> {
-        let expected = (self.rows.nrows(), columns.len());
+        let expected = (self.len(), columns.len());
         if rows.dim() != expected {
             let reason = format!("the shape is {:?}, not {expected:?}", rows.dim());
             return Err(Error::parameter("rows", reason));
         }
         Ok(Self {
-            columns,
+            layout: columns.into(),
             labels: self.labels.clone(),
             tracks: self.tracks.clone(),
             starts: self.starts.clone(),
-            rows,
+            shared: Arc::new(rows),
+            picked: None,
             classes: self.classes.clone(),
         })
     }
@@ -161,7 +208,7 @@ impl Dataset {
 impl fmt::Display for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (tracks, genres, (rows, width)) =
-            (self.tracks.len(), self.labels.len(), self.rows.dim());
+            (self.tracks.len(), self.labels.len(), (self.len(), self.layout.width()));
         write!(f, "{tracks} tracks in {genres} genres, with {rows} rows of {width} values")
     }
 }
@@ -169,7 +216,7 @@ impl fmt::Display for Dataset {
 /// Gathers a [`Dataset`] track by track.
 #[derive(Debug)]
 pub struct DatasetBuilder {
-    columns: Vec<String>,
+    layout: Layout,
     tracks: Vec<Track>,
     starts: Vec<usize>,
     values: Vec<f32>,
@@ -178,13 +225,13 @@ pub struct DatasetBuilder {
 impl DatasetBuilder {
     /// Adds a track with its rows, laid end to end: at least one, all finite.
     pub fn push(&mut self, track: Track, rows: &[f32]) -> Result<()> {
-        let (name, width) = (&track.name, self.columns.len());
+        let (name, width) = (&track.name, self.layout.width());
         if rows.is_empty() || !rows.len().is_multiple_of(width) {
             let reason = format!("{name} has {} values, for rows of {width}", rows.len());
             return Err(Error::parameter("rows", reason));
         }
         if let Some(index) = rows.iter().position(|value| !value.is_finite()) {
-            let column = &self.columns[index % width];
+            let column = self.layout.columns().get(index % width).map_or("a pixel", String::as_str);
             return Err(Error::Malformed(format!("{column} of {name} is NaN or infinite")));
         }
         self.values.extend_from_slice(rows);
@@ -196,7 +243,7 @@ impl DatasetBuilder {
     /// Finishes the data set, which must have a track. Labels that [fold](fold_name) alike
     /// become one, in their commonest spelling.
     pub fn build(self) -> Result<Dataset> {
-        let Self { columns, mut tracks, starts, values } = self;
+        let Self { layout, mut tracks, starts, values } = self;
         if tracks.is_empty() {
             return Err(Error::Empty("there is no usable track".into()));
         }
@@ -205,9 +252,17 @@ impl DatasetBuilder {
         for (track, &end) in tracks.iter().zip(&starts[1..]) {
             classes.resize(end, labels.partition_point(|label| *label < track.label));
         }
-        let rows = Array2::from_shape_vec((classes.len(), columns.len()), values)
+        let rows = Array2::from_shape_vec((classes.len(), layout.width()), values)
             .expect("push takes only whole rows");
-        Ok(Dataset { columns, labels, tracks, starts, rows, classes })
+        Ok(Dataset {
+            layout,
+            labels,
+            tracks,
+            starts,
+            classes,
+            shared: Arc::new(rows),
+            picked: None,
+        })
     }
 }
 

@@ -19,12 +19,17 @@
 //! # Ok::<(), genrekit_core::Error>(())
 //! ```
 
+#[cfg(feature = "archive")]
+pub mod archive;
 mod dataset;
 mod error;
 #[cfg(feature = "files")]
 pub mod files;
+mod layout;
 pub mod parallel;
 pub mod probability;
+#[cfg(feature = "settings")]
+mod settings;
 mod signal;
 #[cfg(feature = "simd")]
 pub mod simd;
@@ -35,7 +40,10 @@ mod windows;
 
 pub use dataset::{Dataset, DatasetBuilder, Track, fold_name};
 pub use error::{Error, Result};
+pub use layout::Layout;
 pub use ndarray;
+#[cfg(feature = "settings")]
+pub use settings::{Settings, check_range};
 pub use signal::{MAX_AMPLITUDE, SAMPLE_RATES, SILENCE_RMS, Signal, check_rate, check_samples};
-pub use traits::{Classifier, Examples, FrontEnd, Learner};
+pub use traits::{Classifier, Epoch, Examples, FrontEnd, Learner};
 pub use windows::{MAX_WINDOW_SECONDS, Window, Windows};

@@ -1,6 +1,38 @@
-//! From the probabilities of examples to the genres of a track.
+//! What every classifier needs, and the way from the probabilities of examples to the genres of a track.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
+
+use crate::{Error, Result};
+
+/// The least probability that any class is given.
+const FLOOR: f32 = 1e-6;
+
+/// Scales each row of weights to a sum of 1, with no class at exactly 0.
+pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
+    let free = 1.0 - FLOOR * weights.ncols() as f32;
+    for mut row in weights.rows_mut() {
+        let sum = row.sum();
+        if !(sum.is_normal() && row.iter().all(|&weight| weight >= 0.0)) {
+            return Err(Error::Unsuitable(
+                "the model overflows on these values; scale them".into(),
+            ));
+        }
+        row.mapv_inplace(|weight| FLOOR + free * weight / sum);
+    }
+    Ok(weights)
+}
+
+/// Refuses rows that a model of `width` columns cannot take.
+pub fn check_rows(rows: &ArrayView2<f32>, width: usize) -> Result<()> {
+    if rows.ncols() != width {
+        let reason = format!("they have {} columns, and the model takes {width}", rows.ncols());
+        return Err(Error::parameter("rows", reason));
+    }
+    if !rows.fold(true, |finite, value| finite & value.is_finite()) {
+        return Err(Error::Malformed("a feature is NaN or infinite".into()));
+    }
+    Ok(())
+}
 
 /// A track's class probabilities: the mean of those of its examples.
 #[derive(Clone, Debug, Default)]

@@ -27,6 +27,14 @@ impl Signal {
         self.samples.len() as f64 / f64::from(self.sample_rate)
     }
 
+    /// Refuses a signal at another rate than `rate`.
+    pub fn check_rate_is(&self, rate: u32) -> Result<()> {
+        let reason = || format!("{} Hz is not {rate} Hz", self.sample_rate);
+        (self.sample_rate == rate)
+            .then_some(())
+            .ok_or_else(|| Error::parameter("sample rate", reason()))
+    }
+
     /// Whether the level, apart from any constant offset, is under [`SILENCE_RMS`].
     pub fn is_silent(&self) -> bool {
         let allowed = f64::from(SILENCE_RMS).powi(2) * self.samples.len() as f64;

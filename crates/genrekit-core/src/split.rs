@@ -37,11 +37,11 @@ impl Groups {
 
     /// Joins only copies: tracks with the same name and genre, or with identical rows.
     pub fn of_copies(data: &Dataset) -> Self {
-        let (tracks, rows) = (data.tracks(), data.rows());
+        let tracks = data.tracks();
         let fingerprint = |track| {
             let mut hasher = DefaultHasher::new();
             for row in data.rows_of(track) {
-                rows.row(row).iter().for_each(|value| hasher.write_u32(value.to_bits()));
+                Vec::from_iter(data.row(row).iter().map(|value| value.to_bits())).hash(&mut hasher);
             }
             Some(hasher.finish())
         };

@@ -1,8 +1,9 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
 
-use crate::{Dataset, Result, Signal};
+use crate::{Dataset, Layout, Result, Signal};
 
 /// What a [`FrontEnd`] makes of a signal.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,8 +22,8 @@ pub trait FrontEnd: Send + Sync {
     /// The length of the windows that songs are cut into.
     fn window_seconds(&self) -> f64;
 
-    /// The name of each value in a row.
-    fn columns(&self) -> Vec<String>;
+    /// What the values in a row are.
+    fn layout(&self) -> Layout;
 
     /// The examples in one window. A signal too short to describe has none.
     fn examples(&self, window: &Signal) -> Result<Examples>;
@@ -35,6 +36,11 @@ pub trait Learner: Sync {
 
     /// Fits a model. The same data and `seed` give the same model.
     fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier>;
+
+    /// Whether one fit takes the whole machine, so that folds must run one after another.
+    fn runs_alone(&self) -> bool {
+        false
+    }
 }
 
 /// Turns examples into class probabilities.
@@ -42,4 +48,22 @@ pub trait Classifier: Send + Sync {
     /// One row of probabilities for each of `rows`, with a column for each of the training
     /// data's [labels](Dataset::labels). Each row sums to 1.
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
+
+    /// How its training went, if that ran in epochs.
+    fn history(&self) -> &[Epoch] {
+        &[]
+    }
+}
+
+/// The mean loss and the share of right examples in one pass over the training data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    /// The loss on the training examples, as they were met.
+    pub loss: f64,
+    /// The accuracy on them.
+    pub accuracy: f64,
+    /// The loss on the validation examples after the pass, if there are any.
+    pub validation_loss: Option<f64>,
+    /// The accuracy on them.
+    pub validation_accuracy: Option<f64>,
 }

@@ -88,7 +88,7 @@ impl Table {
             }
         }
         let names = layout.features.iter().map(|&column| sheet.header[column].clone());
-        let mut builder = Dataset::builder(names.collect());
+        let mut builder = Dataset::builder(Vec::from_iter(names));
         tracks.into_iter().try_for_each(|(track, rows)| builder.push(track, &rows))?;
 
         let length = |row| decimal.parse(cell(row, sheet.column(&LENGTH)?));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use genrekit_core::{Error, Examples, FrontEnd, Result, Signal, Windows};
+use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, Windows};
 use ndarray::{Array1, Array2, Axis};
 use serde::{Deserialize, Serialize};
 
@@ -71,15 +71,12 @@ impl FrontEnd for FeatureFrontEnd {
         self.recipe.window_seconds
     }
 
-    fn columns(&self) -> Vec<String> {
-        feature_names().to_vec()
+    fn layout(&self) -> Layout {
+        feature_names().to_vec().into()
     }
 
     fn examples(&self, window: &Signal) -> Result<Examples> {
-        if window.sample_rate != self.sample_rate() {
-            let reason = format!("{} Hz is not {} Hz", window.sample_rate, self.sample_rate());
-            return Err(Error::parameter("sample rate", reason));
-        }
+        window.check_rate_is(self.sample_rate())?;
         if window.samples.len() < self.recipe.framing.frame_length {
             return Ok(Examples { rows: Array2::zeros((0, FEATURE_COUNT)), spans: Vec::new() });
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use genrekit_core::probability::ranking;
 use genrekit_core::split::Groups;
-use genrekit_core::{Dataset, Error, Result};
+use genrekit_core::{Dataset, Epoch, Error, Result};
 use serde::Serialize;
 
 /// The normal quantile of a two-sided 95% interval.
@@ -18,6 +18,7 @@ pub(crate) struct FoldOutcome {
     pub unscored: Vec<usize>,
     pub fit_seconds: f64,
     pub predict_seconds: f64,
+    pub history: Vec<Epoch>,
 }
 
 #[derive(Debug)]
@@ -65,6 +66,9 @@ pub struct Metrics {
     pub unscored: Vec<String>,
     /// Accuracy against confidence.
     pub reliability: Vec<ConfidenceBin>,
+    /// For a learner that trains in epochs, each fold's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub curves: Vec<Vec<Epoch>>,
 }
 
 /// One genre's scores. A ratio with nothing to count is `None`.
@@ -163,6 +167,10 @@ impl Metrics {
             confusion,
             unscored,
             reliability: bins.into_iter().filter(|bin| bin.count > 0).collect(),
+            curves: fitted()
+                .map(|fold| fold.history.clone())
+                .filter(|epochs| !epochs.is_empty())
+                .collect(),
         })
     }
 }

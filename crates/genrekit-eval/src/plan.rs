@@ -32,6 +32,11 @@ pub enum Protocol {
     ///
     /// It puts segments of one track, and tracks by one artist, on both sides.
     Lau,
+    /// Theirs for the CNN: shuffled rows, and the 80/20 split alone. It leaks in the same way.
+    LauCnn,
+    /// El Achkar et al.'s: equally many tracks of each genre, and ten folds of their shuffled
+    /// slices. A network's own validation ninth makes each fold 8/1/1. It leaks too.
+    ElAchkar,
 }
 
 impl Default for Protocol {
@@ -83,6 +88,17 @@ impl<'a> Plan<'a> {
         let groups = Groups::of(data);
         let (folds, description) = match protocol {
             Protocol::Lau => return Self::lau(data, seed),
+            Protocol::LauCnn => {
+                let name = "Lau and Ajoodha's protocol for the CNN: one 80/20 split";
+                let split =
+                    |groups: &Groups, rows: &Dataset| Ok(vec![groups.hold_out(rows, 0.2, seed)?]);
+                return Self::shuffled(data, data.rows_as_tracks(), name, split, seed);
+            }
+            Protocol::ElAchkar => {
+                let name = "El Achkar et al.'s protocol: equally many tracks a genre, and 10 folds";
+                let split = |groups: &Groups, rows: &Dataset| groups.folds(rows, 10, seed);
+                return Self::shuffled(data, balanced(data).rows_as_tracks(), name, split, seed);
+            }
             Protocol::Given(fold) => given(data, fold)?,
             Protocol::HoldOut(share) => {
                 let fold = groups.hold_out(data, share, seed)?;
@@ -96,6 +112,22 @@ impl<'a> Plan<'a> {
             }
         };
         let main = Trial { data: Cow::Borrowed(data), groups, folds };
+        Ok(Self { data, seed, description, main, test: None, whole: None })
+    }
+
+    fn shuffled(
+        data: &'a Dataset,
+        rows: Dataset,
+        name: &str,
+        split: impl Fn(&Groups, &Dataset) -> Result<Vec<Fold>>,
+        seed: u64,
+    ) -> Result<Self> {
+        let groups = Groups::singletons(&rows);
+        let main = Trial { folds: split(&groups, &rows)?, data: Cow::Owned(rows), groups };
+        let description = format!(
+            "{name} of shuffled rows, each scored as a track. It leaks: artists, and any pieces of \
+             one track, are on both sides, so it overstates accuracy."
+        );
         Ok(Self { data, seed, description, main, test: None, whole: None })
     }
 
@@ -113,7 +145,7 @@ impl<'a> Plan<'a> {
                                3 × 10 folds on the 80. Artists are on both sides"
             .to_owned();
         let mut whole = None;
-        if data.rows().nrows() > data.tracks().len() {
+        if data.len() > data.tracks().len() {
             description += ", and so are segments of one track, so it overstates accuracy. The \
                             figures for whole tracks are from 10 stratified folds. ";
             description += &kept_whole(data);
@@ -177,6 +209,16 @@ fn repeated_folds(
     // Each repeat has a seed of its own, which no neighbouring `seed` shares.
     let deal = |repeat: usize| groups.folds(data, count, seed ^ (repeat as u64) << 48);
     Ok((0..repeats).map(deal).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The first tracks of each genre, as many as the smallest genre has.
+fn balanced(data: &Dataset) -> Dataset {
+    let mut members = vec![Vec::new(); data.labels().len()];
+    (0..data.tracks().len()).for_each(|track| members[data.class_of(track)].push(track));
+    let least = members.iter().map(Vec::len).filter(|&count| count > 0).min().unwrap_or(0);
+    data.subset(&Vec::from_iter(
+        members.into_iter().flat_map(|tracks| tracks.into_iter().take(least)),
+    ))
 }
 
 fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {

@@ -1,11 +1,13 @@
 //! The report's charts, as inline SVG.
 
+use genrekit_core::Epoch;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use crate::{Evaluation, Metrics};
 
 const INK: RGBColor = RGBColor(37, 99, 160);
+const ACCENT: RGBColor = RGBColor(217, 119, 6);
 const GRID: RGBColor = RGBColor(228, 231, 235);
 const FONT: (&str, u32) = ("sans-serif", 16);
 
@@ -30,7 +32,7 @@ pub(crate) fn accuracies(evaluations: &[Evaluation]) -> String {
         let mut chart = ChartBuilder::on(area)
             .margin_right(25)
             .x_label_area_size(50)
-            .y_label_area_size(110)
+            .y_label_area_size(130)
             .build_cartesian_2d(0.0..1.0, 0.0..count)?;
         (chart
             .configure_mesh()
@@ -86,6 +88,47 @@ pub(crate) fn reliability(metrics: &Metrics) -> String {
             let radius = 2.0 + 12.0 * (bin.count as f64 / total as f64).sqrt();
             Circle::new((bin.confidence, bin.accuracy), radius as u32, INK.mix(0.75).filled())
         }))?;
+        Ok(())
+    })
+}
+
+/// Each fold's course over the epochs. `values` picks an epoch's training and validation figures.
+pub(crate) fn curves(
+    folds: &[Vec<Epoch>],
+    name: &str,
+    values: fn(&Epoch) -> [Option<f64>; 2],
+) -> String {
+    let epochs = folds.iter().map(Vec::len).max().unwrap_or(0).max(2);
+    // An early spike in the validation loss would flatten all the rest.
+    let top = folds.iter().flatten().filter_map(|epoch| values(epoch)[0]).map(|value| 1.5 * value);
+    let top = if name == "Accuracy" { 1.0 } else { top.fold(1e-3, f64::max) };
+    // Both axes are of floats: plotters 0.3.7 never finishes an integer axis without light lines.
+    svg((440, 300), |area| {
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(14)
+            .margin_right(22)
+            .x_label_area_size(48)
+            .y_label_area_size(64)
+            .build_cartesian_2d(1.0..epochs as f64, 0.0..top)?;
+        (chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GRID)
+            .x_labels(epochs.min(8))
+            .y_labels(6))
+        .label_style(FONT)
+        .x_label_formatter(&|epoch| format!("{epoch:.0}"))
+        .x_desc("Epoch")
+        .y_desc(name)
+        .draw()?;
+        for (fold, (side, ink)) in
+            folds.iter().flat_map(|fold| [(fold, (0, INK)), (fold, (1, ACCENT))])
+        {
+            let points = (1..)
+                .zip(fold)
+                .filter_map(|(x, epoch)| Some((f64::from(x), values(epoch)[side]?.min(top))));
+            chart.draw_series(LineSeries::new(points, ink.mix(0.7).stroke_width(2)))?;
+        }
         Ok(())
     })
 }

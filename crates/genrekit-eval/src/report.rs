@@ -145,6 +145,20 @@ fn details(f: &mut Formatter, Evaluation { learner, metrics, .. }: &Evaluation) 
     writeln!(f, "<h2>{}</h2><div class=\"pair\"><div><h3>By genre</h3>", escape(learner))?;
     SummaryTable::of_genres(metrics).html(f, "", |_, _| String::new())?;
     writeln!(f, "</div><div><h3>Calibration</h3>{}</div></div>", plots::reliability(metrics))?;
+    if !metrics.curves.is_empty() {
+        let loss = plots::curves(&metrics.curves, "Loss", |e| [Some(e.loss), e.validation_loss]);
+        let accuracy = plots::curves(&metrics.curves, "Accuracy", |e| {
+            [Some(e.accuracy), e.validation_accuracy]
+        });
+        writeln!(
+            f,
+            "<h3>Training</h3><div class=\"pair\"><div>{loss}</div><div>{accuracy}</div></div>"
+        )?;
+        writeln!(
+            f,
+            "<p class=\"note\">A line for each fold: blue for training, orange for validation.</p>"
+        )?;
+    }
     writeln!(f, "<h3>Confusion</h3>")?;
     SummaryTable::of_confusion(metrics).html(f, "matrix", |row, column| {
         let counts = &metrics.confusion[row];

@@ -26,9 +26,13 @@ impl Trial<'_> {
     ) -> Result<Metrics> {
         let mut outcomes = Vec::new();
         let run = |fold| self.run_fold(fold, learner, seed).inspect(|_| tick());
-        parallel::for_each(&self.folds, run, |_, outcome| {
-            outcome.map(|outcome| outcomes.push(outcome))
-        })?;
+        if learner.runs_alone() {
+            outcomes = self.folds.iter().map(run).collect::<Result<_>>()?;
+        } else {
+            parallel::for_each(&self.folds, run, |_, outcome| {
+                outcome.map(|done| outcomes.push(done))
+            })?;
+        }
         Metrics::new(&self.data, &self.groups, &outcomes)
     }
 
@@ -51,7 +55,7 @@ impl Trial<'_> {
         let fit_seconds = start.elapsed().as_secs_f64();
         let probabilities = model.probabilities(test.rows())?;
         let predict_seconds = start.elapsed().as_secs_f64() - fit_seconds;
-        let shape = (test.rows().nrows(), test.labels().len());
+        let shape = (test.len(), test.labels().len());
         if probabilities.dim() != shape || !probabilities.iter().all(|p| (0.0..=1.0).contains(p)) {
             let cause = format!("the classifier did not give probabilities shaped {shape:?}");
             return Err(Error::Unsuitable(cause));
@@ -73,6 +77,12 @@ impl Trial<'_> {
             }
         };
         let tracks = scored.iter().enumerate().map(judge).collect();
-        Ok(FoldOutcome { tracks, unscored, fit_seconds, predict_seconds })
+        Ok(FoldOutcome {
+            tracks,
+            unscored,
+            fit_seconds,
+            predict_seconds,
+            history: model.history().to_vec(),
+        })
     }
 }

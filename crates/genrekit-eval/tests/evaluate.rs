@@ -29,7 +29,7 @@ impl Classifier for Echo {
 
 /// Tracks from their label, their artist and the probabilities of their segments.
 fn dataset(tracks: &[(&str, &str, &[[f32; 3]])]) -> Dataset {
-    let mut data = Dataset::builder(["p0", "p1", "p2", "track"].map(String::from).into());
+    let mut data = Dataset::builder(["p0", "p1", "p2", "track"].map(String::from).to_vec());
     for (index, (label, artist, segments)) in tracks.iter().enumerate() {
         let rows = Vec::from_iter(segments.iter().flat_map(|&[a, b, c]| [a, b, c, index as f32]));
         let track =

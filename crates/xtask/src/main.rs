@@ -1,4 +1,4 @@
-//! The project's own commands: `cargo xtask test`, `lint` and `peers`.
+//! The project's own commands: `cargo xtask` lists them.
 
 use std::env;
 use std::error::Error;
@@ -10,9 +10,17 @@ use std::process::{Command, ExitCode};
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const USAGE: &str = "\
-cargo xtask test    runs every test; with GENREKIT_DATA naming a folder, also those on real music
-cargo xtask lint    checks the format and lints of the Rust and the Python, and the docs
-cargo xtask peers   times genrekit beside librosa, scikit-learn and others; see --help";
+cargo xtask test      runs every test; with GENREKIT_DATA naming a folder, also those on real music
+cargo xtask lint      checks the format and lints of the Rust and the Python, and the docs
+cargo xtask peers     times genrekit beside librosa, scikit-learn and others; see --help
+cargo xtask install   installs the genrekit command with networks; takes cargo install's options
+cargo xtask cargo     runs any cargo command with libtorch set up";
+
+/// The release that tch 0.24 is built for.
+const TORCH: &str = "numpy\ntorch==2.11.0\n";
+/// Runs the SIMD kernels' tests, and no network's.
+const KERNEL_TESTS: &str =
+    "test --locked --quiet --lib --test librosa --test invariants --test sklearn";
 
 fn main() -> ExitCode {
     let mut arguments = env::args_os().skip(1);
@@ -20,6 +28,9 @@ fn main() -> ExitCode {
         Some("test") => test(),
         Some("lint") => lint(),
         Some("peers") => peers(arguments),
+        Some("install") => with_torch("install --locked --path crates/genrekit-cli --features nn")
+            .and_then(|mut install| run(install.args(arguments))),
+        Some("cargo") => with_torch("").and_then(|mut cargo| run(cargo.args(arguments))),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -35,26 +46,38 @@ fn main() -> ExitCode {
 }
 
 fn test() -> Result {
-    let mut all = cargo("test --workspace --locked");
+    // Without networks, as most users build it.
+    let mut plain = cargo("test --locked");
     if let Some(data) = env::var_os("GENREKIT_DATA") {
-        all.env("GENREKIT_DATA", std::path::absolute(data)?).args(["--", "--include-ignored"]);
+        plain.env("GENREKIT_DATA", std::path::absolute(data)?).args(["--", "--include-ignored"]);
     }
-    run(&mut all)?;
-    // The run above used the CPU's best instruction set. The kernels must be right on all.
+    run(&mut plain)?;
+    // That run used the CPU's best instruction set. The kernels must be right on all.
     if cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
         for level in ["sse2", "sse4.2", "avx2"] {
-            let tests =
-                "test --workspace --locked --lib --test librosa --test invariants --test sklearn";
-            run(cargo(tests).arg("--quiet").env("GENREKIT_SIMD", level))?;
+            run(cargo(KERNEL_TESTS).env("GENREKIT_SIMD", level))?;
         }
+    }
+
+    let python = python("torch", TORCH)?;
+    let mut networks = with_torch("test --locked --workspace --features genrekit-cli/nn")?;
+    networks.env("GENREKIT_PYTHON", &python).env_remove("GENREKIT_DATA");
+    let has_gpu = "import sys, torch; sys.exit(not torch.cuda.is_available())";
+    run(&mut networks)?;
+    if Command::new(&python).args(["-c", has_gpu]).status()?.success() {
+        run(networks.args(["--", "--ignored", "cuda"]))?;
     }
     Ok(())
 }
 
 fn lint() -> Result {
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
-    run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "-D warnings"))?;
+    run(&mut cargo("clippy --all-targets --locked -- -D warnings"))?;
+    run(&mut with_torch(
+        "clippy --workspace --all-features --all-targets --locked -- -D warnings",
+    )?)?;
+    run(with_torch("doc --workspace --all-features --no-deps --locked")?
+        .env("RUSTDOCFLAGS", "-D warnings"))?;
     let python = python("lint", "mypy==1.18.2\nnumpy==2.3.4\nruff==0.14.2\n")?;
     for tool in ["ruff check", "ruff format --check", "mypy"] {
         run(Command::new(&python).arg("-m").args(tool.split(' ')).current_dir(root()))?;
@@ -74,6 +97,22 @@ fn peers(arguments: impl Iterator<Item = OsString>) -> Result {
     run(command.arg(folder.join("run.py")).args(arguments))
 }
 
+/// A cargo command that finds libtorch: where `LIBTORCH` says, or else in the user's cache.
+fn with_torch(arguments: &str) -> Result<Command> {
+    let mut command = cargo(arguments);
+    if env::var_os("LIBTORCH").is_none() {
+        command.env("LIBTORCH", libtorch(&python("torch", TORCH)?)?);
+    }
+    Ok(command)
+}
+
+/// The folder of an interpreter's `torch` package.
+fn libtorch(python: &Path) -> Result<PathBuf> {
+    let script = "import sysconfig; print(sysconfig.get_path('platlib'), end='')";
+    let packages = Command::new(python).args(["-c", script]).output()?.stdout;
+    Ok(Path::new(&String::from_utf8(packages)?).join("torch"))
+}
+
 /// The interpreter of a virtual environment in the user's cache, with `requirements` installed.
 fn python(name: &str, requirements: &str) -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
@@ -82,6 +121,7 @@ fn python(name: &str, requirements: &str) -> Result<PathBuf> {
     let python = folder.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
     let installed = folder.join("installed.txt");
     if fs::read_to_string(&installed).ok().as_deref() != Some(requirements) {
+        eprintln!("Installing {} in {}", requirements.trim().replace('\n', ", "), folder.display());
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
         run(Command::new(&python).args(["-m", "pip", "install", "-q"]).args(requirements.lines()))?;
         fs::write(installed, requirements)?;
@@ -95,7 +135,7 @@ fn root() -> PathBuf {
 
 fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.args(arguments.split(' ')).current_dir(root());
+    command.args(arguments.split_whitespace()).current_dir(root());
     command
 }
 

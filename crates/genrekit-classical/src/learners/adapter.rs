@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use genrekit_core::{Classifier, Dataset, Error, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings};
 use ndarray::{Array2, ArrayView2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,7 @@ use smartcore::tree::decision_tree_classifier::{
     DecisionTreeClassifier, DecisionTreeClassifierParameters,
 };
 
-use crate::math::{check_parts, check_rows, inconsistent, into_probabilities};
-use crate::settings::Settings;
+use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
 type Matrix = DenseMatrix<f64>;
 
@@ -125,7 +124,7 @@ where
         data.check_learnable()?;
         let classes = data.classes().iter().map(|&class| class as u32).collect();
         let model = call(|| M::fit(&matrix(data.rows())?, &classes, self.parameters.clone()))?;
-        Ok(SmartcoreModel { width: data.columns().len(), classes: data.labels().len(), model })
+        Ok(SmartcoreModel { width: data.layout().width(), classes: data.labels().len(), model })
     }
 }
 
@@ -140,7 +139,7 @@ impl<M: Predictor<Matrix, Vec<u32>> + Send + Sync> Classifier for SmartcoreModel
                 *votes.get_mut((row, class as usize)).ok_or_else(inconsistent)? = 1.0;
             }
         }
-        into_probabilities(votes)
+        from_weights(votes)
     }
 }
 

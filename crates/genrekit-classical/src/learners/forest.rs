@@ -1,12 +1,11 @@
 use std::convert::Infallible;
 
-use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range, parallel};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Limits, Node, Ranked};
-use crate::math::{check_parts, check_rows, inconsistent, into_probabilities};
-use crate::settings::{Settings, check_range};
+use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
 /// The column that marks a leaf.
 const LEAF: u32 = u32::MAX;
@@ -66,7 +65,7 @@ impl Learner for Forest {
     fn fit(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
         self.check()?;
         data.check_learnable()?;
-        let (width, classes) = (data.columns().len(), data.labels().len());
+        let (width, classes) = (data.layout().width(), data.labels().len());
         check_range("number of genres", classes, 2, u16::MAX.into())?;
         let limits = Limits {
             depth: self.max_depth.unwrap_or(usize::MAX),
@@ -132,6 +131,6 @@ impl Classifier for ForestModel {
             self.add_votes(&Vec::from_iter(rows.iter().copied()), votes)
                 .ok_or_else(inconsistent)?;
         }
-        into_probabilities(votes)
+        from_weights(votes)
     }
 }

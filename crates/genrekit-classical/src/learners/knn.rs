@@ -1,12 +1,11 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
-use genrekit_core::{Classifier, Dataset, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range};
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::points::{Points, QUERIES, rows_by_class};
-use crate::math::{check_parts, check_rows, into_probabilities, run};
-use crate::settings::{Settings, check_range};
+use crate::math::{check_parts, check_rows, from_weights, run};
 
 /// The `k` nearest neighbours by Euclidean distance: scikit-learn's `KNeighborsClassifier`.
 ///
@@ -43,7 +42,7 @@ impl Learner for Knn {
 
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<KnnModel> {
         data.check_learnable()?;
-        check_range("k", self.k, 1, data.rows().nrows())?;
+        check_range("k", self.k, 1, data.len())?;
         Ok(KnnModel { k: self.k, points: Points::new(data.rows(), &rows_by_class(data)) })
     }
 }
@@ -93,7 +92,7 @@ impl Classifier for KnnModel {
                 self.vote(distances, votes);
             }
         }
-        into_probabilities(votes)
+        from_weights(votes)
     }
 }
 

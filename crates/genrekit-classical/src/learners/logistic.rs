@@ -1,8 +1,7 @@
-use genrekit_core::{Dataset, Learner, Result};
+use genrekit_core::{Dataset, Learner, Result, Settings, check_range};
 use serde::{Deserialize, Serialize};
 
 use super::perceptron::{Perceptron, Training};
-use crate::settings::{Settings, check_range};
 
 /// Multinomial logistic regression with an L2 penalty: scikit-learn's `LogisticRegression`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,9 @@
-use genrekit_core::{Dataset, Learner, Result};
+use genrekit_core::{Dataset, Learner, Result, Settings, check_range};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use super::perceptron::{Perceptron, Training};
-use crate::settings::{Settings, check_range};
 
 /// A multilayer perceptron with ReLU, fitted by L-BFGS from Glorot's uniform weights:
 /// scikit-learn's `MLPClassifier(solver="lbfgs")`.

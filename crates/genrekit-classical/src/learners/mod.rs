@@ -16,7 +16,7 @@ use std::str::FromStr;
 
 pub use adapter::{DecisionTree, NaiveBayes, Smartcore, SmartcoreModel};
 pub use forest::{Forest, ForestModel};
-use genrekit_core::{Classifier, Dataset, Error, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings};
 pub use knn::{Knn, KnnModel};
 pub use logistic::Logistic;
 pub use mlp::Mlp;
@@ -24,8 +24,6 @@ use ndarray::{Array2, ArrayView2};
 pub use perceptron::Perceptron;
 use serde::{Deserialize, Serialize};
 pub use svm::{Svm, SvmModel};
-
-use crate::settings::Settings;
 
 macro_rules! learners {
     ($($name:literal => $learner:ident,)*) => {

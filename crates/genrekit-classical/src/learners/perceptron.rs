@@ -13,7 +13,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::minimize::minimize;
-use crate::math::{check_parts, check_rows, exp_negative, exponentiate, into_probabilities, run};
+use crate::math::{check_parts, check_rows, exp_negative, exponentiate, from_weights, run};
 
 /// The rows that pass through the layers together.
 const BATCH: usize = 96;
@@ -45,14 +45,14 @@ impl Perceptron {
         mut initial: impl FnMut(usize, usize) -> f32,
     ) -> Result<Self> {
         data.check_learnable()?;
-        let widths = [&[data.columns().len()], hidden, &[data.labels().len()]].concat();
+        let widths = [&[data.layout().width()], hidden, &[data.labels().len()]].concat();
         let mut weights = Vec::new();
         for pair in widths.windows(2) {
             weights.extend((0..(pair[0] + 1) * pair[1]).map(|_| initial(pair[0], pair[1])));
         }
         let batches: Vec<_> = batches(&data.rows()).zip(data.classes().chunks(BATCH)).collect();
         let mut layers = Layers::new(&widths);
-        let share = 1.0 / data.rows().nrows() as f64;
+        let share = 1.0 / data.len() as f64;
         let objective = |weights: &[f32], gradient: &mut [f32]| {
             let mut loss = layers.penalty(weights, training.alpha * share, gradient);
             for (input, classes) in &batches {
@@ -83,7 +83,7 @@ impl Classifier for Perceptron {
             scores.indexed_iter_mut().for_each(|(index, score)| *score = output[index]);
         }
         scores.rows_mut().into_iter().for_each(exponentiate);
-        into_probabilities(scores)
+        from_weights(scores)
     }
 }
 

@@ -1,13 +1,12 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range, parallel};
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::points::{Points, QUERIES, rows_by_class};
 use super::smo;
-use crate::math::{check_parts, check_rows, into_probabilities};
-use crate::settings::{Settings, check_range};
+use crate::math::{check_parts, check_rows, from_weights};
 
 /// The log-odds of a pair of classes at their margin, before any calibration.
 const ODDS_AT_MARGIN: f32 = 3.0;
@@ -139,7 +138,7 @@ impl Classifier for SvmModel {
                 });
             }
         }
-        into_probabilities(scores)
+        from_weights(scores)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
-use genrekit_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+
+use crate::{Error, Result};
 
 /// Settings that can be listed, checked and set from text. Their names are their serde fields.
 pub trait Settings: Serialize + DeserializeOwned {
@@ -24,16 +25,6 @@ pub trait Settings: Serialize + DeserializeOwned {
 
     /// Changes one setting. `text` is a number, a word, numbers with commas between them, or
     /// `none` for a limit that should not apply.
-    ///
-    /// ```
-    /// use genrekit_classical::{Mlp, Settings};
-    ///
-    /// let mut mlp = Mlp::default();
-    /// mlp.set("hidden", "100,50")?;
-    /// assert_eq!(mlp.hidden, [100, 50]);
-    /// assert!(mlp.set("alpha", "-1").is_err());
-    /// # Ok::<(), genrekit_classical::Error>(())
-    /// ```
     fn set(&mut self, name: &str, text: &str) -> Result<()> {
         let settings = self.list();
         let Some(current) = settings.get(name) else {
@@ -67,12 +58,7 @@ pub trait Settings: Serialize + DeserializeOwned {
 }
 
 /// Refuses a setting outside `low..=high`.
-pub(crate) fn check_range<T: PartialOrd + Display>(
-    name: &str,
-    value: T,
-    low: T,
-    high: T,
-) -> Result<()> {
+pub fn check_range<T: PartialOrd + Display>(name: &str, value: T, low: T, high: T) -> Result<()> {
     if low <= value && value <= high {
         return Ok(());
     }

@@ -1,17 +1,18 @@
-//! The model file: safetensors, with the model as JSON in its metadata. docs/model-file.md has
-//! the layout.
+//! A serde value with [tensors](crate::tensor) as one safetensors file, with the rest of it as JSON
+//! in the metadata. Models and training checkpoints are stored so.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use genrekit_core::tensor::{Tensor, with_store};
-use genrekit_core::{Error, Result};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::tensor::{Tensor, with_store};
+use crate::{Error, Result};
 
 /// The newest format, and the one that is written.
 const VERSION: u32 = 1;
@@ -36,7 +37,8 @@ pub fn is_model_header(head: &[u8]) -> bool {
     head.get(8..).is_some_and(|json| json.starts_with(br#"{"__metadata__":{"genrekit":"#))
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+/// Reads a file that is not too large to be one.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
     let stated = file.metadata()?.len();
     if stated > MAX_BYTES || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
@@ -45,7 +47,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
+/// The file of a value. The same value always gives the same bytes.
+pub fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
     let unsavable = |cause: &dyn std::fmt::Display| {
         Error::Unsupported(format!("the model cannot be saved: {cause}"))
     };
@@ -69,7 +72,8 @@ pub(crate) fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-pub(crate) fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
+/// The value in a file. A damaged file, a newer one and any other kind each get their own error.
+pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::Malformed(format!("the model file is damaged: {cause}"))
     };

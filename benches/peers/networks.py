@@ -1,0 +1,120 @@
+"""The three networks in plain PyTorch: the values that the tests match, and the peer to time.
+
+    networks.py FOLDER
+
+writes each one's weights, a batch, and its outputs and gradients to FOLDER/NAME.bin.
+"""
+
+import copy
+import struct
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+CLASSES = 10
+WIDTH = 32
+# Each network's input in its paper, and a smaller one for comparing values.
+SHAPES = {"cnn": (3, 217, 315), "bbnn": (1, 647, 128), "reduction-dense": (3, 128, 128)}
+SMALL = {"cnn": (3, 217, 315), "bbnn": (1, 35, 12), "reduction-dense": (3, 16, 12)}
+
+
+def norm_relu(channels: int) -> Any:
+    return nn.Sequential(nn.BatchNorm2d(channels, 1e-3, 0.01), nn.ReLU())
+
+
+def chain(channels: int, *kernels: tuple[int, int]) -> Any:
+    inputs = [channels] + [WIDTH] * len(kernels)
+    links = (
+        nn.Sequential(norm_relu(count), nn.Conv2d(count, WIDTH, kernel, padding="same"))
+        for count, kernel in zip(inputs, kernels, strict=False)
+    )
+    return nn.Sequential(*links)
+
+
+class Append(nn.ModuleList):  # type: ignore[misc]
+    def forward(self, x: Any) -> Any:
+        return torch.cat([x] + [branch(x) for branch in self], 1)
+
+
+def build(name: str) -> Any:
+    channels, net = SHAPES[name][0], nn.Sequential()
+    if name == "cnn":
+        for filters in (16 << block for block in range(5)):
+            net.append(nn.Conv2d(channels, filters, 3, padding=1, padding_mode="reflect"))
+            net.extend([nn.ReLU(), nn.MaxPool2d(2), nn.Dropout(0.2)])
+            channels = filters
+        return net.extend([nn.Flatten(), nn.Dropout(0.5), nn.Linear(channels * 6 * 9, CLASSES)])
+
+    net.extend([nn.Conv2d(channels, WIDTH, 3, padding=1), norm_relu(WIDTH), nn.MaxPool2d((4, 1))])
+    channels, point = WIDTH, (1, 1)
+    for _ in range(3 if name == "bbnn" else 6):
+        pool, small = nn.MaxPool2d(3, 1, 1), chain(channels, point, (3, 3))
+        if name == "bbnn":
+            pooled = nn.Sequential(pool, chain(channels, point))
+            net.append(Append([chain(channels, point), small, chain(channels, point, (5, 5)), pooled]))
+            channels += 4 * WIDTH
+        else:
+            net.append(Append([pool, small, chain(channels, point, (1, 7), (7, 1), (3, 3))]))
+            channels += channels + 2 * WIDTH
+    net.extend([chain(channels, point), nn.AvgPool2d(2), norm_relu(WIDTH), nn.AdaptiveAvgPool2d(1)])
+    return net.extend([nn.Flatten(), nn.Linear(WIDTH, CLASSES)])
+
+
+def training_step(net: Any, shape: tuple[int, ...], layout: Any) -> Callable[[], object]:
+    """One step of Adam on a batch of eight."""
+    net = net.to(memory_format=layout)
+    images = torch.rand(8, *shape).contiguous(memory_format=layout)
+    optimizer = torch.optim.Adam(net.parameters(), 0.01)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        functional.cross_entropy(net(images), torch.arange(8)).backward()
+        optimizer.step()
+
+    return step
+
+
+def record(net: Any, shape: tuple[int, ...]) -> list[Any]:
+    """The tensors that crates/genrekit-nn/tests/pytorch.rs reads, in its order."""
+    # Dropout draws its mask in memory order, so the layout must be genrekit's.
+    net = net.to(memory_format=torch.channels_last)
+    state = [t for key, t in net.state_dict().items() if not key.endswith("num_batches_tracked")]
+    for tensor in state:
+        if tensor.dim() == 1:  # No scale, shift or statistic may hide behind its initial value.
+            tensor.add_(0.2 * torch.rand_like(tensor))
+    images = torch.rand(2, *shape)
+    tensors = [images, *(tensor.clone() for tensor in state)]
+    for kind in (torch.float32, torch.float64):
+        for training in (False, True):
+            twin = copy.deepcopy(net).to(kind).train(training)
+            torch.manual_seed(1)
+            tensors.append(scores := twin(images.to(kind)))
+            if kind == torch.float64:
+                loss = functional.cross_entropy(scores, torch.arange(2))
+                tensors += torch.autograd.grad(loss, list(twin.parameters()))
+    # Three steps of Adam, seen through the scores that follow them.
+    optimizer = torch.optim.Adam(net.double().train().parameters(), 1e-3)
+    torch.manual_seed(1)
+    for _ in range(3):
+        optimizer.zero_grad()
+        functional.cross_entropy(net(images.double()), torch.arange(2)).backward()
+        optimizer.step()
+    return [*tensors, net(images.double())]
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    for name, shape in SMALL.items():
+        with (Path(sys.argv[1]) / f"{name}.bin").open("wb") as file:
+            for tensor in record(build(name), shape):
+                values = tensor.detach().double().flatten().tolist()
+                file.write(struct.pack(f"<{len(values)}d", *values))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+//! Links a program to libtorch so that it finds the library, and CUDA, when it runs.
+//!
+//! Cargo passes no linker argument from a library to the programs that use it, so each program
+//! with networks names this crate under `[build-dependencies]`, and has this `build.rs`:
+//!
+//! ```no_run
+//! # #![allow(clippy::needless_doctest_main)]
+//! fn main() {
+//!     genrekit_link::libtorch();
+//! }
+//! ```
+
+use std::env;
+use std::path::Path;
+
+/// Makes this package's programs, tests and examples load libtorch from the folder that the
+/// variable `LIBTORCH` names now, with no variable set when they run.
+///
+/// It also keeps `libtorch_cuda`. No symbol of it is used, so the linker would drop it without a
+/// word, and no GPU would ever be found.
+pub fn libtorch() {
+    println!("cargo::rerun-if-env-changed=LIBTORCH");
+    let system = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
+    if let Some(folder) = env::var_os("LIBTORCH").filter(|_| system != "windows") {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", Path::new(&folder).join("lib").display());
+    }
+    if system == "linux" {
+        println!("cargo::rustc-link-arg=-Wl,--no-as-needed,-ltorch,--as-needed");
+    }
+}

@@ -1,0 +1,5 @@
+//! Links the tests to libtorch.
+
+fn main() {
+    genrekit_link::libtorch();
+}

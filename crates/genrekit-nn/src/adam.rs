@@ -1,0 +1,62 @@
+//! Adam, with its moments in reach: tch's own cannot be read, and so cannot be checkpointed.
+
+use genrekit_core::Result;
+use tch::{Reduction, Tensor};
+
+use crate::net::Net;
+use crate::{Torch, torch};
+
+const DECAYS: [f64; 2] = [0.9, 0.999];
+const EPSILON: f64 = 1e-8;
+
+/// The optimizer of one [`Net`], with PyTorch's defaults.
+#[derive(Debug)]
+pub struct Adam {
+    /// For each parameter, the running mean of its gradient, and then of its square.
+    pub(crate) moments: Vec<(String, Tensor)>,
+}
+
+impl Adam {
+    /// Starts at rest.
+    pub fn new(net: &Net) -> Result<Self> {
+        let pairs = net.parameters().flat_map(|(name, parameter)| {
+            ["mean", "square"]
+                .map(|moment| Ok((format!("{name}.{moment}"), parameter.f_zeros_like()?)))
+        });
+        Ok(Self { moments: torch(|| pairs.collect())? })
+    }
+
+    /// Takes one step down the cross-entropy of a batch. It returns the loss and the scores, which
+    /// stay on the device, so that a GPU is never waited for.
+    pub fn step(
+        &mut self,
+        net: &mut Net,
+        images: &Tensor,
+        classes: &Tensor,
+        rate: f64,
+    ) -> Result<(Tensor, Tensor)> {
+        let scores = net.forward(images, true)?;
+        torch(|| {
+            let loss = cross_entropy(&scores, classes)?;
+            let parameters = Vec::from_iter(net.parameters().map(|(_, parameter)| parameter));
+            let gradients = Tensor::f_run_backward(&[&loss], &parameters, false, false)?;
+            let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(net.steps as f64));
+            for ((parameter, gradient), moments) in
+                parameters.iter().zip(gradients).zip(self.moments.as_chunks_mut().0)
+            {
+                let [(_, mean), (_, square)] = moments;
+                let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
+                let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
+                let spread = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
+                let step = mean.f_div(&spread)?.f_mul_scalar_(rate * second.sqrt() / first)?;
+                let _ = parameter.f_detach()?.f_sub_(&step)?;
+            }
+            Ok((loss.f_detach()?, scores.f_detach()?))
+        })
+    }
+}
+
+/// The mean of `-ln` of the right class's probability.
+pub(crate) fn cross_entropy(scores: &Tensor, classes: &Tensor) -> Torch<Tensor> {
+    scores.f_cross_entropy_loss::<Tensor>(classes, None, Reduction::Mean, -100, 0.0)
+}

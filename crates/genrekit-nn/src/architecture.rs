@@ -1,0 +1,127 @@
+//! The networks' diagrams.
+
+use genrekit_core::{Result, check_range};
+use serde::{Deserialize, Serialize};
+use tch::Tensor;
+
+use crate::Torch;
+use crate::layers::{Pass, shrink, spread};
+
+/// The unit that a network repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Block {
+    /// Lau and Ajoodha's: convolution, ReLU, pooling and dropout, with twice the filters each time.
+    Plain,
+    /// BBNN's: four branches, whose outputs are appended to the input.
+    Inception,
+    /// El Achkar et al.'s Reduction-B: three branches, of which one pools every channel.
+    Reduction,
+}
+
+/// The shape of a network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Architecture {
+    /// The kind of block.
+    pub block: Block,
+    /// The number of blocks, at most 8.
+    pub blocks: usize,
+    /// The filters in a convolution, or in the first one of plain blocks.
+    pub width: i64,
+    /// The number of equal channels that an image is given as.
+    pub channels: i64,
+}
+
+impl Architecture {
+    pub(crate) fn check(&self) -> Result<()> {
+        check_range("blocks", self.blocks, 1, 8)?;
+        check_range("width", self.width, 1, 512)?;
+        check_range("channels", self.channels, 1, 4)
+    }
+
+    /// The scores of `classes` classes for images shaped `(batch, channels, height, width)`.
+    pub(crate) fn forward(&self, pass: &mut Pass, images: &Tensor, classes: i64) -> Torch<Tensor> {
+        let features = match self.block {
+            Block::Plain => self.plain(pass, images)?,
+            Block::Inception | Block::Reduction => self.dense(pass, images)?,
+        };
+        pass.linear("classes", &features, classes)
+    }
+
+    /// An axis that has shrunk to one pixel is no longer pooled.
+    fn plain(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
+        let mut x = images.shallow_clone();
+        for block in 0..self.blocks {
+            let (_, _, height, width) = x.size4()?;
+            x = pass.conv(
+                &format!("block{block}"),
+                &mirror(&x)?,
+                self.width << block,
+                [3, 3],
+                true,
+            )?;
+            // ReLU commutes with the maximum, and after it has a quarter of the work.
+            x = shrink(&x, [height.min(2), width.min(2)])?
+                .f_relu_()?
+                .f_dropout(0.2, pass.is_training())?;
+        }
+        x.f_flatten(1, -1)?.f_dropout(0.5, pass.is_training())
+    }
+
+    fn dense(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
+        let stem = pass.conv("stem.conv", images, self.width, [3, 3], false)?;
+        let mut x = shrink(&pass.norm_relu("stem.norm", &stem)?, [4, 1])?;
+        for block in 0..self.blocks {
+            let mut chain = |branch: &str, x: &Tensor, kernels: &[[i64; 2]]| {
+                self.chain(pass, &format!("block{block}.{branch}"), x, kernels)
+            };
+            let mut branches = match self.block {
+                Block::Inception => vec![
+                    chain("point", &x, &[[1, 1]])?,
+                    chain("small", &x, &[[1, 1], [3, 3]])?,
+                    chain("large", &x, &[[1, 1], [5, 5]])?,
+                    chain("pooled", &spread(&x)?, &[[1, 1]])?,
+                ],
+                _ => vec![
+                    spread(&x)?,
+                    chain("small", &x, &[[1, 1], [3, 3]])?,
+                    chain("long", &x, &[[1, 1], [1, 7], [7, 1], [3, 3]])?,
+                ],
+            };
+            branches.insert(0, x);
+            x = Tensor::f_cat(&branches, 1)?;
+        }
+        let x = self.chain(pass, "transition", &x, &[[1, 1]])?;
+        let x = x.f_avg_pool2d([2, 2], [2, 2], [0, 0], false, true, None)?;
+        pass.norm_relu("head", &x)?.f_adaptive_avg_pool2d([1, 1])?.f_flatten(1, -1)
+    }
+
+    /// Convolutions in a row, each after a batch norm and a ReLU.
+    fn chain(
+        &self,
+        pass: &mut Pass,
+        name: &str,
+        x: &Tensor,
+        kernels: &[[i64; 2]],
+    ) -> Torch<Tensor> {
+        kernels.iter().enumerate().try_fold(x.shallow_clone(), |x, (index, &kernel)| {
+            let x = pass.norm_relu(&format!("{name}.{index}.norm"), &x)?;
+            pass.conv(&format!("{name}.{index}.conv"), &x, self.width, kernel, false)
+        })
+    }
+}
+
+/// Pads by one pixel of the mirror image. An axis of one pixel is its own mirror image.
+fn mirror(x: &Tensor) -> Torch<Tensor> {
+    let (_, _, height, width) = x.size4()?;
+    let pads = |is_wanted: fn(i64) -> bool| {
+        [width, width, height, height].map(|size| i64::from(is_wanted(size)))
+    };
+    let mirrored = x.f_reflection_pad2d(pads(|size| size > 1))?;
+    if height.min(width) > 1 {
+        Ok(mirrored)
+    } else {
+        mirrored.f_replication_pad2d(pads(|size| size == 1))
+    }
+}

@@ -1,0 +1,93 @@
+//! A trained network as a classifier.
+
+use std::sync::{Mutex, PoisonError};
+
+use genrekit_core::{Classifier, Epoch, Error, Result, probability};
+use ndarray::{Array2, ArrayView2, Axis};
+use serde::{Deserialize, Serialize};
+use tch::Kind;
+
+use crate::architecture::Architecture;
+use crate::device::Device;
+use crate::images::Images;
+use crate::net::{Net, Stored, restore, to_vec};
+use crate::network::Network;
+use crate::torch;
+
+/// The images that are classified at once.
+const BATCH: usize = 8;
+
+/// A trained [`Network`]. Its weights are saved apart from any device.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NetworkModel {
+    network: Architecture,
+    images: Images,
+    classes: usize,
+    weights: Vec<Stored>,
+    history: Vec<Epoch>,
+    #[serde(skip)]
+    device: Device,
+    /// The weights on the device, once they have been needed.
+    #[serde(skip)]
+    loaded: Mutex<Option<Net>>,
+}
+
+impl NetworkModel {
+    pub(crate) fn new(
+        network: &Network,
+        images: Images,
+        classes: usize,
+        weights: Vec<Stored>,
+        history: Vec<Epoch>,
+    ) -> Self {
+        let Network { architecture, device, .. } = *network;
+        Self {
+            network: architecture,
+            images,
+            classes,
+            weights,
+            history,
+            device,
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// Predicts on `device` from now on, and returns what that resolves to. Until then, a loaded
+    /// model uses [`Device::Auto`].
+    pub fn use_device(&mut self, device: Device) -> Result<Device> {
+        (self.device, self.loaded) = (device.resolve()?, Mutex::default());
+        Ok(self.device)
+    }
+
+    fn load(&self) -> Result<Net> {
+        let net =
+            Net::new(self.network, self.images.shape, self.classes, (Kind::Float, self.device), 0)?;
+        restore(net.tensors(), &self.weights).map(|()| net)
+    }
+}
+
+impl Classifier for NetworkModel {
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        let damaged = || Error::Malformed("the network's image size is inconsistent".into());
+        probability::check_rows(&rows, self.images.pixels().ok_or_else(damaged)?)?;
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let net = match &mut *loaded {
+            Some(net) => net,
+            none => none.insert(self.load()?),
+        };
+        let mut values = Vec::with_capacity(rows.nrows() * self.classes);
+        for batch in rows.axis_chunks_iter(Axis(0), BATCH) {
+            let place = (Kind::Float, net.device());
+            let images =
+                self.images.batch(batch.rows().into_iter(), self.network.channels, place)?;
+            let scores = tch::no_grad(|| net.forward(&images, false))?;
+            values.extend(torch(|| to_vec(&scores.f_softmax(1, Kind::Float)?))?);
+        }
+        let weights = Array2::from_shape_vec((rows.nrows(), self.classes), values);
+        probability::from_weights(weights.expect("each image has a score for each class"))
+    }
+
+    fn history(&self) -> &[Epoch] {
+        &self.history
+    }
+}

@@ -1,0 +1,113 @@
+//! A network's weights on a device.
+
+use genrekit_core::{Error, Result};
+use ndarray::ArrayD;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use tch::{Kind, Tensor};
+
+use crate::architecture::Architecture;
+use crate::device::Device;
+use crate::layers::{Pass, Weights};
+use crate::{Torch, torch};
+
+/// How far batch norm's running statistics move in a step: Keras's default.
+const MOMENTUM: f64 = 0.01;
+
+/// A network that works on tensors, for those who write their own training loop.
+#[derive(Debug)]
+pub struct Net {
+    architecture: Architecture,
+    classes: i64,
+    weights: Weights,
+    random: ChaCha8Rng,
+    /// The passes in training so far.
+    pub(crate) steps: u64,
+}
+
+/// A tensor on the host, as it is saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stored {
+    name: String,
+    #[serde(with = "genrekit_core::tensor")]
+    values: ArrayD<f32>,
+}
+
+impl Net {
+    /// Draws the weights for images of `[height, width]`. `kind` is that of the weights: float, or
+    /// double for checking.
+    pub fn new(
+        architecture: Architecture,
+        [height, width]: [usize; 2],
+        classes: usize,
+        (kind, device): (Kind, Device),
+        seed: u64,
+    ) -> Result<Self> {
+        architecture.check()?;
+        let (weights, random) =
+            (Weights::new(kind, device.to_torch()?), ChaCha8Rng::seed_from_u64(seed));
+        let mut net = Self { architecture, classes: classes as i64, weights, random, steps: 0 };
+        let shape = [1, architecture.channels, height as i64, width as i64];
+        let blank = torch(|| Tensor::f_zeros(shape, net.weights.place))?;
+        let _ = tch::no_grad(|| net.forward(&blank, false))?;
+        Ok(net)
+    }
+
+    /// The trainable tensors with their names, in the order of their use.
+    pub fn parameters(&self) -> impl Iterator<Item = &(String, Tensor)> {
+        self.weights.named.iter().filter(|(_, tensor)| tensor.requires_grad())
+    }
+
+    /// All tensors: the parameters, and batch norm's running statistics.
+    pub fn tensors(&self) -> &[(String, Tensor)] {
+        &self.weights.named
+    }
+
+    /// The class scores for images shaped `(batch, channels, height, width)`. The layers compute
+    /// in the images' precision, and the scores have the weights'.
+    pub fn forward(&mut self, images: &Tensor, is_training: bool) -> Result<Tensor> {
+        self.steps += u64::from(is_training);
+        // Until there are a hundred batches, the running statistics are their plain mean. They
+        // would otherwise keep a share of their arbitrary start for several hundred steps.
+        let momentum = is_training.then(|| MOMENTUM.max(1.0 / self.steps as f64));
+        let kind = self.weights.place.0;
+        let mut pass = Pass { weights: &mut self.weights, random: &mut self.random, momentum };
+        torch(|| self.architecture.forward(&mut pass, images, self.classes)?.f_to_kind(kind))
+    }
+
+    pub(crate) fn device(&self) -> tch::Device {
+        self.weights.place.1
+    }
+}
+
+/// Copies tensors to the host.
+pub(crate) fn store(tensors: &[(String, Tensor)]) -> Result<Vec<Stored>> {
+    let copy = |(name, tensor): &(String, Tensor)| {
+        let shape = Vec::from_iter(tensor.size().into_iter().map(|length| length as usize));
+        let values =
+            ArrayD::from_shape_vec(shape, to_vec(tensor)?).expect("the shape is the tensor's");
+        Ok(Stored { name: name.clone(), values })
+    };
+    torch(|| tensors.iter().map(copy).collect())
+}
+
+/// Overwrites tensors with those of the same names and shapes.
+pub(crate) fn restore(tensors: &[(String, Tensor)], stored: &[Stored]) -> Result<()> {
+    let fits = |((name, tensor), stored): (&(String, Tensor), &Stored)| {
+        *name == stored.name
+            && tensor.size().into_iter().eq(stored.values.shape().iter().map(|&n| n as i64))
+    };
+    if tensors.len() != stored.len() || !tensors.iter().zip(stored).all(fits) {
+        return Err(Error::Malformed("the saved weights do not fit the network".into()));
+    }
+    let copy = |((_, tensor), stored): (&(String, Tensor), &Stored)| {
+        let values = Tensor::f_from_slice(&Vec::from_iter(stored.values.iter().copied()))?;
+        tensor.f_detach()?.f_copy_(&values.f_view(&tensor.size()[..])?)
+    };
+    torch(|| tensors.iter().zip(stored).try_for_each(copy))
+}
+
+pub(crate) fn to_vec(tensor: &Tensor) -> Torch<Vec<f32>> {
+    Vec::try_from(tensor.f_detach()?.f_to_device(tch::Device::Cpu)?.f_contiguous()?.f_view([-1])?)
+}

@@ -1,0 +1,187 @@
+//! The training loop that all networks share, with its checkpoints.
+
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+
+use genrekit_core::files::write_atomically;
+use genrekit_core::split::Groups;
+use genrekit_core::{Dataset, Epoch, Error, Result, Settings, archive, parallel};
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use tch::{Kind, Tensor};
+
+use crate::adam::{Adam, cross_entropy};
+use crate::images::Images;
+use crate::model::NetworkModel;
+use crate::net::{Net, Stored, restore, store, to_vec};
+use crate::network::Network;
+use crate::{schedule, torch};
+
+/// Dropout draws from libtorch's one global generator, so one network trains at a time.
+static TRAINING: Mutex<()> = Mutex::new(());
+
+/// All that a run needs to go on after an epoch.
+#[derive(Default, Serialize, Deserialize)]
+struct Checkpoint {
+    /// Of the settings, the seed and the data.
+    fingerprint: u32,
+    steps: u64,
+    history: Vec<Epoch>,
+    weights: Vec<Stored>,
+    moments: Vec<Stored>,
+    best: Vec<Stored>,
+}
+
+struct Trainer<'a> {
+    network: &'a Network,
+    images: Images,
+    net: Net,
+    adam: Adam,
+}
+
+pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
+    let _alone = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
+    tch::set_num_threads(parallel::jobs() as i32);
+    // Too few tracks to hold any out leaves the last epoch's weights.
+    let (train, validation) = match Groups::of(data).hold_out(data, network.validation, seed) {
+        Ok(fold) => (data.subset(&fold.train), Some(data.subset(&fold.test))),
+        Err(_) => (data.clone(), None),
+    };
+    let images = Images::fit(&train, network.standardize)?;
+    let (classes, epochs) = (data.labels().len(), network.most_epochs(images.shape));
+    let net =
+        Net::new(network.architecture, images.shape, classes, (Kind::Float, network.device), seed)?;
+    if net.device().is_cuda() {
+        tch::Cuda::cudnn_set_benchmark(true);
+    }
+    let mut trainer = Trainer { network, images, adam: Adam::new(&net)?, net };
+    let mut state = trainer.resume(data, seed)?;
+
+    while state.history.len() < epochs && !schedule::should_stop(network, &state.history) {
+        // Each epoch draws from a stream of its own, so a resumed run draws the same.
+        let number = state.history.len();
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(number as u64 + 1);
+        tch::manual_seed((random.next_u64() >> 1) as i64);
+        let mut order = Vec::from_iter(0..train.len());
+        order.shuffle(&mut random);
+
+        let rate = schedule::rate(network, &state.history);
+        let progress = |share| {
+            network
+                .progress
+                .iter()
+                .for_each(|report| report.0((number as f64 + share) / epochs as f64))
+        };
+        let [loss, accuracy] = trainer.pass(&train, &order, Some(rate), progress)?;
+        let validate =
+            |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None, |_| {});
+        let checked = validation.as_ref().map(validate).transpose()?;
+        if !(loss + checked.map_or(0.0, |[loss, _]| loss)).is_finite() {
+            let epoch = number + 1;
+            return Err(Error::Unsuitable(format!(
+                "the loss turned NaN in epoch {epoch}; lower the rate"
+            )));
+        }
+        let (validation_loss, validation_accuracy) =
+            checked.map(|[loss, accuracy]| (loss, accuracy)).unzip();
+        state.history.push(Epoch { loss, accuracy, validation_loss, validation_accuracy });
+        trainer.record(&mut state)?;
+    }
+    let Checkpoint { best, history, .. } = state;
+    Ok(NetworkModel::new(network, trainer.images, classes, best, history))
+}
+
+impl Trainer<'_> {
+    /// One pass over `rows`, training at `rate` if there is one. Gives the loss and the accuracy.
+    fn pass(
+        &mut self,
+        data: &Dataset,
+        rows: &[usize],
+        rate: Option<f64>,
+        progress: impl Fn(f64),
+    ) -> Result<[f64; 2]> {
+        let (network, device) = (self.network, self.net.device());
+        let place = (network.precision.kind(device), device);
+        // The sums stay on the device until the pass is over.
+        let mut sums = torch(|| Tensor::f_zeros([2], (Kind::Float, device)))?;
+        let batches = rows.chunks(network.batch);
+        let count = batches.len() as f64;
+        for (index, batch) in batches.enumerate() {
+            let images = self.images.batch(
+                batch.iter().map(|&row| data.row(row)),
+                network.architecture.channels,
+                place,
+            )?;
+            let classes = Vec::from_iter(batch.iter().map(|&row| data.classes()[row] as i64));
+            let classes = torch(|| Tensor::f_from_slice(&classes)?.f_to_device(device))?;
+            let (loss, scores) = match rate {
+                Some(rate) => self.adam.step(&mut self.net, &images, &classes, rate)?,
+                None => {
+                    let scores = tch::no_grad(|| self.net.forward(&images, false))?;
+                    (torch(|| cross_entropy(&scores, &classes))?, scores)
+                }
+            };
+            sums = torch(|| {
+                let right = scores.f_argmax(1, false)?.f_eq_tensor(&classes)?.f_sum(Kind::Float)?;
+                sums.f_add(&Tensor::f_stack(&[loss.f_mul_scalar(batch.len() as f64)?, right], 0)?)
+            })?;
+            progress((index + 1) as f64 / count);
+        }
+        let sums = torch(|| to_vec(&sums))?;
+        Ok([sums[0], sums[1]].map(|sum| f64::from(sum) / rows.len() as f64))
+    }
+
+    /// Notes the epoch that has just ended, and writes the checkpoint.
+    fn record(&self, state: &mut Checkpoint) -> Result<()> {
+        if schedule::is_best(&state.history) {
+            state.best = store(self.net.tensors())?;
+        }
+        let Some(path) = &self.network.checkpoint else { return Ok(()) };
+        (state.weights, state.moments) = (store(self.net.tensors())?, store(&self.adam.moments)?);
+        state.steps = self.net.steps;
+        write_atomically(path, |file| Ok(file.write_all(&archive::encode(&*state)?)?))
+    }
+
+    /// The state in the checkpoint, if there is one, with the network and Adam set to it.
+    fn resume(&mut self, data: &Dataset, seed: u64) -> Result<Checkpoint> {
+        let Some(path) = &self.network.checkpoint else { return Ok(Checkpoint::default()) };
+        let fingerprint = fingerprint(self.network, data, seed);
+        if !path.exists() {
+            return Ok(Checkpoint { fingerprint, ..Checkpoint::default() });
+        }
+        let load = || {
+            let state: Checkpoint = archive::decode(&archive::read(path)?)?;
+            if state.fingerprint != fingerprint {
+                return Err(Error::Unsuitable(
+                    "the checkpoint is of other data, settings or seed".into(),
+                ));
+            }
+            restore(self.net.tensors(), &state.weights)?;
+            restore(&self.adam.moments, &state.moments)?;
+            Ok(state)
+        };
+        let state = load().map_err(|error| error.in_file(path))?;
+        self.net.steps = state.steps;
+        Ok(state)
+    }
+}
+
+/// A run may go on for more epochs, at another rate, or on another device. The pixels are left
+/// out, since they differ in their last bits between CPUs.
+fn fingerprint(network: &Network, data: &Dataset, seed: u64) -> u32 {
+    let mut settings = network.list();
+    settings.retain(|name, _| !["epochs", "rate", "device", "precision"].contains(&name.as_str()));
+    let tracks =
+        data.tracks().iter().map(|track| (&track.name, &track.label, &track.artist, &track.group));
+    let all = serde_json::json!([
+        settings,
+        seed,
+        data.layout().width(),
+        data.classes(),
+        Vec::from_iter(tracks)
+    ]);
+    crc32fast::hash(all.to_string().as_bytes())
+}

@@ -1,0 +1,100 @@
+//! The networks against PyTorch's, with the same weights and the same batch.
+//!
+//! `GENREKIT_PYTHON` names a Python with torch; `cargo xtask test` sets it.
+
+use std::process::Command;
+
+use genrekit_nn::tch::{self, Kind, Tensor};
+use genrekit_nn::{Adam, Device, Net, Network};
+
+fn build(name: &str, shape: [usize; 2], kind: Kind) -> Net {
+    let mut architecture = name.parse::<Network>().expect("a known name").architecture;
+    if name == "cnn" {
+        architecture.channels = 3;
+    }
+    Net::new(architecture, shape, 10, (kind, Device::Cpu), 0).expect("a sound network")
+}
+
+#[test]
+fn the_parameter_counts_are_the_papers() {
+    for (name, shape, count) in [
+        ("cnn", [217, 315], 530_858),
+        ("bbnn", [647, 128], 185_642),
+        ("reduction-dense", [128, 128], 792_554),
+    ] {
+        let net = build(name, shape, Kind::Float);
+        assert_eq!(net.parameters().map(|(_, tensor)| tensor.numel()).sum::<usize>(), count);
+    }
+}
+
+/// Each value must be within `tolerance` of the expected one, relative to the tensor's largest,
+/// or else within `floor`.
+fn assert_close(what: &str, found: &Tensor, expected: &Tensor, tolerance: f64, floor: f64) {
+    let largest = |tensor: Tensor| tensor.abs().max().double_value(&[]);
+    let (gap, scale) = (largest(found - expected), largest(expected.shallow_clone()));
+    assert!(gap <= tolerance * scale + floor, "{what}: off by {gap:e} of {scale:e}");
+}
+
+#[test]
+fn outputs_gradients_and_adam_match_pytorch() {
+    let folder = tempfile::tempdir().unwrap();
+    let python = std::env::var_os("GENREKIT_PYTHON").unwrap_or("python3".into());
+    let script =
+        Command::new(python).arg("../../benches/peers/networks.py").arg(folder.path()).status();
+    assert!(script.unwrap().success());
+
+    for (name, [channels, height, width]) in
+        [("cnn", [3, 217, 315]), ("bbnn", [1, 35, 12]), ("reduction-dense", [3, 16, 12])]
+    {
+        let bytes = std::fs::read(folder.path().join(format!("{name}.bin"))).unwrap();
+        let mut values = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes);
+        let mut next = |shape: &[i64]| {
+            let count = shape.iter().product::<i64>() as usize;
+            Tensor::from_slice(&Vec::from_iter(values.by_ref().take(count))).view(shape)
+        };
+        let (images, classes) =
+            (next(&[2, channels, height, width]), Tensor::from_slice(&[0i64, 1]));
+        let shape = [height as usize, width as usize];
+        let state = Vec::from_iter(
+            build(name, shape, Kind::Float).tensors().iter().map(|(_, t)| next(&t.size())),
+        );
+        let twin = |kind| {
+            let net = build(name, shape, kind);
+            net.tensors()
+                .iter()
+                .zip(&state)
+                .for_each(|((_, tensor), saved)| tensor.detach().copy_(saved));
+            tch::manual_seed(1);
+            net
+        };
+
+        for (kind, tolerance) in [(Kind::Float, 1e-4), (Kind::Double, 1e-7)] {
+            for is_training in [false, true] {
+                let (mut net, what) =
+                    (twin(kind), format!("{name}, {kind:?}, training {is_training}"));
+                let scores = net.forward(&images.to_kind(kind), is_training).unwrap();
+                assert_close(&what, &scores, &next(&[2, 10]), tolerance, 0.0);
+                if kind == Kind::Double {
+                    scores.cross_entropy_for_logits(&classes).backward();
+                    for (path, parameter) in net.parameters() {
+                        // A bias before batch norm has a gradient of zero, apart from rounding.
+                        assert_close(
+                            &format!("{what}, {path}"),
+                            &parameter.grad(),
+                            &next(&parameter.size()),
+                            tolerance,
+                            1e-13,
+                        );
+                    }
+                }
+            }
+        }
+        let mut net = twin(Kind::Double);
+        let mut adam = Adam::new(&net).unwrap();
+        for _ in 0..3 {
+            let _ = adam.step(&mut net, &images, &classes, 1e-3).unwrap();
+        }
+        assert_close(name, &net.forward(&images, true).unwrap(), &next(&[2, 10]), 1e-7, 0.0);
+        assert_eq!(values.next(), None);
+    }
+}

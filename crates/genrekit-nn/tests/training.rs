@@ -1,0 +1,122 @@
+//! The trainer, on tiny networks.
+
+use genrekit_core::probability::ranking;
+use genrekit_nn::*;
+
+/// Noisy images of 12 × 10 pixels, with stripes that run one way or the other.
+fn stripes() -> Dataset {
+    let mut data = Dataset::builder(Layout::Image([12, 10]));
+    for track in 0..36 {
+        let (label, period) = [("across", 10), ("down", 1)][track % 2];
+        let pixel = |n: usize| (n / period % 2) as f32 + 0.3 * ((n * n + 977 * track) as f32).sin();
+        data.push(Track::new(track.to_string(), label), &Vec::from_iter((0..120).map(pixel)))
+            .expect("finite pixels");
+    }
+    data.build().expect("some tracks")
+}
+
+fn tiny(name: &str, epochs: usize) -> Network {
+    let network: Network = name.parse().expect("a known name");
+    // Five plain blocks shrink both axes to one pixel.
+    let blocks = if name == "cnn" { 5 } else { 2 };
+    let architecture = Architecture { width: 4, blocks, ..network.architecture };
+    Network {
+        architecture,
+        epochs: Some(epochs),
+        batch: 8,
+        rate: 0.01,
+        device: Device::Cpu,
+        ..network
+    }
+}
+
+fn saved(model: &NetworkModel) -> Vec<u8> {
+    genrekit_core::archive::encode(model).expect("a model can be saved")
+}
+
+fn assert_learns(network: &Network) -> NetworkModel {
+    let data = stripes();
+    let model = network.fit(&data, 0).expect("training succeeds");
+    let probabilities = model.probabilities(data.rows()).expect("prediction succeeds");
+    let firsts = Vec::from_iter(probabilities.rows().into_iter().map(|row| ranking(row)[0]));
+    assert_eq!(firsts, data.classes(), "{network:?}");
+    model
+}
+
+#[test]
+fn each_network_learns_and_reloads() {
+    for name in Network::NAMES {
+        let model = assert_learns(&tiny(name, 20));
+        assert_eq!(model.history()[0].validation_accuracy.is_some(), name != "cnn");
+        let mut loaded: NetworkModel = genrekit_core::archive::decode(&saved(&model)).unwrap();
+        loaded.use_device(Device::Cpu).unwrap();
+        let data = stripes();
+        assert_eq!(
+            loaded.probabilities(data.rows()).unwrap(),
+            model.probabilities(data.rows()).unwrap()
+        );
+    }
+}
+
+#[test]
+fn mixed_precision_learns_too() {
+    assert_learns(&Network { precision: Precision::Bfloat16, ..tiny("reduction-dense", 10) });
+}
+
+#[test]
+fn a_resumed_run_equals_an_unbroken_one() {
+    let (data, folder) = (stripes(), tempfile::tempdir().unwrap());
+    for name in Network::NAMES {
+        let checkpoint = Some(folder.path().join(name));
+        let fit = |epochs, seed| {
+            Network { checkpoint: checkpoint.clone(), ..tiny(name, epochs) }.fit(&data, seed)
+        };
+        fit(2, 7).unwrap();
+        assert!(fit(5, 8).unwrap_err().to_string().contains("other data, settings or seed"));
+        let unbroken = saved(&tiny(name, 5).fit(&data, 7).unwrap());
+        assert!(saved(&fit(5, 7).unwrap()) == unbroken, "{name}");
+        assert!(saved(&tiny(name, 5).fit(&data, 8).unwrap()) != unbroken);
+    }
+}
+
+#[test]
+fn a_nan_loss_stops_training_and_keeps_the_checkpoint() {
+    let (data, folder) = (stripes(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("checkpoint");
+    let network = Network { checkpoint: Some(path.clone()), ..tiny("cnn", 1) };
+    network.fit(&data, 0).unwrap();
+    let good = std::fs::read(&path).unwrap();
+    let error = Network { rate: 1e30, epochs: Some(9), ..network }.fit(&data, 0).unwrap_err();
+    assert_eq!(error.to_string(), "the loss turned NaN in epoch 2; lower the rate");
+    assert!(std::fs::read(&path).unwrap() == good);
+}
+
+#[test]
+fn bad_input_is_an_error_and_no_panic() {
+    let cpu = (tch::Kind::Float, Device::Cpu);
+    let too_low = Net::new(Network::bbnn().architecture, [3, 10], 2, cpu, 0).unwrap_err();
+    assert!(too_low.to_string().starts_with("the network cannot run"), "{too_low}");
+    let too_large =
+        Net::new(Network::bbnn().architecture, [1 << 24, 1 << 24], 2, cpu, 0).unwrap_err();
+    assert!(matches!(too_large, Error::Limit(_)), "{too_large}");
+    let model = tiny("cnn", 1).fit(&stripes(), 0).unwrap();
+    assert!(model.probabilities(ndarray::Array2::zeros((1, 7)).view()).is_err());
+    assert!(
+        "cuda:99".parse::<Device>().unwrap().resolve().unwrap_err().to_string().contains("GPU")
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cuda_learns_and_agrees_with_the_cpu() {
+    assert_eq!(Device::Auto.resolve().unwrap(), Device::Cuda(0));
+    for name in Network::NAMES {
+        let (mut model, data) =
+            (assert_learns(&Network { device: Device::Cuda(0), ..tiny(name, 20) }), stripes());
+        let on_gpu = model.probabilities(data.rows()).unwrap();
+        model.use_device(Device::Cpu).unwrap();
+        assert!(
+            (model.probabilities(data.rows()).unwrap() - on_gpu).iter().all(|gap| gap.abs() < 1e-2)
+        );
+    }
+}

@@ -1,0 +1,135 @@
+//! Slices as a model's front end.
+
+use std::borrow::Cow;
+
+use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, SILENCE_RMS, Signal, Windows};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::image::{Kind, Spectrogram};
+use crate::slicing::{Slice, Slicing};
+
+/// The RMS level that a level-free window is brought to: -20 dB, which is typical of GTZAN.
+const LEVEL: f64 = 0.1;
+/// A window with fewer samples than librosa's frame is too short to describe.
+const LEAST_SAMPLES: usize = 2048;
+
+/// How audio becomes slices.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SliceRecipe {
+    /// The kind of image.
+    pub image: Kind,
+    /// The rate that all audio is resampled to: 22,050 Hz.
+    pub sample_rate: u32,
+    /// The length of the windows that get an image each.
+    pub window_seconds: f64,
+    /// The columns in a slice.
+    pub width: usize,
+    /// The columns from one slice to the next.
+    pub hop: usize,
+    /// Whether a slice is transposed, so that time runs down it.
+    pub time_first: bool,
+    /// Whether each window is first brought to one level, so that loudness cannot change the
+    /// answer. It is on by default; the papers drew the audio as it was.
+    pub level_free: bool,
+}
+
+impl SliceRecipe {
+    /// The papers' slices of an `image` of each window: 128 × 128 for the STFT, and else the whole
+    /// window. That is 647 × 128 for BBNN's mel, 217 × 315 for the CNN's, and 20 × 1292 for MFCCs
+    /// over 30 seconds or 20 × 130 over 3.
+    pub fn new(image: Kind, window_seconds: f64) -> Self {
+        Self::sized(image, window_seconds, 22_050)
+    }
+
+    /// The same at another rate, with the width and hop that [`SliceRecipe::new`] would give it.
+    pub fn at_rate(self, sample_rate: u32) -> Self {
+        let Self { width, hop, .. } = Self::sized(self.image, self.window_seconds, sample_rate);
+        Self { sample_rate, width, hop, ..self }
+    }
+
+    fn sized(image: Kind, window_seconds: f64, sample_rate: u32) -> Self {
+        let hops = |hop: usize| window_seconds * f64::from(sample_rate) / hop as f64;
+        let width = match image {
+            Kind::Stft => ((20.0 * window_seconds).round() as usize).min(128),
+            // GTZAN's clips run a little over 30 seconds, which gave BBNN one more column.
+            Kind::BBNN_MEL => (hops(1024).round() as usize).saturating_add(1),
+            Kind::Mel { hop_length, .. } => (hops(hop_length) as usize).saturating_add(1),
+            Kind::Mfcc => (hops(512) as usize).saturating_add(1),
+        };
+        let time_first = image == Kind::BBNN_MEL;
+        Self { image, sample_rate, window_seconds, width, hop: width, time_first, level_free: true }
+    }
+}
+
+/// A [`FrontEnd`] whose examples are slices, each flattened to a row. It serializes as its recipe.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "SliceRecipe", into = "SliceRecipe")]
+pub struct SliceFrontEnd {
+    recipe: SliceRecipe,
+    spectrogram: Spectrogram,
+    slicing: Slicing,
+}
+
+impl SliceFrontEnd {
+    /// Checks and plans a recipe.
+    pub fn new(recipe: SliceRecipe) -> Result<Self> {
+        Windows::new(recipe.window_seconds, recipe.sample_rate)?;
+        let spectrogram = Spectrogram::new(recipe.image, recipe.sample_rate)?;
+        Ok(Self { recipe, spectrogram, slicing: Slicing::new(recipe.width, recipe.hop)? })
+    }
+}
+
+impl TryFrom<SliceRecipe> for SliceFrontEnd {
+    type Error = Error;
+
+    fn try_from(recipe: SliceRecipe) -> Result<Self> {
+        Self::new(recipe)
+    }
+}
+
+impl From<SliceFrontEnd> for SliceRecipe {
+    fn from(front_end: SliceFrontEnd) -> Self {
+        front_end.recipe
+    }
+}
+
+impl FrontEnd for SliceFrontEnd {
+    fn sample_rate(&self) -> u32 {
+        self.recipe.sample_rate
+    }
+
+    fn window_seconds(&self) -> f64 {
+        self.recipe.window_seconds
+    }
+
+    fn layout(&self) -> Layout {
+        let (bands, width) = (self.spectrogram.slice_height(), self.recipe.width);
+        Layout::Image(if self.recipe.time_first { [width, bands] } else { [bands, width] })
+    }
+
+    fn examples(&self, window: &Signal) -> Result<Examples> {
+        window.check_rate_is(self.sample_rate())?;
+        let mut examples =
+            Examples { rows: Array2::zeros((0, self.layout().width())), spans: Vec::new() };
+        if window.samples.len() < LEAST_SAMPLES {
+            return Ok(examples);
+        }
+        let mut samples = Cow::from(&window.samples);
+        if self.recipe.level_free {
+            let energy: f64 = samples.iter().map(|&sample| f64::from(sample).powi(2)).sum();
+            let gain = LEVEL / (energy / samples.len() as f64).sqrt().max(SILENCE_RMS.into());
+            samples.to_mut().iter_mut().for_each(|sample| *sample *= gain as f32);
+        }
+        let image = self.spectrogram.compute(&samples)?;
+        let seconds = |column: usize| {
+            (column as f64 * self.spectrogram.column_seconds()).min(window.seconds())
+        };
+        for Slice { columns, pixels } in self.spectrogram.slices(&image, self.slicing) {
+            let pixels = if self.recipe.time_first { pixels.reversed_axes() } else { pixels };
+            examples.rows.push_row(pixels.flatten().view()).expect("a slice fills a row");
+            examples.spans.push(seconds(columns.start)..seconds(columns.end));
+        }
+        Ok(examples)
+    }
+}

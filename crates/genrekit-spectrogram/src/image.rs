@@ -1,0 +1,143 @@
+//! The three kinds of image.
+
+use std::io::{self, Write};
+
+use genrekit_core::{Error, Result};
+use genrekit_dsp::{Framing, Mel, MelOptions, Mfcc, Stft, power_to_db};
+use ndarray::{Array2, ArrayRef2, Axis, s};
+use serde::{Deserialize, Serialize};
+
+use crate::slicing::{Slice, Slicing};
+use crate::sox::{self, Sox};
+
+/// How far under an image's peak a mel band is black.
+const MEL_RANGE_DB: f32 = 80.0;
+
+/// What an image shows. Time runs to the right, and the highest band is the first row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// The grey levels, from 0 to 1, of `sox IN -n spectrogram -Y 200 -X 20 -m -r`: 129 rows, and
+    /// about 20 columns a second.
+    Stft,
+    /// The mel spectrogram in decibels, scaled from 0 at 80 dB under its peak to 1 at the peak.
+    Mel {
+        /// The samples in a frame.
+        frame_length: usize,
+        /// The samples from one column to the next.
+        hop_length: usize,
+        /// The number of rows.
+        bands: usize,
+    },
+    /// librosa's 20 MFCCs, as they are.
+    Mfcc,
+}
+
+impl Kind {
+    /// BBNN's input: 128 bands, and 647 columns for a GTZAN clip.
+    pub const BBNN_MEL: Self = Self::Mel { frame_length: 2048, hop_length: 1024, bands: 128 };
+    /// The input of Lau and Ajoodha's CNN: 217 bands, and 315 columns for 30 seconds.
+    pub const CNN_MEL: Self = Self::Mel { frame_length: 4096, hop_length: 2104, bands: 217 };
+}
+
+/// A planned kind of image.
+#[derive(Clone, Debug)]
+pub struct Spectrogram {
+    plan: Plan,
+    sample_rate: u32,
+    hop: usize,
+}
+
+#[derive(Clone, Debug)]
+enum Plan {
+    Stft(Sox),
+    Mel(Mel),
+    Mfcc(Mfcc),
+}
+
+impl Spectrogram {
+    /// Plans images of audio at `sample_rate`.
+    pub fn new(kind: Kind, sample_rate: u32) -> Result<Self> {
+        let framing = Framing { sample_rate, ..Framing::default() };
+        let mel = |framing, bands| {
+            Mel::new(&Stft::new(framing)?, MelOptions { bands, ..Default::default() })
+        };
+        let (hop, plan) = match kind {
+            Kind::Stft => Sox::new(sample_rate).map(|sox| (sox.hop(), Plan::Stft(sox)))?,
+            Kind::Mel { frame_length, hop_length, bands } => (
+                hop_length,
+                Plan::Mel(mel(Framing { frame_length, hop_length, ..framing }, bands)?),
+            ),
+            Kind::Mfcc => (framing.hop_length, Plan::Mfcc(Mfcc::new(&mel(framing, 128)?, 20)?)),
+        };
+        Ok(Self { plan, sample_rate, hop })
+    }
+
+    /// The rate that audio must have.
+    pub fn sample_rate(&self) -> u32 {
+        self.sample_rate
+    }
+
+    /// The seconds from one column to the next.
+    pub fn column_seconds(&self) -> f64 {
+        self.hop as f64 / f64::from(self.sample_rate)
+    }
+
+    /// The rows of a slice: those of the image, less the STFT's top one.
+    pub fn slice_height(&self) -> usize {
+        match &self.plan {
+            Plan::Stft(_) => sox::ROWS - 1,
+            Plan::Mel(mel) => mel.bands(),
+            Plan::Mfcc(_) => 20,
+        }
+    }
+
+    /// The image of a signal.
+    pub fn compute(&self, samples: &[f32]) -> Result<Array2<f32>> {
+        let mut image = match &self.plan {
+            Plan::Stft(sox) => return sox.draw(samples),
+            Plan::Mfcc(mfcc) => mfcc.compute(samples)?,
+            Plan::Mel(mel) => {
+                let decibels = power_to_db(&mel.compute(samples)?);
+                // Silence is at -100 dB throughout, and stays black.
+                let peak = decibels.fold(MEL_RANGE_DB - 100.0, |peak, &level| peak.max(level));
+                decibels.mapv_into(|level| (1.0 + (level - peak) / MEL_RANGE_DB).max(0.0))
+            }
+        };
+        image.invert_axis(Axis(0));
+        Ok(image)
+    }
+
+    /// The slices of one of this plan's images.
+    pub fn slices<'a>(
+        &self,
+        image: &'a ArrayRef2<f32>,
+        slicing: Slicing,
+    ) -> impl Iterator<Item = Slice> + use<'a> {
+        slicing.cut(image.slice(s![image.nrows().saturating_sub(self.slice_height()).., ..]))
+    }
+
+    /// Writes an image or a slice as an 8-bit grey PNG. MFCCs are shaded from -100 to 100.
+    pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl Write) -> Result<()> {
+        let (gain, offset) =
+            if matches!(self.plan, Plan::Mfcc(_)) { (1.275, 128.0) } else { (255.0, 0.5) };
+        let pixels = Vec::from_iter(image.iter().map(|value| (value * gain + offset) as u8));
+        let mut encoder = png::Encoder::new(out, image.ncols() as u32, image.nrows() as u32);
+        encoder.set_color(png::ColorType::Grayscale);
+        encoder.set_compression(png::Compression::Fast);
+        let write = || {
+            encoder.add_text_chunk("Software".into(), "genrekit".into())?;
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(&pixels)?;
+            writer.finish()
+        };
+        write().map_err(|error| Error::Io(io::Error::from(error)))
+    }
+}
+
+/// Whether a file that starts with `head`, at least 64 bytes of it, is from
+/// [`Spectrogram::write_png`].
+pub fn is_png_header(head: &[u8]) -> bool {
+    head.get(37..).is_some_and(|chunk| chunk.starts_with(b"tEXtSoftware\0genrekit"))
+}

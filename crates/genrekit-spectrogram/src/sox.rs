@@ -1,0 +1,107 @@
+//! The picture of `sox IN -n spectrogram -Y 200 -X 20 -m -r`.
+//!
+//! Each column is the mean power of several 256-sample frames, shaded from -120 dB to full scale.
+
+use genrekit_core::{Error, Result};
+use genrekit_dsp::{Framing, Padding, Stft, hann};
+use ndarray::{Array2, ArrayView1, s};
+
+const FRAME: usize = 256;
+pub(crate) const ROWS: usize = FRAME / 2 + 1;
+const COLUMNS_A_SECOND: usize = 20;
+const RANGE_DB: f32 = 120.0;
+/// The last of SoX's shades. The first is for anything under the range.
+const TOP_SHADE: f32 = 250.0;
+/// The columns whose frames are transformed at once.
+const BATCH: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sox {
+    stft: Stft,
+    frames_a_column: usize,
+}
+
+impl Sox {
+    /// Frames overlap by at least half, and a whole number of them comes nearest to a column.
+    pub fn new(sample_rate: u32) -> Result<Self> {
+        let column = (sample_rate as usize / COLUMNS_A_SECOND).max(1);
+        let hop_length = rounded_ratio(column, column.div_ceil(FRAME / 2));
+        let framing =
+            Framing { sample_rate, frame_length: FRAME, hop_length, padding: Padding::None };
+        let stft = Stft::with_window(framing, &window(0, FRAME))?;
+        Ok(Self { stft, frames_a_column: rounded_ratio(column, hop_length) })
+    }
+
+    /// The samples from one column to the next.
+    pub fn hop(&self) -> usize {
+        self.stft.framing().hop_length * self.frames_a_column
+    }
+
+    /// Grey levels from 0 to 1, with the highest frequency in the first row.
+    pub fn draw(&self, samples: &[f32]) -> Result<Array2<f32>> {
+        let Framing { sample_rate, hop_length, .. } = self.stft.framing();
+        let (length, group) = (samples.len(), self.frames_a_column);
+        let frames = (length + hop_length.div_ceil(2)) / hop_length;
+        let columns = rounded_ratio(COLUMNS_A_SECOND * length, sample_rate as usize)
+            .min(frames.div_ceil(group));
+        if columns == 0 || length < FRAME {
+            return Err(Error::Unsuitable(format!("{length} samples do not fill one column")));
+        }
+        let mut image = Array2::zeros((ROWS, columns));
+        for first in (0..columns).step_by(BATCH) {
+            let last = columns.min(first + BATCH);
+            let power = self.power(samples, first * group, frames.min(last * group))?;
+            for (bin, line) in power.rows().into_iter().enumerate() {
+                let groups = line.axis_chunks_iter(ndarray::Axis(0), group);
+                image
+                    .slice_mut(s![ROWS - 1 - bin, first..last])
+                    .iter_mut()
+                    .zip(groups)
+                    .for_each(|(pixel, powers)| *pixel = shade(powers));
+            }
+        }
+        Ok(image)
+    }
+
+    /// The power of the frames `first..end`. Each is centred on its hop, and one that passes an
+    /// end of the signal gets a shorter window in place of padding.
+    fn power(&self, samples: &[f32], first: usize, end: usize) -> Result<Array2<f32>> {
+        let framing = self.stft.framing();
+        let (hop, lead) = (framing.hop_length, (FRAME - framing.hop_length) / 2);
+        let sample = |padded: usize| samples.get(padded.wrapping_sub(lead)).copied().unwrap_or(0.0);
+        let span = Vec::from_iter((first * hop..(end - 1) * hop + FRAME).map(sample));
+        let mut power = self.stft.power(&span)?;
+        for (index, start) in (first * hop..end * hop).step_by(hop).enumerate() {
+            let (from, to) = (lead.saturating_sub(start), FRAME.min(lead + samples.len() - start));
+            if to - from < FRAME {
+                let edge = Stft::with_window(framing, &window(from, to))?;
+                power
+                    .column_mut(index)
+                    .assign(&edge.power(&span[index * hop..][..FRAME])?.column(0));
+            }
+        }
+        Ok(power)
+    }
+}
+
+/// A Hann window over `from..to` of a frame. Whole, it gives a full-scale tone a power of 1; SoX
+/// fades a shorter one by the square of its share.
+fn window(from: usize, to: usize) -> Vec<f32> {
+    let length = (to - from) as f32;
+    let gain = 4.0 / length * (length / FRAME as f32).powi(2);
+    let mut window = vec![0.0; FRAME];
+    window[from..to].iter_mut().zip(hann(to - from)).for_each(|(w, hann)| *w = gain * hann);
+    window
+}
+
+fn shade(powers: ArrayView1<f32>) -> f32 {
+    let decibels = 10.0 * (powers.sum() / powers.len() as f32).log10();
+    let share = 1.0 + decibels / RANGE_DB;
+    let shade = if share < 0.0 { 0.0 } else { (1.0 + share * (TOP_SHADE - 1.0)).min(TOP_SHADE) };
+    // Both casts round down, and cost less than a call to `floor`.
+    f32::from((0.5 + 255.0 * f32::from(shade as u8) / TOP_SHADE) as u8) / 255.0
+}
+
+fn rounded_ratio(a: usize, b: usize) -> usize {
+    (2 * a + b) / (2 * b)
+}

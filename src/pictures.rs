@@ -1,0 +1,98 @@
+//! From audio files to spectrogram PNGs.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use genrekit_core::files::write_atomically;
+use genrekit_core::{Error, Result};
+use genrekit_data::AudioFile;
+use genrekit_spectrogram::{Slicing, Spectrogram, is_png_header};
+use ndarray::ArrayRef2;
+
+use crate::batch::{self, Player};
+
+/// Draws files. Each is held in memory while it is drawn.
+#[derive(Clone, Debug)]
+pub struct Pictures {
+    /// The kind of image.
+    pub spectrogram: Spectrogram,
+    /// How to cut each image, if it is not to be written whole.
+    pub slicing: Option<Slicing>,
+    /// The most slices to write for each file.
+    pub slice_count: Option<usize>,
+}
+
+impl Pictures {
+    /// Writes `STEM.png` in `folder` for each file, or `STEM.0.png` and onward, in parallel.
+    ///
+    /// Files that share a stem keep their genre folders and extensions in their names. A PNG that
+    /// genrekit did not write is never replaced. A bad file goes to `skip`, and the rest go on.
+    pub fn write(
+        &self,
+        files: &[AudioFile],
+        folder: &Path,
+        progress: impl Fn(f64) + Sync,
+        mut skip: impl FnMut(Error),
+    ) -> Result<()> {
+        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))?;
+        let work = |(file, stem): &(&AudioFile, Option<PathBuf>), player: &Player| {
+            let taken = || Error::Unsuitable("another file has the same folder and name".into());
+            let draw =
+                || self.draw(&file.path, &folder.join(stem.as_ref().ok_or_else(taken)?), player);
+            draw().map_err(|error| error.in_file(&file.path))
+        };
+        batch::run(&Vec::from_iter(files.iter().zip(stems(files))), progress, work, |_, outcome| {
+            outcome.unwrap_or_else(&mut skip);
+            Ok(())
+        })
+    }
+
+    fn draw(&self, audio: &Path, stem: &Path, player: &Player) -> Result<()> {
+        let mut samples = Vec::new();
+        player.play(audio, self.spectrogram.sample_rate(), &mut |chunk| {
+            samples.extend_from_slice(chunk);
+            Ok(())
+        })?;
+        let image = self.spectrogram.compute(&samples)?;
+        let Some(slicing) = self.slicing else { return self.save(&image, stem, ".png") };
+        let slices =
+            self.spectrogram.slices(&image, slicing).take(self.slice_count.unwrap_or(usize::MAX));
+        slices
+            .enumerate()
+            .try_for_each(|(index, slice)| self.save(&slice.pixels, stem, &format!(".{index}.png")))
+    }
+
+    fn save(&self, image: &ArrayRef2<f32>, stem: &Path, ending: &str) -> Result<()> {
+        let (mut path, mut head) = (stem.to_owned(), Vec::new());
+        path.as_mut_os_string().push(ending);
+        if File::open(&path)
+            .and_then(|file| file.take(64).read_to_end(&mut head))
+            .is_ok_and(|read| read > 0)
+            && !is_png_header(&head)
+        {
+            return Err(
+                Error::Unsuitable("exists, and is not a genrekit spectrogram".into()).in_file(path)
+            );
+        }
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        write_atomically(&path, |file| self.spectrogram.write_png(image, file))
+    }
+}
+
+/// A name for each file's pictures, or `None` where even the long one is taken.
+fn stems(files: &[AudioFile]) -> Vec<Option<PathBuf>> {
+    // Some file systems ignore letter case.
+    let key = |path: &Path| path.to_string_lossy().to_lowercase();
+    let short = |file: &AudioFile| PathBuf::from(file.path.file_stem().unwrap_or_default());
+    let mut counts = HashMap::<String, usize>::new();
+    files.iter().for_each(|file| *counts.entry(key(&short(file))).or_default() += 1);
+    let mut owners = HashMap::new();
+    let stem = |(index, file): (usize, &AudioFile)| {
+        let is_shared = counts[&key(&short(file))] > 1;
+        let stem = if is_shared { Path::new(&file.label).join(&file.name) } else { short(file) };
+        (*owners.entry(key(&stem)).or_insert(index) == index).then_some(stem)
+    };
+    files.iter().enumerate().map(stem).collect()
+}
