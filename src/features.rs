@@ -28,8 +28,13 @@ pub struct FeatureTable {
 }
 
 impl FeatureTable {
-    /// How every table starts.
-    pub const SIGNATURE: &str = "filename,length,";
+    /// Whether a file that starts with `head`, at least 1024 bytes of it, has just the columns
+    /// that [`FeatureTable::write`] gives.
+    pub fn is_header(head: &[u8]) -> bool {
+        let mut header = Vec::new();
+        TableWriter::new(&mut header, feature_names()).map(drop).is_ok()
+            && head.starts_with(&header)
+    }
 
     /// One row for each file or, with `segment_seconds`, for each window of that length. Silent
     /// windows keep their rows.

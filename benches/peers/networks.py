@@ -56,7 +56,9 @@ def build(name: str) -> Any:
         pool, small = nn.MaxPool2d(3, 1, 1), chain(channels, point, (3, 3))
         if name == "bbnn":
             pooled = nn.Sequential(pool, chain(channels, point))
-            net.append(Append([chain(channels, point), small, chain(channels, point, (5, 5)), pooled]))
+            net.append(
+                Append([chain(channels, point), small, chain(channels, point, (5, 5)), pooled])
+            )
             channels += 4 * WIDTH
         else:
             net.append(Append([pool, small, chain(channels, point, (1, 7), (7, 1), (3, 3))]))

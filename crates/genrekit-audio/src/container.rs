@@ -13,6 +13,12 @@ use symphonia::core::units::Duration;
 
 use crate::au::{self, AuReader};
 
+/// Containers that are refused by name. Their samples could pass for MP3 frames.
+const UNREAD: [(&[u8], &str); 4] =
+    [(b"RF64", "RF64"), (b"RIFX", "big-endian WAV"), (b"caff", "CAF"), (b"riff", "Wave64")];
+/// The sizes, just under 2 GiB, that SoX states when it cannot go back to write the true ones.
+const PLACEHOLDERS: std::ops::Range<u32> = 0x7eff_0000..0x8000_1000;
+
 pub(crate) enum Container<'a> {
     Au(AuReader<'a>),
     Other { reader: Box<dyn FormatReader + 'a>, track: Track },
@@ -25,6 +31,10 @@ impl<'a> Container<'a> {
         if head.is_empty() {
             return Err(Error::Empty("the file has no content".into()));
         }
+        if let Some((_, name)) = UNREAD.iter().find(|(magic, _)| head.starts_with(magic)) {
+            return Err(Error::Unsupported(format!("the {name} container")));
+        }
+        let has_placeholders = open_outer_chunk(&mut head);
         let is_au = head.starts_with(au::MAGIC);
         // Only MP4 needs to seek, for an index at its end. Given the chance, symphonia would
         // also guess the length of an MP3 from its first frames, and drop the rest.
@@ -40,7 +50,10 @@ impl<'a> Container<'a> {
         let reader = symphonia::default::get_probe()
             .probe(&Hint::new(), stream, Default::default(), Default::default())
             .map_err(convert)?;
-        let track = audio_track(&*reader)?;
+        let mut track = audio_track(&*reader)?;
+        if has_placeholders {
+            (track.num_frames, track.duration) = (None, None);
+        }
         Ok(Self::Other { reader, track })
     }
 
@@ -102,6 +115,18 @@ pub(crate) enum Step {
     /// A chained Ogg stream goes on with another codec setup.
     NewTrack,
     End,
+}
+
+/// Sets the outer size of a WAV or AIFF file to the largest, since writers often get it wrong and
+/// the audio has a size of its own. Returns whether it was a placeholder.
+fn open_outer_chunk(head: &mut [u8]) -> bool {
+    let (size, bytes) = match *head {
+        [b'R', b'I', b'F', b'F', a, b, c, d] => (u32::from_le_bytes([a, b, c, d]), &mut head[4..]),
+        [b'F', b'O', b'R', b'M', a, b, c, d] => (u32::from_be_bytes([a, b, c, d]), &mut head[4..]),
+        _ => return false,
+    };
+    bytes.fill(0xff);
+    PLACEHOLDERS.contains(&size)
 }
 
 /// Joined MP3 files state the length of the first alone, and symphonia marks all the rest as

@@ -80,6 +80,13 @@ fn no_audio_is_lost_when_a_header_misleads() {
         let joined = decode(&bytes(name).repeat(2)).unwrap();
         assert!(joined.len() >= 2 * samples(name).len(), "{name}");
     }
+    // As SoX writes to a pipe, and with an outer size that is a few bytes short.
+    for (outer, inner) in [(0x7fff_f024u32, 0x7fff_f000u32), (70_590, 70_560)] {
+        let mut wav = bytes("stereo.wav");
+        wav.splice(4..8, outer.to_le_bytes());
+        wav.splice(40..44, inner.to_le_bytes());
+        assert!(decode(&wav).unwrap() == samples("stereo.wav"));
+    }
     let mut unknown_length = bytes("pcm16.au");
     unknown_length[8..12].fill(0xff);
     assert!(decode(&unknown_length).unwrap() == samples("stereo.wav"));

@@ -145,7 +145,7 @@ fn printable(text: impl Display) -> String {
 pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<()> {
     let mut head = Vec::new();
     if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(256).read_to_end(&mut head));
+        let read = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head));
         read.map_err(|error| Error::from(error).in_file(path))?;
     }
     let problem = if path.is_dir() {

@@ -78,8 +78,11 @@ impl Args {
         let (mut groups, mut evaluations) = (methods.chunk_by(same_input).peekable(), Vec::new());
         while let Some(group) = groups.next() {
             let corpus = self.data.load(&self.options(&group[0]), console)?;
-            let plan =
-                Plan::new(&corpus.data, self.protocol(&corpus, lists.as_ref())?, self.fit.seed)?;
+            let plan = Plan::new(
+                &corpus.data,
+                self.protocol(&corpus, lists.as_ref(), console)?,
+                self.fit.seed,
+            )?;
             for method in group {
                 let (name, bar) =
                     (method.name(), console.progress(&format!("Evaluating {}", method.name())));
@@ -120,11 +123,22 @@ impl Args {
         options
     }
 
-    fn protocol(&self, corpus: &Corpus, lists: Option<&SplitLists>) -> Result<Protocol> {
+    fn protocol(
+        &self,
+        corpus: &Corpus,
+        lists: Option<&SplitLists>,
+        console: &Console,
+    ) -> Result<Protocol> {
         if let Some(folder) = &self.split {
             let missing = || Error::parameter("split", "only FMA has an official one");
             let lists = lists.or(corpus.split.as_ref()).ok_or_else(missing)?;
             let fold = lists.fold(corpus.data.tracks()).map_err(|error| error.in_file(folder))?;
+            if let missing @ [first, ..] = &lists.missing(corpus.data.tracks())[..] {
+                let count = missing.len();
+                console.note(format_args!(
+                    "left out: listed tracks that the data lacks, such as {first}: {count}"
+                ));
+            }
             return Ok(Protocol::Given(fold));
         }
         Ok(match (self.protocol, self.holdout) {

@@ -28,7 +28,7 @@ impl Args {
             table.write(&find_audio(&self.paths), out, progress, |error| console.fail(&error))
         };
         let Some(path) = &self.out else { return write(&mut console.out()).map(drop) };
-        check_output(path, "table", |head| head.starts_with(FeatureTable::SIGNATURE.as_bytes()))?;
+        check_output(path, "table", FeatureTable::is_header)?;
         write_atomically(path, |file| match write(file)? {
             // A mistyped path must not replace a good table with an empty one.
             0 => Err(Error::Unsuitable("not written, since no file could be read".into())),

@@ -175,6 +175,22 @@ fn evaluate_prints_a_table_json_and_a_report() {
 }
 
 #[test]
+fn pieces_of_one_song_in_a_folder_stay_on_one_side() {
+    let folder = workspace().unwrap();
+    for (genre, track) in
+        ["=fast", "slow"].into_iter().flat_map(|genre| (0..5).map(move |n| (genre, n)))
+    {
+        let inside = |name: String| folder.path().join("music").join(genre).join(name);
+        fs::rename(
+            inside(format!("0{track}.wav")),
+            inside(format!("song{}.{track}.wav", track % 2)),
+        )
+        .unwrap();
+    }
+    assert!(run(&folder, "evaluate music").err.contains("10 is outside 2 to 4"));
+}
+
+#[test]
 fn a_broken_track_is_listed_and_skipped_in_training() {
     let folder = workspace().unwrap();
     fs::write(folder.path().join("music/slow/broken.wav"), "").unwrap();
@@ -190,11 +206,14 @@ fn a_broken_track_is_listed_and_skipped_in_training() {
 fn wrong_calls_exit_with_2_and_lose_nothing() {
     let folder = workspace().unwrap();
     let before = ["song.mp3", "table.csv"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    let annotated = String::from_utf8_lossy(&before[1]).replace(",label", ",label,notes");
+    fs::write(folder.path().join("annotated.csv"), annotated).unwrap();
     for arguments in [
         "classify",
         "classify song.mp3 --top 0",
         "features song.mp3 --segment 0.01",
         "features song.mp3 --out song.mp3",
+        "features song.mp3 --out annotated.csv",
         "features song.mp3 --out nowhere/t.csv",
         "train table.csv --out table.csv",
         "train table.csv --out m --learner oracle",

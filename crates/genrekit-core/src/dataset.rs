@@ -1,14 +1,14 @@
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod builder;
+
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
-use unicode_normalization::UnicodeNormalization;
-
-use crate::{Error, Layout, Result};
+pub use self::builder::DatasetBuilder;
+use crate::{Error, Layout, Result, fold_name};
 
 /// One recording in a [`Dataset`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,14 +28,6 @@ impl Track {
     pub fn new(name: impl Into<String>, label: impl Into<String>) -> Self {
         Self { name: name.into(), label: label.into(), ..Self::default() }
     }
-}
-
-/// What two spellings of one genre or artist have in common: letter case, Unicode form, spacing
-/// and a final full stop do not count.
-pub fn fold_name(name: &str) -> String {
-    let name = String::from_iter(name.nfkc()).to_lowercase();
-    let words = name.trim_end_matches('.').split(|c: char| c.is_whitespace() || c.is_control());
-    Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
 /// Labelled examples, each of which belongs to a track. Subsets share their values.
@@ -62,12 +54,7 @@ impl PartialEq for Dataset {
 impl Dataset {
     /// Starts a data set whose rows have this layout, or columns of these names.
     pub fn builder(layout: impl Into<Layout>) -> DatasetBuilder {
-        DatasetBuilder {
-            layout: layout.into(),
-            tracks: Vec::new(),
-            starts: vec![0],
-            values: Vec::new(),
-        }
+        DatasetBuilder::new(layout.into())
     }
 
     /// What the values in a row are.
@@ -211,77 +198,6 @@ impl fmt::Display for Dataset {
             (self.tracks.len(), self.labels.len(), (self.len(), self.layout.width()));
         write!(f, "{tracks} tracks in {genres} genres, with {rows} rows of {width} values")
     }
-}
-
-/// Gathers a [`Dataset`] track by track.
-#[derive(Debug)]
-pub struct DatasetBuilder {
-    layout: Layout,
-    tracks: Vec<Track>,
-    starts: Vec<usize>,
-    values: Vec<f32>,
-}
-
-impl DatasetBuilder {
-    /// Adds a track with its rows, laid end to end: at least one, all finite.
-    pub fn push(&mut self, track: Track, rows: &[f32]) -> Result<()> {
-        let (name, width) = (&track.name, self.layout.width());
-        if rows.is_empty() || !rows.len().is_multiple_of(width) {
-            let reason = format!("{name} has {} values, for rows of {width}", rows.len());
-            return Err(Error::parameter("rows", reason));
-        }
-        if let Some(index) = rows.iter().position(|value| !value.is_finite()) {
-            let column = self.layout.columns().get(index % width).map_or("a pixel", String::as_str);
-            return Err(Error::Malformed(format!("{column} of {name} is NaN or infinite")));
-        }
-        self.values.extend_from_slice(rows);
-        self.starts.push(self.values.len() / width);
-        self.tracks.push(track);
-        Ok(())
-    }
-
-    /// Finishes the data set, which must have a track. Labels that [fold](fold_name) alike
-    /// become one, in their commonest spelling.
-    pub fn build(self) -> Result<Dataset> {
-        let Self { layout, mut tracks, starts, values } = self;
-        if tracks.is_empty() {
-            return Err(Error::Empty("there is no usable track".into()));
-        }
-        let labels = unify_labels(&mut tracks);
-        let mut classes = Vec::new();
-        for (track, &end) in tracks.iter().zip(&starts[1..]) {
-            classes.resize(end, labels.partition_point(|label| *label < track.label));
-        }
-        let rows = Array2::from_shape_vec((classes.len(), layout.width()), values)
-            .expect("push takes only whole rows");
-        Ok(Dataset {
-            layout,
-            labels,
-            tracks,
-            starts,
-            classes,
-            shared: Arc::new(rows),
-            picked: None,
-        })
-    }
-}
-
-/// Gives each label one spelling, and returns the labels in order.
-fn unify_labels(tracks: &mut [Track]) -> Vec<String> {
-    let mut counts = BTreeMap::<String, usize>::new();
-    tracks.iter().for_each(|track| *counts.entry(track.label.clone()).or_default() += 1);
-    let mut spellings = Vec::from_iter(counts);
-    spellings.sort_by_key(|(_, count)| Reverse(*count));
-    let mut chosen = HashMap::new();
-    for (spelling, _) in spellings {
-        chosen.entry(fold_name(&spelling)).or_insert(spelling);
-    }
-    for track in tracks {
-        track.label.clone_from(&chosen[&fold_name(&track.label)]);
-    }
-    let mut labels = Vec::from_iter(chosen.into_values());
-    labels.sort();
-    labels
 }
 
 #[cfg(test)]

@@ -26,6 +26,7 @@ mod error;
 #[cfg(feature = "files")]
 pub mod files;
 mod layout;
+mod names;
 pub mod parallel;
 pub mod probability;
 #[cfg(feature = "settings")]
@@ -38,9 +39,10 @@ pub mod tensor;
 mod traits;
 mod windows;
 
-pub use dataset::{Dataset, DatasetBuilder, Track, fold_name};
+pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use error::{Error, Result};
 pub use layout::Layout;
+pub use names::{fold_name, without_segment_number};
 pub use ndarray;
 #[cfg(feature = "settings")]
 pub use settings::{Settings, check_range};

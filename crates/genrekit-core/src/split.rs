@@ -8,6 +8,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use crate::names::recording;
 use crate::{Dataset, Error, Result, fold_name};
 
 /// The tracks to fit on and the tracks to test on, as ascending indices into a [`Dataset`].
@@ -27,16 +28,15 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// Joins [copies](Groups::of_copies), tracks by one artist and tracks in one group.
+    /// Joins [copies and groups](Groups::apart_from_artists), and tracks by one artist.
     pub fn of(data: &Dataset) -> Self {
-        let fold_case = |name: &Option<String>| name.as_deref().map(fold_name);
-        Self::of_copies(data)
-            .join(data.tracks().iter().map(|track| fold_case(&track.artist)))
-            .join(data.tracks().iter().map(|track| fold_case(&track.group)))
+        let artists = data.tracks().iter().map(|track| track.artist.as_deref().map(fold_name));
+        Self::apart_from_artists(data).join(artists)
     }
 
-    /// Joins only copies: tracks with the same name and genre, or with identical rows.
-    pub fn of_copies(data: &Dataset) -> Self {
+    /// Joins only copies and tracks in one group. Copies have identical rows, or one genre and one
+    /// title, whatever their folder, letter case and segment number.
+    pub fn apart_from_artists(data: &Dataset) -> Self {
         let tracks = data.tracks();
         let fingerprint = |track| {
             let mut hasher = DefaultHasher::new();
@@ -46,8 +46,9 @@ impl Groups {
             Some(hasher.finish())
         };
         Self::singletons(data)
-            .join(tracks.iter().map(|track| Some((&track.name, &track.label))))
+            .join(tracks.iter().map(|track| Some((recording(&track.name), &track.label))))
             .join((0..tracks.len()).map(fingerprint))
+            .join(tracks.iter().map(|track| track.group.as_deref().map(fold_name)))
     }
 
     /// Joins nothing.

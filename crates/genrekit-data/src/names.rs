@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use genrekit_core::{Track, fold_name};
+use genrekit_core::{Track, fold_name, without_segment_number};
 
 /// The extensions that promise audio. Those that cannot be decoded are listed too, so that such a
 /// file is reported instead of passed over.
@@ -28,11 +28,8 @@ pub fn segment_name(file_name: &str, index: usize) -> String {
 }
 
 /// The track that a table's row belongs to: the name without its extension and segment number.
-/// A number with a leading zero, as in `blues.00012`, is part of the track's name.
 pub(crate) fn track_of_row(name: &str) -> &str {
-    let stem = split_extension(name).0;
-    let is_index = |text: &str| text.parse::<u32>().is_ok_and(|index| index.to_string() == text);
-    stem.rsplit_once('.').filter(|(_, number)| is_index(number)).map_or(stem, |(track, _)| track)
+    without_segment_number(split_extension(name).0)
 }
 
 /// Finds tracks by the names in a list, whatever their case and extension, and however many of

@@ -50,6 +50,13 @@ impl SplitLists {
         read().map_err(|error: Error| error.in_file(folder))
     }
 
+    /// The listed names that are not among `tracks`.
+    pub fn missing(&self, tracks: &[Track]) -> Vec<&str> {
+        let index = NameIndex::new(tracks);
+        let names = self.train.iter().chain(&self.validation).chain(&self.test);
+        names.map(String::as_str).filter(|name| index.find(name).is_empty()).collect()
+    }
+
     /// The fold that fits on the training and validation lists and tests on the test list. Names
     /// that are not among `tracks` are passed over, and a track on both sides is an error.
     pub fn fold(&self, tracks: &[Track]) -> Result<Fold> {

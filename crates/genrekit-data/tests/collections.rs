@@ -61,7 +61,9 @@ fn gtzan_opens_in_both_forms_with_its_lists() {
         assert_eq!(tracks, [Track::new("blues.00000", "blues"), Track::new("rock.00000", "rock")]);
         Artists::parse(artists).unwrap().apply(&mut tracks).unwrap();
         assert_eq!((tracks[0].artist.as_deref(), tracks[1].artist.as_deref()), (Some("Ann"), None));
-        let fold = SplitLists::read(root.path().join("splits")).unwrap().fold(&tracks).unwrap();
+        let lists = SplitLists::read(root.path().join("splits")).unwrap();
+        assert_eq!(lists.missing(&tracks), ["rock/rock.00099.wav"]);
+        let fold = lists.fold(&tracks).unwrap();
         assert_eq!((fold.train, fold.test), (vec![1], vec![0]));
     }
 }

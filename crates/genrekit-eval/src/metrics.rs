@@ -117,7 +117,8 @@ impl Metrics {
         let outcomes = Vec::from_iter(folds.iter().flat_map(|fold| &fold.tracks));
         if outcomes.is_empty() {
             return Err(Error::Unsuitable(format!(
-                "no track can be scored, since too few tracks or artists remain to fit on: {}",
+                "no track can be scored: each genre needs two artists or tracks, one to fit on and \
+                 one to hold out, and these lack them: {}",
                 unscored.join(", ")
             )));
         }

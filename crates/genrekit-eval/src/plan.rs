@@ -26,7 +26,7 @@ pub enum Protocol {
     },
     /// One stratified split with this share held out, and the same things kept whole.
     HoldOut(f64),
-    /// A split that someone else made. Copies of its test tracks are not trained on.
+    /// A split that someone else made. Copies and group mates of its test tracks are not fitted on.
     Given(Fold),
     /// Lau and Ajoodha's: shuffled rows, an 80/20 split, and 3 × 10 folds on the 80.
     ///
@@ -227,14 +227,22 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
         return Err(Error::parameter("split", format!("there is no track number {track}")));
     }
     let listed = fold.train.len();
-    let copies = Groups::of_copies(data);
+    let copies = Groups::apart_from_artists(data);
     let tested: HashSet<usize> = fold.test.iter().map(|&track| copies.of_track(track)).collect();
     fold.train.retain(|&track| !tested.contains(&copies.of_track(track)));
+
+    if fold.train.is_empty() {
+        let cause = "every training track is a copy or a group mate of a test track";
+        return Err(Error::Unsuitable(cause.into()));
+    }
 
     let (train, test) = (fold.train.len(), fold.test.len());
     let mut description = format!("The given split: {train} tracks to fit on, {test} to test.");
     if train < listed {
-        description += &format!(" Copies of test tracks, not fitted on: {}.", listed - train);
+        description += &format!(
+            " Not fitted on, as copies or group mates of test tracks: {}.",
+            listed - train
+        );
     }
     let artist = |&track: &usize| tracks[track].artist.as_deref().map(fold_name);
     let heard: HashSet<String> = fold.train.iter().filter_map(artist).collect();

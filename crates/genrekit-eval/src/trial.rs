@@ -6,9 +6,12 @@ use std::time::Instant;
 use genrekit_core::probability::{TrackMean, ranking};
 use genrekit_core::split::{Fold, Groups};
 use genrekit_core::{Classifier, Dataset, Error, Learner, Result, parallel};
-use ndarray::Axis;
+use ndarray::{Array2, Axis};
 
 use crate::metrics::{FoldOutcome, Metrics, TrackOutcome};
+
+/// The values that are copied for one call of a classifier: 16 MiB.
+const BATCH_VALUES: usize = 4 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Trial<'a> {
@@ -53,13 +56,8 @@ impl Trial<'_> {
         let start = Instant::now();
         let model = learner.fit(&train, seed)?;
         let fit_seconds = start.elapsed().as_secs_f64();
-        let probabilities = model.probabilities(test.rows())?;
+        let probabilities = predict(&model, &test)?;
         let predict_seconds = start.elapsed().as_secs_f64() - fit_seconds;
-        let shape = (test.len(), test.labels().len());
-        if probabilities.dim() != shape || !probabilities.iter().all(|p| (0.0..=1.0).contains(p)) {
-            let cause = format!("the classifier did not give probabilities shaped {shape:?}");
-            return Err(Error::Unsuitable(cause));
-        }
 
         let judge = |(index, &track): (usize, &usize)| {
             let rows = probabilities.slice_axis(Axis(0), test.rows_of(index).into());
@@ -85,4 +83,23 @@ impl Trial<'_> {
             history: model.history().to_vec(),
         })
     }
+}
+
+/// The probabilities of all of `data`'s rows.
+fn predict(model: &impl Classifier, data: &Dataset) -> Result<Array2<f32>> {
+    let (width, classes) = (data.layout().width(), data.labels().len());
+    let mut all = Array2::zeros((data.len(), classes));
+    let size = (BATCH_VALUES / width).max(1);
+    for (index, mut out) in all.axis_chunks_iter_mut(Axis(0), size).enumerate() {
+        let rows = Vec::from_iter((0..out.nrows()).map(|row| data.row(index * size + row)));
+        let rows = ndarray::stack(Axis(0), &rows).expect("the rows are equally long");
+        let found = model.probabilities(rows.view())?;
+        if found.dim() != out.dim() || !found.iter().all(|p| (0.0..=1.0).contains(p)) {
+            return Err(Error::Unsuitable(
+                "the classifier does not give a probability for each genre".into(),
+            ));
+        }
+        out.assign(&found);
+    }
+    Ok(all)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use genrekit_core::{Classifier, Epoch, Error, Result, probability};
+use genrekit_core::{Classifier, Epoch, Error, Result, parallel, probability};
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use tch::Kind;
@@ -53,8 +53,9 @@ impl NetworkModel {
     }
 
     /// Predicts on `device` from now on, and returns what that resolves to. Until then, a loaded
-    /// model uses [`Device::Auto`].
+    /// model uses [`Device::Auto`]. On the CPU, libtorch gets as many threads as this one may use.
     pub fn use_device(&mut self, device: Device) -> Result<Device> {
+        tch::set_num_threads(parallel::jobs() as i32);
         (self.device, self.loaded) = (device.resolve()?, Mutex::default());
         Ok(self.device)
     }
