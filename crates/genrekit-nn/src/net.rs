@@ -68,9 +68,26 @@ impl Net {
     /// in the images' precision, and the scores have the weights'.
     pub fn forward(&mut self, images: &Tensor, is_training: bool) -> Result<Tensor> {
         self.steps += u64::from(is_training);
-        // Until there are a hundred batches, the running statistics are their plain mean. They
-        // would otherwise keep a share of their arbitrary start for several hundred steps.
-        let momentum = is_training.then(|| MOMENTUM.max(1.0 / self.steps as f64));
+        self.run(images, is_training.then_some(MOMENTUM))
+    }
+
+    /// Sets batch norm's statistics to their mean over `batches`, under the present weights.
+    ///
+    /// The running ones trail a hundred steps behind. On a small data set that is several epochs,
+    /// and a network that has learned well would score at chance with them.
+    pub fn measure_statistics(
+        &mut self,
+        batches: impl Iterator<Item = Result<Tensor>>,
+    ) -> Result<()> {
+        if self.parameters().count() == self.tensors().len() {
+            return Ok(());
+        }
+        (1..).zip(batches).try_for_each(|(count, images)| {
+            tch::no_grad(|| self.run(&images?, Some(1.0 / f64::from(count)))).map(drop)
+        })
+    }
+
+    fn run(&mut self, images: &Tensor, momentum: Option<f64>) -> Result<Tensor> {
         let kind = self.weights.place.0;
         let mut pass = Pass { weights: &mut self.weights, random: &mut self.random, momentum };
         torch(|| self.architecture.forward(&mut pass, images, self.classes)?.f_to_kind(kind))

@@ -19,6 +19,9 @@ use crate::net::{Net, Stored, restore, store, to_vec};
 use crate::network::Network;
 use crate::{schedule, torch};
 
+/// The training images that batch norm's statistics are measured on after each epoch.
+const STATISTICS_IMAGES: usize = 192;
+
 /// Dropout draws from libtorch's one global generator, so one network trains at a time.
 static TRAINING: Mutex<()> = Mutex::new(());
 
@@ -76,6 +79,7 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
                 .for_each(|report| report.0((number as f64 + share) / epochs as f64))
         };
         let [loss, accuracy] = trainer.pass(&train, &order, Some(rate), progress)?;
+        trainer.measure_statistics(&train, &order)?;
         let validate =
             |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None, |_| {});
         let checked = validation.as_ref().map(validate).transpose()?;
@@ -132,6 +136,16 @@ impl Trainer<'_> {
         }
         let sums = torch(|| to_vec(&sums))?;
         Ok([sums[0], sums[1]].map(|sum| f64::from(sum) / rows.len() as f64))
+    }
+
+    fn measure_statistics(&mut self, data: &Dataset, order: &[usize]) -> Result<()> {
+        let (channels, place) =
+            (self.network.architecture.channels, (Kind::Float, self.net.device()));
+        let batches = order[..order.len().min(STATISTICS_IMAGES)].chunks(self.network.batch);
+        let images = |batch: &[usize]| {
+            self.images.batch(batch.iter().map(|&row| data.row(row)), channels, place)
+        };
+        self.net.measure_statistics(batches.map(images))
     }
 
     /// Notes the epoch that has just ended, and writes the checkpoint.

@@ -75,7 +75,7 @@ fn outputs_gradients_and_adam_match_pytorch() {
                 let scores = net.forward(&images.to_kind(kind), is_training).unwrap();
                 assert_close(&what, &scores, &next(&[2, 10]), tolerance, 0.0);
                 if kind == Kind::Double {
-                    scores.cross_entropy_for_logits(&classes).backward();
+                    scores.log_softmax(1, kind).nll_loss(&classes).backward();
                     for (path, parameter) in net.parameters() {
                         // A bias before batch norm has a gradient of zero, apart from rounding.
                         assert_close(
