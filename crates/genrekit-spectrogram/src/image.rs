@@ -122,14 +122,14 @@ impl Spectrogram {
     pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl Write) -> Result<()> {
         let (gain, offset) =
             if matches!(self.plan, Plan::Mfcc(_)) { (1.275, 128.0) } else { (255.0, 0.5) };
-        let pixels = Vec::from_iter(image.iter().map(|value| (value * gain + offset) as u8));
+        let pixels = image.as_standard_layout().mapv(|value| (value * gain + offset) as u8);
         let mut encoder = png::Encoder::new(out, image.ncols() as u32, image.nrows() as u32);
         encoder.set_color(png::ColorType::Grayscale);
         encoder.set_compression(png::Compression::Fast);
         let write = || {
             encoder.add_text_chunk("Software".into(), "genrekit".into())?;
             let mut writer = encoder.write_header()?;
-            writer.write_image_data(&pixels)?;
+            writer.write_image_data(pixels.as_slice().expect("the layout is standard"))?;
             writer.finish()
         };
         write().map_err(|error| Error::Io(io::Error::from(error)))

@@ -2,9 +2,11 @@
 //!
 //! Each column is the mean power of several 256-sample frames, shaded from -120 dB to full scale.
 
+use std::f32::consts::LOG10_2;
+
 use genrekit_core::{Error, Result};
 use genrekit_dsp::{Framing, Padding, Stft, hann};
-use ndarray::{Array2, ArrayView1, s};
+use ndarray::Array2;
 
 const FRAME: usize = 256;
 pub(crate) const ROWS: usize = FRAME / 2 + 1;
@@ -47,20 +49,19 @@ impl Sox {
         if columns == 0 || length < FRAME {
             return Err(Error::Unsuitable(format!("{length} samples do not fill one column")));
         }
-        let mut image = Array2::zeros((ROWS, columns));
+        let mut pixels = vec![0.0; ROWS * columns];
         for first in (0..columns).step_by(BATCH) {
-            let last = columns.min(first + BATCH);
-            let power = self.power(samples, first * group, frames.min(last * group))?;
-            for (bin, line) in power.rows().into_iter().enumerate() {
-                let groups = line.axis_chunks_iter(ndarray::Axis(0), group);
-                image
-                    .slice_mut(s![ROWS - 1 - bin, first..last])
-                    .iter_mut()
-                    .zip(groups)
-                    .for_each(|(pixel, powers)| *pixel = shade(powers));
+            let end = frames.min(columns.min(first + BATCH) * group);
+            let power = self.power(samples, first * group, end)?;
+            let bins = power.as_slice().expect("power is row-major").chunks_exact(power.ncols());
+            for (line, bin) in pixels.chunks_exact_mut(columns).rev().zip(bins) {
+                for (pixel, powers) in line[first..].iter_mut().zip(bin.chunks(group)) {
+                    *pixel = powers.iter().sum::<f32>() / powers.len() as f32;
+                }
             }
         }
-        Ok(image)
+        pixels.iter_mut().for_each(|pixel| *pixel = shade(*pixel));
+        Ok(Array2::from_shape_vec((ROWS, columns), pixels).expect("each row has its columns"))
     }
 
     /// The power of the frames `first..end`. Each is centred on its hop, and one that passes an
@@ -68,8 +69,12 @@ impl Sox {
     fn power(&self, samples: &[f32], first: usize, end: usize) -> Result<Array2<f32>> {
         let framing = self.stft.framing();
         let (hop, lead) = (framing.hop_length, (FRAME - framing.hop_length) / 2);
-        let sample = |padded: usize| samples.get(padded.wrapping_sub(lead)).copied().unwrap_or(0.0);
-        let span = Vec::from_iter((first * hop..(end - 1) * hop + FRAME).map(sample));
+        let (start, length) = (first * hop, (end - first - 1) * hop + FRAME);
+        let mut span = vec![0.0; lead.saturating_sub(start)];
+        span.extend_from_slice(
+            &samples[start.saturating_sub(lead)..samples.len().min(start + length - lead)],
+        );
+        span.resize(length, 0.0);
         let mut power = self.stft.power(&span)?;
         for (index, start) in (first * hop..end * hop).step_by(hop).enumerate() {
             let (from, to) = (lead.saturating_sub(start), FRAME.min(lead + samples.len() - start));
@@ -94,8 +99,8 @@ fn window(from: usize, to: usize) -> Vec<f32> {
     window
 }
 
-fn shade(powers: ArrayView1<f32>) -> f32 {
-    let decibels = 10.0 * (powers.sum() / powers.len() as f32).log10();
+fn shade(power: f32) -> f32 {
+    let decibels = 10.0 * LOG10_2 * power.log2();
     let share = 1.0 + decibels / RANGE_DB;
     let shade = if share < 0.0 { 0.0 } else { (1.0 + share * (TOP_SHADE - 1.0)).min(TOP_SHADE) };
     // Both casts round down, and cost less than a call to `floor`.
