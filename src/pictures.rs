@@ -1,11 +1,10 @@
 //! From audio files to spectrogram PNGs.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use genrekit_core::files::write_atomically;
+use genrekit_core::files::{is_foreign, write_atomically};
 use genrekit_core::{Error, Result};
 use genrekit_data::AudioFile;
 use genrekit_spectrogram::{Slicing, Spectrogram, is_png_header};
@@ -65,13 +64,9 @@ impl Pictures {
     }
 
     fn save(&self, image: &ArrayRef2<f32>, stem: &Path, ending: &str) -> Result<()> {
-        let (mut path, mut head) = (stem.to_owned(), Vec::new());
+        let mut path = stem.to_owned();
         path.as_mut_os_string().push(ending);
-        if File::open(&path)
-            .and_then(|file| file.take(64).read_to_end(&mut head))
-            .is_ok_and(|read| read > 0)
-            && !is_png_header(&head)
-        {
+        if is_foreign(&path, is_png_header)? {
             return Err(
                 Error::Unsuitable("exists, and is not a genrekit spectrogram".into()).in_file(path)
             );

@@ -7,7 +7,7 @@ use symphonia::core::io::{MediaSourceStream, ReadBytes};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
-use crate::MAX_CHANNELS;
+use crate::check_channels;
 
 pub(crate) const MAGIC: &[u8] = b".snd";
 const HEADER_BYTES: u32 = 24;
@@ -45,9 +45,7 @@ impl<'a> AuReader<'a> {
             let header = format!("an .au header with {channels} channels and data at {offset}");
             return Err(Error::Malformed(header));
         }
-        if channels as usize > MAX_CHANNELS {
-            return Err(Error::Limit(format!("{channels} channels, of at most {MAX_CHANNELS}")));
-        }
+        check_channels(channels as usize)?;
         stream.ignore_bytes((offset - HEADER_BYTES).into())?;
 
         let mut codec = AudioCodecParameters::new();

@@ -39,3 +39,10 @@ pub use wav::{write_wav, write_wav_float};
 
 /// The most channels that a file may have.
 pub const MAX_CHANNELS: usize = 256;
+
+fn check_channels(channels: usize) -> Result<()> {
+    if channels > MAX_CHANNELS {
+        return Err(Error::Limit(format!("{channels} channels, of at most {MAX_CHANNELS}")));
+    }
+    Ok(())
+}

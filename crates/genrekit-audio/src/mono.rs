@@ -8,7 +8,7 @@ use symphonia::core::codecs::audio::{AudioDecoder, well_known};
 use symphonia::core::errors::Error as SymphoniaError;
 use symphonia::core::io::MediaSource;
 
-use crate::MAX_CHANNELS;
+use crate::check_channels;
 use crate::container::{Container, Step, convert};
 
 /// The share of a file that may be missing or undecodable before it counts as broken.
@@ -101,10 +101,7 @@ fn make_codec(container: &Container) -> Result<Box<dyn AudioDecoder>> {
     if parameters.codec == well_known::CODEC_ID_OPUS {
         return Err(Error::Unsupported("the Opus codec".into()));
     }
-    let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
-    if channels > MAX_CHANNELS {
-        return Err(Error::Limit(format!("{channels} channels, of at most {MAX_CHANNELS}")));
-    }
+    check_channels(parameters.channels.as_ref().map_or(0, |channels| channels.count()))?;
     let codecs = symphonia::default::get_codecs();
     codecs.make_audio_decoder(parameters, &Default::default()).map_err(convert)
 }

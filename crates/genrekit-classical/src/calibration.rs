@@ -17,15 +17,14 @@ pub(crate) fn fit_sharpness(learner: &impl Learner, data: &Dataset, seed: u64) -
     let folds = groups.folds(data, FOLDS.min(groups.count()), seed).unwrap_or_default();
     let held_out = |fold: &Fold| -> Result<Vec<(Vec<f32>, usize)>> {
         let (train, test) = (data.subset(&fold.train), data.subset(&fold.test));
-        if train.check_learnable().is_err() {
+        let is_learnable = train.learnable_classes();
+        if !is_learnable.contains(&true) {
             return Ok(Vec::new());
         }
-        let mut is_trained = vec![false; data.labels().len()];
-        train.classes().iter().for_each(|&class| is_trained[class] = true);
         let logs = learner.fit(&train, seed)?.probabilities(test.rows())?.ln();
         let rows = logs.rows().into_iter().zip(test.classes());
         Ok(rows
-            .filter(|(_, class)| is_trained[**class])
+            .filter(|(_, class)| is_learnable[**class])
             .map(|(row, &class)| (row.to_vec(), class))
             .collect())
     };

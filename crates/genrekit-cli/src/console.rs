@@ -1,13 +1,13 @@
 //! Results on standard output; progress and errors on standard error.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use genrekit::eval::SummaryTable;
+use genrekit::files::is_foreign;
 use genrekit::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -143,16 +143,11 @@ fn printable(text: impl Display) -> String {
 /// Refuses, before any work is done, to write where the folder is missing, or over a file that is
 /// not an earlier `kind` of output. `is_own` judges by the file's first bytes.
 pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<()> {
-    let mut head = Vec::new();
-    if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head));
-        read.map_err(|error| Error::from(error).in_file(path))?;
-    }
     let problem = if path.is_dir() {
         "is a folder".to_owned()
     } else if !std::path::absolute(path)?.parent().is_some_and(Path::is_dir) {
         "is in a folder that does not exist".to_owned()
-    } else if !head.is_empty() && !is_own(&head) {
+    } else if is_foreign(path, is_own)? {
         format!("exists and is not a genrekit {kind}; remove it or choose another name")
     } else {
         return Ok(());

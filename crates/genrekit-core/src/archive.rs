@@ -2,8 +2,6 @@
 //! in the metadata. Models and training checkpoints are stored so.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
@@ -11,6 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::files::read_at_most;
 use crate::tensor::{Tensor, with_store};
 use crate::{Error, Result};
 
@@ -39,12 +38,7 @@ pub fn is_model_header(head: &[u8]) -> bool {
 
 /// Reads a file that is not too large to be one.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
-    let stated = file.metadata()?.len();
-    if stated > MAX_BYTES || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(too_large());
-    }
-    Ok(bytes)
+    read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)
 }
 
 /// The file of a value. The same value always gives the same bytes.

@@ -154,6 +154,16 @@ impl Dataset {
         }
     }
 
+    /// For each class, whether a model fitted on this data could name it: it has rows, and so has
+    /// some other class.
+    pub fn learnable_classes(&self) -> Vec<bool> {
+        let mut is_learnable = vec![false; self.labels.len()];
+        if self.check_learnable().is_ok() {
+            self.classes.iter().for_each(|&class| is_learnable[class] = true);
+        }
+        is_learnable
+    }
+
     /// The given tracks alone. Labels and classes keep their meaning, so some may have no rows.
     pub fn subset(&self, tracks: &[usize]) -> Self {
         let rows: Vec<usize> = tracks.iter().flat_map(|&track| self.rows_of(track)).collect();

@@ -1,10 +1,30 @@
-//! Writing files so that a failure or a kill leaves the old file or the new one.
+//! Reading files within a limit, and writing them so that nothing is lost.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::{Error, Result};
+
+/// The content of a file, or `None` if it has more than `limit` bytes.
+pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe states no length, so the read is bounded too.
+    let is_too_long = file.metadata()?.len() > limit
+        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit;
+    Ok((!is_too_long).then_some(bytes))
+}
+
+/// Whether `path` is a file with content that `is_own` does not know by its first 1024 bytes, and
+/// so must not be replaced. A file that cannot be read is an error that names it.
+pub fn is_foreign(path: &Path, is_own: impl FnOnce(&[u8]) -> bool) -> Result<bool> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head));
+        read.map_err(|error| Error::from(error).in_file(path))?;
+    }
+    Ok(!head.is_empty() && !is_own(&head))
+}
 
 /// Calls `write` with a temporary file beside `path`, then moves that file into place.
 ///

@@ -1,11 +1,10 @@
 //! Delimited text as spreadsheets and people save it.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use csv::StringRecord;
+use genrekit_core::files::read_at_most;
 use genrekit_core::{Error, Result};
 
 /// The largest table or list: some two million rows of the 57 features.
@@ -17,13 +16,8 @@ const MAX_TITLE_ROWS: usize = 100;
 /// Reads a text file and parses it. Errors name the file.
 pub(crate) fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        let stated = file.metadata()?.len();
-        if stated > MAX_BYTES
-            || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
-        {
-            return Err(Error::Limit("a table or list may have at most 2 GiB".into()));
-        }
+        let too_large = || Error::Limit("a table or list may have at most 2 GiB".into());
+        let bytes = read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)?;
         match encoding_rs::UTF_8.decode(&bytes) {
             (text, _, false) => parse(&text),
             _ => Err(Error::Unsupported("not UTF-8 text; save it as \"CSV UTF-8\"".into())),

@@ -21,6 +21,15 @@ fn svg(size: (u32, u32), draw: impl FnOnce(&DrawingArea<SVGBackend, Shift>) -> D
     text
 }
 
+/// A chart with room for a titled axis on the left and one below.
+fn with_two_axes<'a, 'b>(
+    area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
+    let mut chart = ChartBuilder::on(area);
+    chart.margin_top(14).margin_right(22).x_label_area_size(48).y_label_area_size(64);
+    chart
+}
+
 fn percent(share: &f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
@@ -70,12 +79,7 @@ pub(crate) fn accuracies(evaluations: &[Evaluation]) -> String {
 pub(crate) fn reliability(metrics: &Metrics) -> String {
     let total: usize = metrics.reliability.iter().map(|bin| bin.count).sum();
     svg((370, 330), |area| {
-        let mut chart = ChartBuilder::on(area)
-            .margin_top(14)
-            .margin_right(22)
-            .x_label_area_size(48)
-            .y_label_area_size(64)
-            .build_cartesian_2d(0.0..1.0, 0.0..1.0)?;
+        let mut chart = with_two_axes(area).build_cartesian_2d(0.0..1.0, 0.0..1.0)?;
         (chart.configure_mesh().max_light_lines(0).bold_line_style(GRID).x_labels(6).y_labels(6))
             .label_style(FONT)
             .x_label_formatter(&percent)
@@ -93,23 +97,20 @@ pub(crate) fn reliability(metrics: &Metrics) -> String {
 }
 
 /// Each fold's course over the epochs. `values` picks an epoch's training and validation figures.
+/// Without a `top`, the axis is fitted to the training figures.
 pub(crate) fn curves(
     folds: &[Vec<Epoch>],
     name: &str,
+    top: Option<f64>,
     values: fn(&Epoch) -> [Option<f64>; 2],
 ) -> String {
     let epochs = folds.iter().map(Vec::len).max().unwrap_or(0).max(2);
     // An early spike in the validation loss would flatten all the rest.
-    let top = folds.iter().flatten().filter_map(|epoch| values(epoch)[0]).map(|value| 1.5 * value);
-    let top = if name == "Accuracy" { 1.0 } else { top.fold(1e-3, f64::max) };
+    let room = folds.iter().flatten().filter_map(|epoch| values(epoch)[0]).map(|value| 1.5 * value);
+    let top = top.unwrap_or_else(|| room.fold(1e-3, f64::max));
     // Both axes are of floats: plotters 0.3.7 never finishes an integer axis without light lines.
     svg((440, 300), |area| {
-        let mut chart = ChartBuilder::on(area)
-            .margin_top(14)
-            .margin_right(22)
-            .x_label_area_size(48)
-            .y_label_area_size(64)
-            .build_cartesian_2d(1.0..epochs as f64, 0.0..top)?;
+        let mut chart = with_two_axes(area).build_cartesian_2d(1.0..epochs as f64, 0.0..top)?;
         (chart
             .configure_mesh()
             .max_light_lines(0)

@@ -146,8 +146,9 @@ fn details(f: &mut Formatter, Evaluation { learner, metrics, .. }: &Evaluation) 
     SummaryTable::of_genres(metrics).html(f, "", |_, _| String::new())?;
     writeln!(f, "</div><div><h3>Calibration</h3>{}</div></div>", plots::reliability(metrics))?;
     if !metrics.curves.is_empty() {
-        let loss = plots::curves(&metrics.curves, "Loss", |e| [Some(e.loss), e.validation_loss]);
-        let accuracy = plots::curves(&metrics.curves, "Accuracy", |e| {
+        let loss =
+            plots::curves(&metrics.curves, "Loss", None, |e| [Some(e.loss), e.validation_loss]);
+        let accuracy = plots::curves(&metrics.curves, "Accuracy", Some(1.0), |e| {
             [Some(e.accuracy), e.validation_accuracy]
         });
         writeln!(

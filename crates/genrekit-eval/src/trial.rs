@@ -42,10 +42,7 @@ impl Trial<'_> {
     /// A track whose genre has no training track could only be wrong, so it is not scored.
     fn run_fold(&self, fold: &Fold, learner: &impl Learner, seed: u64) -> Result<FoldOutcome> {
         let train = self.data.subset(&fold.train);
-        let mut is_learnable = vec![false; train.labels().len()];
-        if train.check_learnable().is_ok() {
-            train.classes().iter().for_each(|&class| is_learnable[class] = true);
-        }
+        let is_learnable = train.learnable_classes();
         let (scored, unscored): (Vec<usize>, _) =
             fold.test.iter().partition(|&&track| is_learnable[self.data.class_of(track)]);
         if scored.is_empty() {
