@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from race import Genrekit, header, milliseconds, row
+from race import Worker, header, milliseconds, row
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -53,7 +53,7 @@ def resize(table: Any, size: int) -> Any:
     return grown
 
 
-def compare(ours: Genrekit, table: Any, sizes: list[int], names: list[str], folder: Path) -> None:
+def compare(ours: Worker, table: Any, sizes: list[int], names: list[str], folder: Path) -> None:
     columns = ["genrekit", "scikit-learn", "Ratio", "Same class", "Accuracy", "scikit-learn's"]
     header("Learner", "Rows", *columns)
     for size in sizes:

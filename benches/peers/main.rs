@@ -5,6 +5,8 @@
 
 #[path = "../jobs/mod.rs"]
 mod jobs;
+#[cfg(feature = "nn")]
+mod networks;
 
 use std::error::Error;
 use std::num::NonZeroUsize;
@@ -22,9 +24,19 @@ use symphonia::core::io::MediaSourceStream;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
-    let Some(clip) = std::env::args().nth(1).filter(|argument| !argument.starts_with('-')) else {
-        return Ok(());
-    };
+    match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
+        [kind, clip] if kind == "clip" => serve(clip),
+        [kind] if kind == "level" => {
+            println!("{}", genrekit::dsp::simd_level());
+            Ok(())
+        }
+        #[cfg(feature = "nn")]
+        [kind, setup @ ..] if kind == "network" => networks::serve(setup),
+        _ => Ok(()),
+    }
+}
+
+fn serve(clip: &str) -> Result<()> {
     let (signal, stft) = (load(clip, 22_050)?, Stft::default());
     let kernels = jobs::kernels(&signal, &stft)?;
     for line in std::io::stdin().lines() {
@@ -48,8 +60,6 @@ fn main() -> Result<()> {
             [job, name, train, test, seed] if job == "learn" => {
                 learn(name, train, test, seed.parse()?)?
             }
-            #[cfg(feature = "nn")]
-            [job, name, shape @ ..] if job == "step" => training_step(name, shape)?,
             _ => return Err(format!("no such job: {line}").into()),
         };
         println!("{}", serde_json::json!([seconds, classes]));
@@ -76,21 +86,6 @@ fn learn(name: &str, train: &str, test: &str, seed: u64) -> Result<(f64, Vec<usi
         let probabilities = recipe.fit(&train, seed)?.probabilities(test.rows())?;
         Ok(probabilities.rows().into_iter().filter_map(first).collect())
     })
-}
-
-/// One step of Adam on eight images of `shape`: channels, height and width.
-#[cfg(feature = "nn")]
-fn training_step(name: &str, shape: &[String]) -> Result<(f64, Vec<usize>)> {
-    use genrekit::nn::tch::{Kind, Tensor, kind};
-    use genrekit::nn::{Adam, Architecture, Device, Net, Network};
-
-    let (channels, height, width) = (shape[0].parse()?, shape[1].parse()?, shape[2].parse()?);
-    let architecture = Architecture { channels, ..name.parse::<Network>()?.architecture };
-    let mut net = Net::new(architecture, [height, width], 10, (Kind::Float, Device::Cpu), 0)?;
-    let mut adam = Adam::new(&net)?;
-    let images = Tensor::rand([8, height as i64, width as i64, channels], kind::FLOAT_CPU);
-    let (images, classes) = (images.permute([0, 3, 1, 2]), Tensor::arange(8, kind::INT64_CPU));
-    time(|| Ok(adam.step(&mut net, &images, &classes, 0.01).map(|_| Vec::new())?))
 }
 
 /// Decodes to interleaved floats, with none of genrekit's mixing or checks.

@@ -8,7 +8,6 @@ writes each one's weights, a batch, and its outputs and gradients to FOLDER/NAME
 import copy
 import struct
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -67,20 +66,6 @@ def build(name: str) -> Any:
     return net.extend([nn.Flatten(), nn.Linear(WIDTH, CLASSES)])
 
 
-def training_step(net: Any, shape: tuple[int, ...], layout: Any) -> Callable[[], object]:
-    """One step of Adam on a batch of eight."""
-    net = net.to(memory_format=layout)
-    images = torch.rand(8, *shape).contiguous(memory_format=layout)
-    optimizer = torch.optim.Adam(net.parameters(), 0.01)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        functional.cross_entropy(net(images), torch.arange(8)).backward()
-        optimizer.step()
-
-    return step
-
-
 def record(net: Any, shape: tuple[int, ...]) -> list[Any]:
     """The tensors that crates/genrekit-nn/tests/pytorch.rs reads, in its order."""
     # Dropout draws its mask in memory order, so the layout must be genrekit's.
@@ -99,14 +84,15 @@ def record(net: Any, shape: tuple[int, ...]) -> list[Any]:
             if kind == torch.float64:
                 loss = functional.cross_entropy(scores, torch.arange(2))
                 tensors += torch.autograd.grad(loss, list(twin.parameters()))
-    # Three steps of Adam, seen through the scores that follow them.
+    # Three steps of Adam, seen through the scores that follow them. Those in evaluation mode show
+    # the running statistics too.
     optimizer = torch.optim.Adam(net.double().train().parameters(), 1e-3)
     torch.manual_seed(1)
     for _ in range(3):
         optimizer.zero_grad()
         functional.cross_entropy(net(images.double()), torch.arange(2)).backward()
         optimizer.step()
-    return [*tensors, net(images.double())]
+    return [*tensors, net(images.double()), net.eval()(images.double())]
 
 
 def main() -> None:

@@ -1,21 +1,26 @@
 """Times genrekit and its peers in turns, so that both meet the same machine."""
 
 import json
+import re
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 # A contender runs its job once, and returns the seconds that it took.
 Contender = Callable[[], float]
 
 
-class Genrekit:
-    """The Rust side of the benchmark, benches/peers/main.rs."""
+class Worker:
+    """A process that answers each job with its time, such as benches/peers/main.rs."""
 
-    def __init__(self, program: Path, clip: Path) -> None:
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen([program, clip], stdin=pipe, stdout=pipe, text=True)
+    def __init__(self, command: Sequence[object], env: Mapping[str, str] | None = None) -> None:
+        pipe, arguments = subprocess.PIPE, [str(part) for part in command]
+        self.process = subprocess.Popen(arguments, stdin=pipe, stdout=pipe, text=True, env=env)
+
+    def close(self) -> None:
+        self.process.communicate()
 
     def run(self, *job: object) -> tuple[float, list[int]]:
         assert self.process.stdin and self.process.stdout
@@ -27,6 +32,13 @@ class Genrekit:
         return lambda: self.run(*job)[0]
 
 
+def peak_memory(process: subprocess.Popen[Any]) -> str:
+    """The most that a running process has held so far, where Linux tells it."""
+    status = Path(f"/proc/{process.pid}/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return f"{int(found[1]) >> 10:,} MB" if found else ""
+
+
 def timed(job: Callable[[], object]) -> Contender:
     def contender() -> float:
         start = time.perf_counter()
@@ -36,12 +48,12 @@ def timed(job: Callable[[], object]) -> Contender:
     return contender
 
 
-def race(contenders: Mapping[str, Contender]) -> dict[str, float]:
-    """Each contender's best time. Each has three turns of a third of a second, or of one run."""
+def race(contenders: Mapping[str, Contender], turn: float = 0.33) -> dict[str, float]:
+    """Each contender's best time. Each has three turns of so many seconds, or of one run."""
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(3):
         for name, contender in contenders.items():
-            end = time.perf_counter() + 0.33
+            end = time.perf_counter() + turn
             while time.perf_counter() < end:
                 best[name] = min(best[name], contender())
     return best

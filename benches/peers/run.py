@@ -12,14 +12,17 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import growth
 import learners
+import librosa
+import network_times
 import networks
 import signals
 import torch
-from race import Genrekit, ffmpeg, header, milliseconds, race, row, timed
+from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
-PARTS = ["kernels", "decoding", "commands", "spectrograms", "learners", "networks"]
+PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "learners", "networks"]
 
 
 def build(*target: str) -> Path:
@@ -27,25 +30,6 @@ def build(*target: str) -> Path:
     command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", *target]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
     return Path([m["executable"] for m in messages if m.get("executable")][-1])
-
-
-def training_steps(clip: Path) -> None:
-    """A step on a batch of eight, on all cores, beside the better of PyTorch's two layouts."""
-    cores = os.cpu_count() or 1
-    os.environ.setdefault("LIBTORCH", str(Path(torch.__file__).parent))
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(cores)
-    torch.set_num_threads(cores)
-    ours = Genrekit(build("--bench", "peers", "--features", "nn"), clip)
-    header("Training step", "genrekit", "PyTorch", "Ratio")
-    for name, shape in networks.SHAPES.items():
-        contenders = {"genrekit": ours.contender("step", name, *shape)}
-        for layout in (torch.contiguous_format, torch.channels_last):
-            step = networks.training_step(networks.build(name), shape, layout)
-            contenders[str(layout)] = timed(step)
-        times = race(contenders)
-        own, peer = times.pop("genrekit"), min(times.values())
-        row(name, milliseconds(own), milliseconds(peer), f"{peer / own:.2f}")
-    ours.process.communicate()
 
 
 def main() -> None:
@@ -57,6 +41,8 @@ def main() -> None:
     add("--table", type=Path, help="a feature table, instead of synthetic rows")
     add("--rows", type=int, nargs="+", default=[1000, 10_000], help="the sizes of table to time")
     add("--learner", nargs="+", default=[], choices=list(learners.peers(0)))
+    add("--network", nargs="+", default=[], choices=list(networks.SHAPES))
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the networks run")
     add("--agreement", type=Path, nargs="+", metavar="FILE", help="compare these files' features")
     options = parser.parse_args()
     if options.agreement and not options.table:
@@ -67,7 +53,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         clip = ffmpeg(options.music, folder / "mono.wav", f"-t {options.seconds} -ar 22050 -ac 1")
-        ours = Genrekit(build("--bench", "peers"), clip)
+        bench = build("--bench", "peers")
+        ours = Worker([bench, "clip", clip])
         if "kernels" in options.only:
             signals.kernels(ours, clip)
         if "decoding" in options.only:
@@ -76,14 +63,22 @@ def main() -> None:
             signals.commands(program, options.music, clip, folder)
         if "spectrograms" in options.only:
             signals.spectrograms(program, clip, folder)
+        kernels = list(signals.peers(librosa.load(clip, duration=3)[0]))
+        if "levels" in options.only:
+            growth.levels(bench, kernels, clip)
+        if "growth" in options.only:
+            growth.lengths(bench, program, kernels, options.music, folder)
+            growth.memory(program, options.music, folder)
         if "learners" in options.only:
             learners.compare(ours, table, options.rows, options.learner, folder)
         if options.agreement:
             spreads = table.drop(columns="label").std().to_numpy()
             signals.agreement(program, options.agreement, spreads, folder)
-        ours.process.communicate()
+        ours.close()
         if "networks" in options.only:
-            training_steps(clip)
+            os.environ.setdefault("LIBTORCH", str(Path(torch.__file__).parent))
+            program = build("--bench", "peers", "--features", "nn")
+            network_times.compare(program, options.device, options.network)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import soundfile
 import soxr
 import torch
 import torchaudio
-from race import Genrekit, ffmpeg, header, milliseconds, race, row, timed
+from race import Worker, ffmpeg, header, milliseconds, race, row, timed
 
 RATE = 22_050
 FORMATS = {
@@ -107,7 +107,7 @@ def peers(y: Any) -> dict[str, dict[str, Callable[[], object]]]:
     return jobs
 
 
-def kernels(ours: Genrekit, clip: Path) -> None:
+def kernels(ours: Worker, clip: Path) -> None:
     header("Kernel", "genrekit", "Fastest peer", "Ratio", "Ratio to librosa")
     for name, jobs in peers(librosa.load(clip)[0]).items():
         contenders = {peer: timed(job) for peer, job in jobs.items()}
@@ -119,7 +119,7 @@ def kernels(ours: Genrekit, clip: Path) -> None:
         row(name, milliseconds(own), fastest, f"{times[peer] / own:.1f}", to_librosa)
 
 
-def decoding(ours: Genrekit, music: Path, folder: Path) -> None:
+def decoding(ours: Worker, music: Path, folder: Path) -> None:
     header("Format", "genrekit", "Bare symphonia", "libsndfile", "ffmpeg", "Ratio to the faster")
     for name, (file, options) in FORMATS.items():
         path = ffmpeg(music, folder / file, f"-t 180 -ar 44100 -ac 2 {options}")

@@ -122,7 +122,8 @@ impl Stft {
 /// Keeps a signal's blocks for a second pass, unless it is too long and must be computed again.
 #[derive(Default)]
 pub(crate) struct BlockCache {
-    rows: Vec<Row>,
+    /// One vector each, since aligned memory cannot grow in place. They outlive `clear`.
+    blocks: Vec<Vec<Row>>,
     frames: usize,
     overflowed: bool,
 }
@@ -132,14 +133,17 @@ impl BlockCache {
     const MAX_ROWS: usize = 1 << 20;
 
     pub fn clear(&mut self) {
-        self.rows.clear();
         self.overflowed = false;
     }
 
     pub fn push(&mut self, frames: &Range<usize>, block: &[Row]) {
-        self.overflowed |= self.rows.len() + block.len() > Self::MAX_ROWS;
+        let index = frames.start / LANES;
+        self.overflowed |= (index + 1) * block.len() > Self::MAX_ROWS;
         if !self.overflowed {
-            self.rows.extend_from_slice(block);
+            match self.blocks.get_mut(index) {
+                Some(old) => block.clone_into(old),
+                None => self.blocks.push(block.to_vec()),
+            }
             self.frames = frames.end;
         }
     }
@@ -148,8 +152,7 @@ impl BlockCache {
     #[must_use]
     pub fn replay(&self, mut visit: impl FnMut(Range<usize>, &[Row])) -> bool {
         if !self.overflowed {
-            let blocks = self.rows.chunks_exact(self.rows.len() / self.frames.div_ceil(LANES));
-            for (first, block) in (0..self.frames).step_by(LANES).zip(blocks) {
+            for (first, block) in (0..self.frames).step_by(LANES).zip(&self.blocks) {
                 visit(first..self.frames.min(first + LANES), block);
             }
         }

@@ -4,6 +4,7 @@ use genrekit_core::Result;
 use tch::{Reduction, Tensor};
 
 use crate::net::Net;
+use crate::weights::{in_memory_order, unpack};
 use crate::{Torch, torch};
 
 const DECAYS: [f64; 2] = [0.9, 0.999];
@@ -12,18 +13,25 @@ const EPSILON: f64 = 1e-8;
 /// The optimizer of one [`Net`], with PyTorch's defaults.
 #[derive(Debug)]
 pub struct Adam {
-    /// For each parameter, the running mean of its gradient, and then of its square.
+    /// The running mean of the gradient and of its square, for all parameters in one vector each.
+    /// A GPU then gets a few large kernels to run, and not thousands of small ones.
+    packed: [Tensor; 2],
+    /// The same memory by parameter, as it is saved.
     pub(crate) moments: Vec<(String, Tensor)>,
 }
 
 impl Adam {
     /// Starts at rest.
     pub fn new(net: &Net) -> Result<Self> {
-        let pairs = net.parameters().flat_map(|(name, parameter)| {
-            ["mean", "square"]
-                .map(|moment| Ok((format!("{name}.{moment}"), parameter.f_zeros_like()?)))
-        });
-        Ok(Self { moments: torch(|| pairs.collect())? })
+        torch(|| {
+            let packed = [net.packed.f_zeros_like()?, net.packed.f_zeros_like()?];
+            let views = |packed| unpack(packed, net.parameters().map(|(_, parameter)| parameter));
+            let pairs = views(&packed[0])?.into_iter().zip(views(&packed[1])?);
+            let moments = net.parameters().zip(pairs).flat_map(|((name, _), (mean, square))| {
+                [(format!("{name}.mean"), mean), (format!("{name}.square"), square)]
+            });
+            Ok(Self { moments: moments.collect(), packed })
+        })
     }
 
     /// Takes one step down the cross-entropy of a batch. It returns the loss and the scores, which
@@ -41,16 +49,12 @@ impl Adam {
             let parameters = Vec::from_iter(net.parameters().map(|(_, parameter)| parameter));
             let gradients = Tensor::f_run_backward(&[&loss], &parameters, false, false)?;
             let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(net.steps as f64));
-            for ((parameter, gradient), moments) in
-                parameters.iter().zip(gradients).zip(self.moments.as_chunks_mut().0)
-            {
-                let [(_, mean), (_, square)] = moments;
-                let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
-                let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
-                let spread = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
-                let step = mean.f_div(&spread)?.f_mul_scalar_(rate * second.sqrt() / first)?;
-                let _ = parameter.f_detach()?.f_sub_(&step)?;
-            }
+            let (gradient, [mean, square]) = (in_memory_order(&gradients)?, &mut self.packed);
+            let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
+            let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
+            let spread = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
+            let step = mean.f_div(&spread)?.f_mul_scalar_(rate * second.sqrt() / first)?;
+            let _ = net.packed.f_sub_(&step)?;
             Ok((loss.f_detach()?, scores.f_detach()?))
         })
     }

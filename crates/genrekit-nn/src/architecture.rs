@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::Torch;
-use crate::layers::{Pass, shrink, spread};
+use crate::layers::{Pass, shrink};
+use crate::stack::Stack;
 
 /// The unit that a network repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,42 +72,45 @@ impl Architecture {
 
     fn dense(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
         let stem = pass.conv("stem.conv", images, self.width, [3, 3], false)?;
-        let mut x = shrink(&pass.norm_relu("stem.norm", &stem)?, [4, 1])?;
+        let stem = shrink(&pass.normalize("stem.norm", &stem)?, [4, 1])?.f_relu_()?;
+        let mut stack = Stack::default();
+        let mut x = vec![stack.push(pass, stem)?];
         for block in 0..self.blocks {
-            let mut chain = |branch: &str, x: &Tensor, kernels: &[[i64; 2]]| {
-                self.chain(pass, &format!("block{block}.{branch}"), x, kernels)
+            let pooled = stack.spread(pass, &x)?;
+            let mut chain = |branch: &str, x: &[usize], kernels: &[[i64; 2]]| {
+                self.chain(pass, &format!("block{block}.{branch}"), (&stack, x), kernels)
             };
-            let mut branches = match self.block {
-                Block::Inception => vec![
-                    chain("point", &x, &[[1, 1]])?,
-                    chain("small", &x, &[[1, 1], [3, 3]])?,
-                    chain("large", &x, &[[1, 1], [5, 5]])?,
-                    chain("pooled", &spread(&x)?, &[[1, 1]])?,
-                ],
-                _ => vec![
-                    spread(&x)?,
-                    chain("small", &x, &[[1, 1], [3, 3]])?,
-                    chain("long", &x, &[[1, 1], [1, 7], [7, 1], [3, 3]])?,
-                ],
+            let branches = if self.block == Block::Inception {
+                vec![
+                    chain("point", &x, &[])?,
+                    chain("small", &x, &[[3, 3]])?,
+                    chain("large", &x, &[[5, 5]])?,
+                    chain("pooled", &pooled, &[])?,
+                ]
+            } else {
+                let small = chain("small", &x, &[[3, 3]])?;
+                let long = chain("long", &x, &[[1, 7], [7, 1], [3, 3]])?;
+                x.extend(pooled);
+                vec![small, long]
             };
-            branches.insert(0, x);
-            x = Tensor::f_cat(&branches, 1)?;
+            x.push(stack.push(pass, Tensor::f_cat(&branches, 1)?)?);
         }
-        let x = self.chain(pass, "transition", &x, &[[1, 1]])?;
+        let x = self.chain(pass, "transition", (&stack, &x), &[])?;
         let x = x.f_avg_pool2d([2, 2], [2, 2], [0, 0], false, true, None)?;
-        pass.norm_relu("head", &x)?.f_adaptive_avg_pool2d([1, 1])?.f_flatten(1, -1)
+        pass.normalize("head", &x)?.f_relu_()?.f_adaptive_avg_pool2d([1, 1])?.f_flatten(1, -1)
     }
 
-    /// Convolutions in a row, each after a batch norm and a ReLU.
+    /// A 1 × 1 convolution and then one for each of `kernels`, each after a batch norm and a ReLU.
     fn chain(
         &self,
         pass: &mut Pass,
         name: &str,
-        x: &Tensor,
+        (stack, channels): (&Stack, &[usize]),
         kernels: &[[i64; 2]],
     ) -> Torch<Tensor> {
-        kernels.iter().enumerate().try_fold(x.shallow_clone(), |x, (index, &kernel)| {
-            let x = pass.norm_relu(&format!("{name}.{index}.norm"), &x)?;
+        let x = stack.project(pass, &format!("{name}.0"), channels, self.width)?;
+        (1..).zip(kernels).try_fold(x, |x, (index, &kernel)| {
+            let x = pass.normalize(&format!("{name}.{index}.norm"), &x)?.f_relu_()?;
             pass.conv(&format!("{name}.{index}.conv"), &x, self.width, kernel, false)
         })
     }

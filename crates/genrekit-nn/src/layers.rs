@@ -1,29 +1,14 @@
 //! Layers that find their weights by name, and make them on a network's first pass.
 
-use std::collections::HashMap;
-
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use tch::{Kind, TchError, Tensor};
+use tch::{TchError, Tensor};
 
 use crate::Torch;
+use crate::weights::Weights;
 
 /// Keras's value, which the papers' networks were trained with.
-const NORM_EPSILON: f64 = 1e-3;
-
-/// A network's tensors, in the order of their first use.
-#[derive(Debug)]
-pub(crate) struct Weights {
-    pub named: Vec<(String, Tensor)>,
-    positions: HashMap<String, usize>,
-    pub place: (Kind, tch::Device),
-}
-
-impl Weights {
-    pub fn new(kind: Kind, device: tch::Device) -> Self {
-        Self { named: Vec::new(), positions: HashMap::new(), place: (kind, device) }
-    }
-}
+pub(crate) const NORM_EPSILON: f64 = 1e-3;
 
 /// One pass through a network.
 pub(crate) struct Pass<'a> {
@@ -32,6 +17,14 @@ pub(crate) struct Pass<'a> {
     pub random: &'a mut ChaCha8Rng,
     /// In training, how far batch norm's running statistics move toward this batch's.
     pub momentum: Option<f64>,
+}
+
+/// A batch norm's tensors.
+pub(crate) struct Norm {
+    pub scale: Tensor,
+    pub shift: Tensor,
+    /// The running mean and variance.
+    pub statistics: [Tensor; 2],
 }
 
 /// How a tensor starts.
@@ -67,39 +60,36 @@ impl Pass<'_> {
         x.f_linear(&weight, Some(bias))
     }
 
-    /// Batch norm, then ReLU in place.
-    pub fn norm_relu(&mut self, name: &str, x: &Tensor) -> Torch<Tensor> {
-        let channels = [x.size4()?.1];
-        let mut get =
-            |part, start| self.tensor(format!("{name}.{part}"), &channels, start).map(Some);
-        let (scale, shift) =
-            (get("scale", Start::Trained(1.0))?, get("shift", Start::Trained(0.0))?);
-        let (mean, variance) =
-            (get("mean", Start::Statistic(0.0))?, get("variance", Start::Statistic(1.0))?);
-        let momentum = self.momentum.unwrap_or_default();
-        x.f_batch_norm(
-            scale,
-            shift,
-            mean,
-            variance,
-            self.is_training(),
-            momentum,
-            NORM_EPSILON,
-            true,
-        )?
-        .f_relu_()
+    /// Batch norm.
+    pub fn normalize(&mut self, name: &str, x: &Tensor) -> Torch<Tensor> {
+        let Norm { scale, shift, statistics: [mean, variance] } = self.norm(name, x.size4()?.1)?;
+        let [scale, shift, mean, variance] = [scale, shift, mean, variance].map(Some);
+        let (is_training, momentum) = (self.is_training(), self.momentum.unwrap_or_default());
+        x.f_batch_norm(scale, shift, mean, variance, is_training, momentum, NORM_EPSILON, true)
+    }
+
+    pub fn norm(&mut self, name: &str, channels: i64) -> Torch<Norm> {
+        let mut get = |part, start| self.tensor(format!("{name}.{part}"), &[channels], start);
+        Ok(Norm {
+            scale: get("scale", Start::Trained(1.0))?,
+            shift: get("shift", Start::Trained(0.0))?,
+            statistics: [
+                get("mean", Start::Statistic(0.0))?,
+                get("variance", Start::Statistic(1.0))?,
+            ],
+        })
     }
 
     /// A weight and a bias, in the precision of `x`.
-    fn affine(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<(Tensor, Tensor)> {
+    pub fn affine(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<(Tensor, Tensor)> {
         let weight = self.tensor(format!("{name}.weight"), shape, Start::Glorot)?;
         let bias = self.tensor(format!("{name}.bias"), &shape[..1], Start::Trained(0.0))?;
         Ok((weight.f_to_kind(x.f_kind()?)?, bias.f_to_kind(x.f_kind()?)?))
     }
 
     fn tensor(&mut self, name: String, shape: &[i64], start: Start) -> Torch<Tensor> {
-        if let Some(&position) = self.weights.positions.get(&name) {
-            return Ok(self.weights.named[position].1.shallow_clone());
+        if let Some(known) = self.weights.get(&name) {
+            return Ok(known);
         }
         let count = shape.iter().product::<i64>();
         if count > 1 << 28 {
@@ -112,29 +102,11 @@ impl Pass<'_> {
                 (0..count).map(|_| self.random.random_range(-bound..bound)).collect()
             }
         };
-        let (kind, device) = self.weights.place;
-        let tensor = Tensor::f_from_slice(&values)?.f_to_kind(kind)?.f_to_device(device)?;
-        let tensor = match *shape {
-            // With channels last in memory, so are all outputs, and convolutions need no reordering.
-            [out, inputs, height, width] => {
-                tensor.f_view([out, height, width, inputs])?.f_permute([0, 3, 1, 2])?
-            }
-            _ => tensor.f_view(shape)?,
-        };
-        let tensor =
-            tensor.f_detach()?.f_set_requires_grad(!matches!(start, Start::Statistic(_)))?;
-        self.weights.positions.insert(name.clone(), self.weights.named.len());
-        self.weights.named.push((name, tensor.shallow_clone()));
-        Ok(tensor)
+        self.weights.insert(name, &values, shape, !matches!(start, Start::Statistic(_)))
     }
 }
 
 /// The largest of each `size` values, without overlap.
 pub(crate) fn shrink(x: &Tensor, size: [i64; 2]) -> Torch<Tensor> {
     x.f_max_pool2d(size, size, [0, 0], [1, 1], false)
-}
-
-/// The largest value around each pixel.
-pub(crate) fn spread(x: &Tensor) -> Torch<Tensor> {
-    x.f_max_pool2d([3, 3], [1, 1], [1, 1], [1, 1], false)
 }

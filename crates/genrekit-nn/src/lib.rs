@@ -25,13 +25,17 @@
 mod adam;
 mod architecture;
 mod device;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod images;
 mod layers;
 mod model;
 mod net;
 mod network;
 mod schedule;
+mod stack;
 mod trainer;
+mod weights;
 
 pub use adam::Adam;
 pub use architecture::{Architecture, Block};

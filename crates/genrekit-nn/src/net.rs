@@ -9,7 +9,8 @@ use tch::{Kind, Tensor};
 
 use crate::architecture::Architecture;
 use crate::device::Device;
-use crate::layers::{Pass, Weights};
+use crate::layers::Pass;
+use crate::weights::Weights;
 use crate::{Torch, torch};
 
 /// How far batch norm's running statistics move in a step: Keras's default.
@@ -21,6 +22,8 @@ pub struct Net {
     architecture: Architecture,
     classes: i64,
     weights: Weights,
+    /// The memory of all parameters.
+    pub(crate) packed: Tensor,
     random: ChaCha8Rng,
     /// The passes in training so far.
     pub(crate) steps: u64,
@@ -47,10 +50,12 @@ impl Net {
         architecture.check()?;
         let (weights, random) =
             (Weights::new(kind, device.to_torch()?), ChaCha8Rng::seed_from_u64(seed));
-        let mut net = Self { architecture, classes: classes as i64, weights, random, steps: 0 };
+        let (classes, packed) = (classes as i64, Tensor::new());
+        let mut net = Self { architecture, classes, weights, packed, random, steps: 0 };
         let shape = [1, architecture.channels, height as i64, width as i64];
         let blank = torch(|| Tensor::f_zeros(shape, net.weights.place))?;
         let _ = tch::no_grad(|| net.forward(&blank, false))?;
+        net.packed = torch(|| net.weights.pack())?;
         Ok(net)
     }
 

@@ -8,6 +8,7 @@ use std::process::Command;
 const PROGRAM: &str = r#"
 fn main() {
     println!("{}", genrekit_nn::Device::Auto.resolve().unwrap());
+    assert_eq!(std::env::var("THP_MEM_ALLOC_ENABLE").unwrap(), "1");
     print!("{}", std::fs::read_to_string("/proc/self/maps").unwrap());
 }"#;
 

@@ -8,11 +8,15 @@ use genrekit_nn::tch::{self, Kind, Tensor};
 use genrekit_nn::{Adam, Device, Net, Network};
 
 fn build(name: &str, shape: [usize; 2], kind: Kind) -> Net {
+    build_on(name, shape, (kind, Device::Cpu))
+}
+
+fn build_on(name: &str, shape: [usize; 2], place: (Kind, Device)) -> Net {
     let mut architecture = name.parse::<Network>().expect("a known name").architecture;
     if name == "cnn" {
         architecture.channels = 3;
     }
-    Net::new(architecture, shape, 10, (kind, Device::Cpu), 0).expect("a sound network")
+    Net::new(architecture, shape, 10, place, 0).expect("a sound network")
 }
 
 #[test]
@@ -94,7 +98,36 @@ fn outputs_gradients_and_adam_match_pytorch() {
         for _ in 0..3 {
             let _ = adam.step(&mut net, &images, &classes, 1e-3).unwrap();
         }
-        assert_close(name, &net.forward(&images, true).unwrap(), &next(&[2, 10]), 1e-7, 0.0);
+        for is_training in [true, false] {
+            let scores = net.forward(&images, is_training).unwrap();
+            assert_close(name, &scores, &next(&[2, 10]), 1e-7, 0.0);
+        }
         assert_eq!(values.next(), None);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cuda_gives_the_outputs_and_gradients_of_the_cpu() {
+    for (name, [channels, height, width]) in
+        [("cnn", [3, 217, 315]), ("bbnn", [1, 647, 128]), ("reduction-dense", [3, 128, 128])]
+    {
+        let images = Tensor::rand([2, channels, height, width], tch::kind::DOUBLE_CPU);
+        // cuDNN multiplies float32 as TF32, with 10 bits of mantissa.
+        for (kind, tolerance) in [(Kind::Double, 1e-7), (Kind::Float, 1e-2)] {
+            let [expected, found] = [Device::Cpu, Device::Cuda(0)].map(|device| {
+                let mut net = build_on(name, [height as usize, width as usize], (kind, device));
+                let images = images.to_kind(kind).to_device(net.tensors()[0].1.device());
+                // Each device draws its own dropout.
+                let scores = net.forward(&images, name != "cnn").unwrap();
+                scores.square().sum(kind).backward();
+                let gradients = net.parameters().map(|(_, tensor)| tensor.grad().flatten(0, -1));
+                [Tensor::cat(&Vec::from_iter(gradients), 0), scores].map(|t| t.to(tch::Device::Cpu))
+            });
+            assert_close(name, &found[1], &expected[1], tolerance, 0.0);
+            if kind == Kind::Double {
+                assert_close(name, &found[0], &expected[0], tolerance, 0.0);
+            }
+        }
     }
 }

@@ -108,15 +108,17 @@ fn bad_input_is_an_error_and_no_panic() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn cuda_learns_and_agrees_with_the_cpu() {
+fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
     assert_eq!(Device::Auto.resolve().unwrap(), Device::Cuda(0));
+    let data = stripes();
     for name in Network::NAMES {
-        let (mut model, data) =
-            (assert_learns(&Network { device: Device::Cuda(0), ..tiny(name, 20) }), stripes());
-        let on_gpu = model.probabilities(data.rows()).unwrap();
-        model.use_device(Device::Cpu).unwrap();
-        assert!(
-            (model.probabilities(data.rows()).unwrap() - on_gpu).iter().all(|gap| gap.abs() < 1e-2)
-        );
+        for (device, other) in [(Device::Cuda(0), Device::Cpu), (Device::Cpu, Device::Cuda(0))] {
+            let model = assert_learns(&Network { device, ..tiny(name, 20) });
+            let mut moved: NetworkModel = genrekit_core::archive::decode(&saved(&model)).unwrap();
+            moved.use_device(other).unwrap();
+            let [here, there] =
+                [model, moved].map(|model| model.probabilities(data.rows()).unwrap());
+            assert!((here - there).iter().all(|gap| gap.abs() < 1e-2), "{name} from {device}");
+        }
     }
 }

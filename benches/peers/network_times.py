@@ -1,0 +1,75 @@
+"""The networks beside eager PyTorch. Each contender is a process, so that its memory is its own.
+
+Run with the arguments of `serve`, this file is PyTorch's process.
+"""
+
+import json
+import os
+import sys
+from itertools import product
+from pathlib import Path
+
+import networks
+import torch
+from race import Worker, header, milliseconds, peak_memory, race, row, timed
+
+LAYOUTS = ["contiguous_format", "channels_last"]
+
+
+def serve(name: str, work: str, device: str, precision: str, layout_name: str) -> None:
+    """Works on a batch of eight for each line of input, as networks.rs does."""
+    torch.backends.cudnn.benchmark = True
+    layout, is_training = getattr(torch, layout_name), work == "step"
+    net = networks.build(name).to(device, memory_format=layout).train(is_training)
+    images = torch.rand(8, *networks.SHAPES[name], device=device).contiguous(memory_format=layout)
+    classes, optimizer = torch.arange(8, device=device), torch.optim.Adam(net.parameters(), 0.01)
+
+    @torch.inference_mode(not is_training)  # type: ignore[misc]
+    def job() -> None:
+        with torch.autocast(device, torch.bfloat16, enabled=precision == "bfloat16"):
+            result = net(images)
+        if is_training:
+            optimizer.zero_grad()
+            result = torch.nn.functional.cross_entropy(result.float(), classes)
+            result.backward()
+            optimizer.step()
+        result.cpu()
+
+    for _ in sys.stdin:
+        print(json.dumps([timed(job)(), []]), flush=True)
+
+
+def compare(program: Path, device: str, names: list[str]) -> None:
+    """On all cores or on a GPU, beside the better of PyTorch's two memory layouts."""
+    everywhere = {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
+    kinds = [("step", "float32"), ("prediction", "float32")]
+    columns = ["genrekit", "PyTorch", "Ratio"]
+    if device == "cpu":
+        columns += ["With huge pages", "Memory", "PyTorch's"]
+    else:
+        kinds.append(("step", "bfloat16"))
+    header("Network", "Work", *columns)
+    for name, (work, precision) in product(names or networks.SHAPES, kinds):
+        setup = [name, work, device, precision]
+        peer = [sys.executable, __file__, *setup]
+        workers = {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}
+        workers["genrekit"] = Worker([program, "network", *setup, *networks.SHAPES[name]], everywhere)
+        if device == "cpu":
+            huge = {**everywhere, "THP_MEM_ALLOC_ENABLE": "1"}
+            workers["huge"] = Worker([*peer, "channels_last"], huge)
+        else:
+            for worker in workers.values():
+                worker.run()  # cuDNN tries its algorithms.
+        times = race({key: worker.contender() for key, worker in workers.items()})
+        memory = {key: peak_memory(worker.process) for key, worker in workers.items()}
+        for worker in workers.values():
+            worker.close()
+        own, best = times["genrekit"], min(LAYOUTS, key=times.__getitem__)
+        cells = [milliseconds(own), milliseconds(times[best]), f"{times[best] / own:.2f}"]
+        if device == "cpu":
+            cells += [f"{times['huge'] / own:.2f}", memory["genrekit"], memory[best]]
+        row(name, work if precision == "float32" else f"{work}, {precision}", *cells)
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

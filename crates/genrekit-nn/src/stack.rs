@@ -1,0 +1,144 @@
+//! The growing input of a dense network's blocks, without the copies.
+//!
+//! Each block appends its output to its input, and a Reduction-B block also appends all of that
+//! input, pooled. After six of them only 1,568 of the 6,080 channels are distinct. So channels are
+//! never concatenated here: each distinct piece is pooled once and standardized once, and only the
+//! scale, the shift and the weights differ between its copies.
+
+use tch::Tensor;
+
+use crate::Torch;
+use crate::layers::{NORM_EPSILON, Norm, Pass};
+
+/// The distinct pieces of one pass. A list of positions in it stands for their concatenation.
+#[derive(Default)]
+pub(crate) struct Stack {
+    pieces: Vec<Piece>,
+}
+
+struct Piece {
+    values: Tensor,
+    width: i64,
+    /// Present in training.
+    batch: Option<Standardized>,
+    /// The piece that pooling makes of this one, once that was asked for.
+    spread: Option<usize>,
+}
+
+/// A piece less its mean and over its deviation, with that mean and variance.
+struct Standardized {
+    values: Tensor,
+    statistics: [Tensor; 2],
+}
+
+impl Stack {
+    /// Adds new channels, and returns their piece.
+    pub fn push(&mut self, pass: &Pass, values: Tensor) -> Torch<usize> {
+        let width = values.size4()?.1;
+        let standardize = || -> Torch<_> {
+            // With a momentum of 1, the running statistics become the batch's.
+            let zeros = Tensor::f_zeros([2, width], pass.weights.place)?;
+            let (mean, variance) = (zeros.f_get(0)?, zeros.f_get(1)?);
+            let (running_mean, running_variance) = (Some(&mean), Some(&variance));
+            let values = values.f_batch_norm(
+                None,
+                None,
+                running_mean,
+                running_variance,
+                true,
+                1.0,
+                NORM_EPSILON,
+                true,
+            )?;
+            Ok(Standardized { values, statistics: [mean, variance] })
+        };
+        let batch = pass.is_training().then(standardize).transpose()?;
+        self.pieces.push(Piece { values, width, batch, spread: None });
+        Ok(self.pieces.len() - 1)
+    }
+
+    /// The largest of the 3 × 3 values around each pixel.
+    pub fn spread(&mut self, pass: &Pass, channels: &[usize]) -> Torch<Vec<usize>> {
+        let spread = |&index: &usize| {
+            let Piece { values, spread, .. } = &self.pieces[index];
+            let spread = match *spread {
+                Some(known) => known,
+                None => {
+                    self.push(pass, values.f_max_pool2d([3, 3], [1, 1], [1, 1], [1, 1], false)?)?
+                }
+            };
+            self.pieces[index].spread = Some(spread);
+            Ok(spread)
+        };
+        channels.iter().map(spread).collect()
+    }
+
+    /// Batch norm, ReLU and a 1 × 1 convolution of `channels`, as a sum over their pieces.
+    pub fn project(
+        &self,
+        pass: &mut Pass,
+        name: &str,
+        channels: &[usize],
+        filters: i64,
+    ) -> Torch<Tensor> {
+        let mut places = vec![Vec::new(); self.pieces.len()];
+        let mut count = 0;
+        for &index in channels {
+            let width = self.pieces[index].width;
+            places[index].extend(count..count + width);
+            count += width;
+        }
+        let norm = pass.norm(&format!("{name}.norm"), count)?;
+        let (scale, shift) = self.scale_and_shift(norm, pass.momentum, channels)?;
+        let first = &self.pieces[0].values;
+        let (weight, bias) =
+            pass.affine(&format!("{name}.conv"), first, &[filters, count, 1, 1])?;
+
+        // Sorted by piece, the parameters of all copies of one are neighbours.
+        let order = pass.weights.indices(name, || places.concat())?;
+        let sizes = Vec::from_iter(places.iter().map(|places| places.len() as i64));
+        let by_piece = |tensor: Tensor| {
+            tensor
+                .f_to_kind(first.f_kind()?)?
+                .f_index_select(0, &order)?
+                .f_split_with_sizes(&sizes, 0)
+        };
+        let (scales, shifts) = (by_piece(scale)?, by_piece(shift)?);
+        let weights = by_piece(weight.f_view([filters, count])?.f_transpose(0, 1)?)?;
+
+        let (batch, _, height, width) = first.size4()?;
+        let pixels = batch * height * width;
+        let mut sum = bias.f_repeat([pixels, 1])?;
+        for (index, piece) in self.pieces.iter().enumerate().filter(|&(index, _)| sizes[index] > 0)
+        {
+            let x = piece.batch.as_ref().map_or(&piece.values, |batch| &batch.values);
+            let x = x.f_permute([0, 2, 3, 1])?.f_reshape([pixels, 1, piece.width])?;
+            let by_copy = |tensor: &Tensor| tensor.f_view([-1, piece.width]);
+            let mut copies = by_copy(&shifts[index])?.f_addcmul(&x, &by_copy(&scales[index])?)?;
+            sum = sum.f_addmm_(&copies.f_relu_()?.f_view([pixels, -1])?, &weights[index])?;
+        }
+        sum.f_view([batch, height, width, filters])?.f_permute([0, 3, 1, 2])
+    }
+
+    /// What is left of a batch norm. In training the pieces are standardized already, and the
+    /// running statistics move toward theirs. Otherwise those go into the scale and the shift.
+    fn scale_and_shift(
+        &self,
+        Norm { scale, shift, mut statistics }: Norm,
+        momentum: Option<f64>,
+        channels: &[usize],
+    ) -> Torch<(Tensor, Tensor)> {
+        let Some(momentum) = momentum else {
+            let [mean, variance] = statistics;
+            let scale = scale.f_mul(&variance.f_add_scalar(NORM_EPSILON)?.f_rsqrt()?)?;
+            let shift = shift.f_sub(&mean.f_mul(&scale)?)?;
+            return Ok((scale, shift));
+        };
+        for (which, running) in statistics.iter_mut().enumerate() {
+            let batches = channels.iter().flat_map(|&index| &self.pieces[index].batch);
+            let present = Vec::from_iter(batches.map(|batch| &batch.statistics[which]));
+            let _ = running.f_lerp_(&Tensor::f_cat(&present, 0)?, momentum)?;
+        }
+        Ok((scale, shift))
+    }
+}
