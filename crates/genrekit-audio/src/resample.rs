@@ -7,7 +7,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use genrekit_core::{Result, Signal, check_rate};
+use genrekit_core::{Result, Signal, check_rate, with_huge_pages};
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -24,7 +24,8 @@ pub fn resample(signal: &Signal, sample_rate: u32) -> Result<Signal> {
         return Ok(signal.clone());
     }
     let mut resampler = Resampler::new(signal.sample_rate, sample_rate)?;
-    let mut samples = Vec::with_capacity(resampler.output_length(signal.samples.len() as u64));
+    let length = resampler.output_length(signal.samples.len() as u64);
+    let mut samples = with_huge_pages(Vec::with_capacity(length));
     resampler.push(&signal.samples, &mut samples);
     resampler.finish(&mut samples);
     Ok(Signal { samples, sample_rate })

@@ -26,6 +26,7 @@ mod error;
 #[cfg(feature = "files")]
 pub mod files;
 mod layout;
+mod memory;
 mod names;
 pub mod parallel;
 pub mod probability;
@@ -42,6 +43,8 @@ mod windows;
 pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use error::{Error, Result};
 pub use layout::Layout;
+#[doc(hidden)]
+pub use memory::with_huge_pages;
 pub use names::{fold_name, without_segment_number};
 pub use ndarray;
 #[cfg(feature = "settings")]

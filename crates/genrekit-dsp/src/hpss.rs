@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use genrekit_core::Result;
+use genrekit_core::{Result, with_huge_pages};
 use ndarray::Array1;
 
 use crate::framing::Span;
@@ -36,7 +36,8 @@ pub struct Separated {
 /// ```
 pub fn hpss(samples: &[f32], stft: &Stft) -> Result<Separated> {
     let mut separator = Separator::new(stft)?;
-    let [mut harmonic, mut percussive] = [(); 2].map(|()| Vec::with_capacity(samples.len()));
+    let [mut harmonic, mut percussive] =
+        [(); 2].map(|()| with_huge_pages(Vec::with_capacity(samples.len())));
     let mut emit = |h: &[f32], p: &[f32]| {
         harmonic.extend_from_slice(h);
         percussive.extend_from_slice(p);

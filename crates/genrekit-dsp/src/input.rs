@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::framing::put_columns;
@@ -100,7 +100,9 @@ impl Stft {
         height: usize,
         mut compute: impl FnMut(&[Row], &mut [Row]),
     ) -> Result<Array2<f32>> {
-        let mut array = Array2::zeros((height, self.frame_count(input)?));
+        let frames = self.frame_count(input)?;
+        let zeros = with_huge_pages(vec![0.0; height * frames]);
+        let mut array = Array2::from_shape_vec((height, frames), zeros).expect("the sizes agree");
         let mut rows = vec![Row::ZERO; height];
         self.for_each_block(input, |frames, power| {
             compute(power, &mut rows);
@@ -122,8 +124,7 @@ impl Stft {
 /// Keeps a signal's blocks for a second pass, unless it is too long and must be computed again.
 #[derive(Default)]
 pub(crate) struct BlockCache {
-    /// One vector each, since aligned memory cannot grow in place. They outlive `clear`.
-    blocks: Vec<Vec<Row>>,
+    rows: Vec<Row>,
     frames: usize,
     overflowed: bool,
 }
@@ -133,17 +134,21 @@ impl BlockCache {
     const MAX_ROWS: usize = 1 << 20;
 
     pub fn clear(&mut self) {
+        self.rows.clear();
         self.overflowed = false;
     }
 
     pub fn push(&mut self, frames: &Range<usize>, block: &[Row]) {
-        let index = frames.start / LANES;
-        self.overflowed |= (index + 1) * block.len() > Self::MAX_ROWS;
+        self.overflowed |= self.rows.len() + block.len() > Self::MAX_ROWS;
         if !self.overflowed {
-            match self.blocks.get_mut(index) {
-                Some(old) => block.clone_into(old),
-                None => self.blocks.push(block.to_vec()),
+            if self.rows.len() + block.len() > self.rows.capacity() {
+                // Aligned memory cannot grow in place, so it grows seldom: a clip, then a song.
+                let room = if self.rows.is_empty() { Self::MAX_ROWS / 8 } else { Self::MAX_ROWS };
+                let old =
+                    std::mem::replace(&mut self.rows, with_huge_pages(Vec::with_capacity(room)));
+                self.rows.extend_from_slice(&old);
             }
+            self.rows.extend_from_slice(block);
             self.frames = frames.end;
         }
     }
@@ -152,7 +157,8 @@ impl BlockCache {
     #[must_use]
     pub fn replay(&self, mut visit: impl FnMut(Range<usize>, &[Row])) -> bool {
         if !self.overflowed {
-            for (first, block) in (0..self.frames).step_by(LANES).zip(&self.blocks) {
+            let blocks = self.rows.chunks_exact(self.rows.len() / self.frames.div_ceil(LANES));
+            for (first, block) in (0..self.frames).step_by(LANES).zip(blocks) {
                 visit(first..self.frames.min(first + LANES), block);
             }
         }

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::{Array1, ArrayView2, Axis};
 use num_complex::Complex32;
 
@@ -21,7 +21,8 @@ impl Stft {
         let (framing, frames) = (self.framing(), self.check_shape(spectrogram.dim())?);
         let mut adder = OverlapAdd::new(self)?;
         let mut spectrum = self.empty_spectrum();
-        let mut padded = Vec::with_capacity(framing.extent(frames).max(framing.pad() + length));
+        let room = framing.extent(frames).max(framing.pad() + length);
+        let mut padded = with_huge_pages(Vec::with_capacity(room));
         for (index, block) in spectrogram.axis_chunks_iter(Axis(1), LANES).enumerate() {
             for (frame, column) in block.columns().into_iter().enumerate() {
                 let (re, im) = parts_mut(&mut spectrum);

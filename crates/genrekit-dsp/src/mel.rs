@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::decibels::DecibelScale;
 use crate::filter_bank::FilterBank;
-use crate::input::{BlockCache, Input};
-use crate::simd::Row;
+use crate::input::Input;
+use crate::simd::{LANES, Row};
 use crate::stft::Stft;
 
 /// The most bands in a mel filter bank.
@@ -142,26 +142,19 @@ impl Mel {
         input: Input,
         mut visit: impl FnMut(Range<usize>, &[Row]),
     ) -> Result<()> {
-        let (mut scale, mut cache) = (DecibelScale::default(), BlockCache::default());
+        let (frames, mut scale) = (self.stft.frame_count(input)?, DecibelScale::default());
+        let mut blocks = with_huge_pages(Vec::with_capacity(frames.div_ceil(LANES) * self.bands()));
         let mut bands = vec![Row::ZERO; self.bands()];
-        self.stft.for_each_block(input, |frames, power| {
+        self.stft.for_each_block(input, |_, power| {
             self.bank.apply(power, &mut bands);
             scale.observe(&bands);
-            cache.push(&frames, &bands);
+            blocks.extend_from_slice(&bands);
         })?;
-        let mut decibels = bands.clone();
-        let mut convert = |frames, bands: &[Row]| {
-            decibels.copy_from_slice(bands);
-            scale.convert(&mut decibels);
-            visit(frames, &decibels);
-        };
-        if cache.replay(&mut convert) {
-            return Ok(());
+        for (first, block) in (0..).step_by(LANES).zip(blocks.chunks_exact_mut(self.bands())) {
+            scale.convert(block);
+            visit(first..frames.min(first + LANES), block);
         }
-        self.stft.for_each_block(input, |frames, power| {
-            self.bank.apply(power, &mut bands);
-            convert(frames, &bands);
-        })
+        Ok(())
     }
 }
 

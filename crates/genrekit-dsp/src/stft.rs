@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::{Array1, Array2};
 use num_complex::Complex32;
 
@@ -81,7 +81,7 @@ impl Stft {
     /// The complex spectrogram, shaped `(bins, frames)`.
     pub fn forward(&self, samples: &[f32]) -> Result<Array2<Complex32>> {
         let (bins, frames) = (self.bins(), self.framing.frame_count(samples.len())?);
-        let mut values = Vec::with_capacity(frames * bins);
+        let mut values = with_huge_pages(Vec::with_capacity(frames * bins));
         let (mut buffers, mut spectrum) = (self.fft.buffers(), self.empty_spectrum());
         self.framing.for_each_span(samples, |span| {
             for start in (0..span.frames.len()).map(|frame| frame * self.framing.hop_length) {
