@@ -47,6 +47,17 @@ def lengths(bench: Path, program: Path, kernels: list[str], music: Path, folder:
         row(name, *map(milliseconds, found), f"{found[-1] / found[-2]:.1f}")
 
 
+def tables(program: Path, paths: dict[int, Path]) -> None:
+    """`evaluate` on one split, from start to exit. The two slow learners do a tenth of their work."""
+    header("`evaluate --holdout 0.2`", *(f"{size:,} rows" for size in paths), "Peak memory")
+    reduced = {"forest": "trees=100", "mlp": "max_iterations=20"}
+    for name in ("logistic", "knn", "svm", "forest", "mlp", "tree", "bayes"):
+        words = f"{name} --set {reduced[name]}" if name in reduced else name
+        options = f"--holdout 0.2 --independent-rows --jobs 1 --learner {words}".split()
+        runs = [measure([str(program), "evaluate", str(path), *options]) for path in paths.values()]
+        row(f"`{words}`", *(milliseconds(seconds) for seconds, _ in runs), runs[-1][1])
+
+
 def levels(bench: Path, kernels: list[str], clip: Path) -> None:
     workers = {}
     for wanted in ("avx512", "avx2", "sse4.2", "sse2"):

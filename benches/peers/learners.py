@@ -11,11 +11,13 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 RUNS = 5
 # No further run of a learner starts after this many seconds.
@@ -30,6 +32,8 @@ def peers(seed: int) -> dict[str, Any]:
         "svm, calibrated": CalibratedClassifierCV(SVC(), method="temperature", ensemble=False),
         "forest": RandomForestClassifier(1000, max_depth=10, random_state=seed),
         "mlp": MLPClassifier((5000, 10), alpha=1e-5, solver="lbfgs", random_state=seed),
+        "tree": DecisionTreeClassifier(random_state=seed),
+        "bayes": GaussianNB(),
     }
 
 

@@ -22,7 +22,7 @@ import torch
 from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
-PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "learners", "networks"]
+PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "tables", "learners", "networks"]
 
 
 def build(*target: str) -> Path:
@@ -69,6 +69,11 @@ def main() -> None:
         if "growth" in options.only:
             growth.lengths(bench, program, kernels, options.music, folder)
             growth.memory(program, options.music, folder)
+        if "tables" in options.only:
+            paths = {size: folder / f"{size}.csv" for size in (200, 1000, 10_000, 100_000)}
+            for size, path in paths.items():
+                learners.resize(table, size).to_csv(path, index=False, float_format="%.8g")
+            growth.tables(program, paths)
         if "learners" in options.only:
             learners.compare(ours, table, options.rows, options.learner, folder)
         if options.agreement:

@@ -86,7 +86,7 @@ fn an_absent_class_is_never_first_and_a_lone_class_is_refused() {
 #[test]
 fn one_track_a_genre_is_enough() {
     let data = blobs(1, noise);
-    for recipe in recipes().filter(|recipe| !["bayes", "tree"].contains(&recipe.learner.name())) {
+    for recipe in recipes() {
         let probabilities = recipe.fit(&data, 0).unwrap().probabilities(data.rows()).unwrap();
         assert_eq!(firsts(&probabilities), [0, 1, 2], "{recipe:?}");
     }

@@ -11,42 +11,10 @@ use serde::{Deserialize, Serialize};
 use smartcore::api::{Predictor, SupervisedEstimator};
 use smartcore::error::Failed;
 use smartcore::linalg::basic::matrix::DenseMatrix;
-use smartcore::naive_bayes::gaussian::{GaussianNB, GaussianNBParameters};
-use smartcore::tree::decision_tree_classifier::{
-    DecisionTreeClassifier, DecisionTreeClassifierParameters,
-};
 
 use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
-type Matrix = DenseMatrix<f64>;
-
-/// smartcore's decision tree.
-pub type DecisionTree =
-    Smartcore<DecisionTreeClassifier<f64, u32, Matrix, Vec<u32>>, DecisionTreeClassifierParameters>;
-
-/// smartcore's Gaussian naive Bayes. It refuses a column that is constant within a genre, since
-/// smartcore would never predict that genre.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct NaiveBayes {}
-
-impl Settings for NaiveBayes {}
-
-impl Learner for NaiveBayes {
-    type Classifier = SmartcoreModel<GaussianNB<f64, u32, Matrix, Vec<u32>>>;
-
-    fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
-        let fitted: Self::Classifier =
-            Smartcore::new(GaussianNBParameters::default()).fit(data, seed)?;
-        for (&class, variances) in fitted.model.classes().iter().zip(fitted.model.var()) {
-            if let Some(column) = variances.iter().position(|&variance| variance < 1e-14) {
-                let (column, label) = (&data.columns()[column], &data.labels()[class as usize]);
-                let cause = format!("naive Bayes needs {column} to vary within {label:?}");
-                return Err(Error::Unsuitable(cause));
-            }
-        }
-        Ok(fitted)
-    }
-}
+pub(super) type Matrix = DenseMatrix<f64>;
 
 /// Fits the smartcore classifier `M` with the parameters `P`, which also hold any seed.
 ///
@@ -140,6 +108,28 @@ impl<M: Predictor<Matrix, Vec<u32>> + Send + Sync> Classifier for SmartcoreModel
             }
         }
         from_weights(votes)
+    }
+}
+
+/// A model that this crate or smartcore has fitted.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum OwnOrSmartcore<C, M> {
+    /// smartcore's.
+    Smartcore(SmartcoreModel<M>),
+    /// This crate's.
+    Own(C),
+}
+
+impl<C: Classifier, M> Classifier for OwnOrSmartcore<C, M>
+where
+    SmartcoreModel<M>: Classifier,
+{
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        match self {
+            Self::Smartcore(model) => model.probabilities(rows),
+            Self::Own(model) => model.probabilities(rows),
+        }
     }
 }
 

@@ -64,19 +64,27 @@ impl Learner for Forest {
 
     fn fit(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
         self.check()?;
+        let limits = Limits {
+            depth: self.max_depth.unwrap_or(usize::MAX),
+            split: 2,
+            leaf: self.min_leaf,
+            columns: self.max_features.unwrap_or(data.layout().width().isqrt()),
+            bootstrap: true,
+        };
+        ForestModel::grow(data, &limits, self.trees, seed)
+    }
+}
+
+impl ForestModel {
+    pub(super) fn grow(data: &Dataset, limits: &Limits, trees: usize, seed: u64) -> Result<Self> {
         data.check_learnable()?;
         let (width, classes) = (data.layout().width(), data.labels().len());
         check_range("number of genres", classes, 2, u16::MAX.into())?;
-        let limits = Limits {
-            depth: self.max_depth.unwrap_or(usize::MAX),
-            leaf: self.min_leaf,
-            columns: self.max_features.unwrap_or(width.isqrt()),
-        };
         let ranked = Ranked::new(data);
         let (mut roots, mut columns, mut thresholds, mut links) = (vec![], vec![], vec![], vec![]);
         let mut leaves = Array2::eye(classes);
-        let grow = |&tree: &u64| ranked.grow(&limits, seed, tree);
-        let Ok(()) = parallel::for_each(&Vec::from_iter(0..self.trees as u64), grow, |_, nodes| {
+        let grow = |&tree: &u64| ranked.grow(limits, seed, tree);
+        let Ok(()) = parallel::for_each(&Vec::from_iter(0..trees as u64), grow, |_, nodes| {
             let root = links.len();
             roots.push(root as u32);
             for node in nodes {
@@ -95,11 +103,9 @@ impl Learner for Forest {
             Ok::<(), Infallible>(())
         });
         let (roots, columns, thresholds) = (roots.into(), columns.into(), thresholds.into());
-        Ok(ForestModel { width, roots, columns, thresholds, links: links.into(), leaves })
+        Ok(Self { width, roots, columns, thresholds, links: links.into(), leaves })
     }
-}
 
-impl ForestModel {
     /// Adds each tree's shares to each row's, or returns `None` at a link that leads nowhere.
     fn add_votes(&self, rows: &[f32], mut votes: ArrayViewMut2<f32>) -> Option<()> {
         let (columns, links) = (self.columns.as_slice()?, self.links.as_slice()?);

@@ -1,6 +1,8 @@
 //! The learners, and the list by which they are chosen by name and saved.
 
 mod adapter;
+mod bayes;
+mod decision_tree;
 mod forest;
 mod knn;
 mod logistic;
@@ -14,7 +16,9 @@ mod tree;
 
 use std::str::FromStr;
 
-pub use adapter::{DecisionTree, NaiveBayes, Smartcore, SmartcoreModel};
+pub use adapter::{OwnOrSmartcore, Smartcore, SmartcoreModel};
+pub use bayes::{BayesModel, NaiveBayes};
+pub use decision_tree::DecisionTree;
 pub use forest::{Forest, ForestModel};
 use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings};
 pub use knn::{Knn, KnnModel};

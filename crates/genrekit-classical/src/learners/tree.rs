@@ -1,4 +1,4 @@
-//! Grows one decision tree of a forest, by Gini impurity.
+//! Grows one decision tree, by Gini impurity.
 
 use std::ops::Range;
 
@@ -19,11 +19,16 @@ struct Column {
     values: Vec<f32>,
 }
 
-/// How far a tree may grow, and how many columns each split tries.
+/// How far a tree may grow, and what it sees.
 pub(super) struct Limits {
     pub depth: usize,
+    /// The fewest rows that are split, and the fewest in a leaf.
+    pub split: u32,
     pub leaf: u32,
+    /// The columns that each split tries.
     pub columns: usize,
+    /// Whether rows are drawn with replacement, or each taken once.
+    pub bootstrap: bool,
 }
 
 pub(super) enum Node {
@@ -76,11 +81,11 @@ impl<'a> Ranked<'a> {
         Self { classes: data.classes(), class_count: data.labels().len(), columns }
     }
 
-    /// Grows tree number `stream` on a bootstrap sample. Its root comes first.
+    /// Grows tree number `stream`. Its root comes first.
     pub fn grow(&self, limits: &Limits, seed: u64, stream: u64) -> Vec<Node> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(stream);
-        let mut draws = self.bootstrap(&mut random);
+        let mut draws = self.draw(limits.bootstrap, &mut random);
         let mut search = Search::new(self.class_count);
         let mut columns: Vec<usize> = (0..self.columns.len()).collect();
         let mut totals = vec![0; self.class_count];
@@ -100,7 +105,8 @@ impl<'a> Ranked<'a> {
             }
             // Columns are drawn without replacement, past the limit only while none can be cut.
             let mut best = None;
-            for tried in 0..if depth < limits.depth { columns.len() } else { 0 } {
+            let may_split = depth < limits.depth && size >= limits.split;
+            for tried in 0..if may_split { columns.len() } else { 0 } {
                 if tried >= limits.columns && best.is_some() {
                     break;
                 }
@@ -124,10 +130,12 @@ impl<'a> Ranked<'a> {
         nodes
     }
 
-    fn bootstrap(&self, random: &mut ChaCha8Rng) -> Vec<Draw> {
+    fn draw(&self, bootstrap: bool, random: &mut ChaCha8Rng) -> Vec<Draw> {
         let count = self.classes.len() as u32;
-        let mut weights = vec![0; self.classes.len()];
-        (0..count).for_each(|_| weights[random.random_range(0..count) as usize] += 1);
+        let mut weights = vec![u16::from(!bootstrap); self.classes.len()];
+        if bootstrap {
+            (0..count).for_each(|_| weights[random.random_range(0..count) as usize] += 1);
+        }
         let draws = (0..count).zip(self.classes).zip(weights);
         let draws = draws.map(|((key, &class), weight)| Draw { key, class: class as u16, weight });
         draws.filter(|draw| draw.weight > 0).collect()
