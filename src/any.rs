@@ -12,8 +12,10 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::CLIP_SECONDS;
+use crate::head::EncoderHead;
 
-const NETWORKS: [&str; 3] = ["cnn", "bbnn", "reduction-dense"];
+const NETWORKS: [&str; 4] = ["cnn", "bbnn", "reduction-dense", "compact"];
+const ENCODER: &str = "encoder";
 
 /// Any learner that the command line knows. It parses from its name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ const NETWORKS: [&str; 3] = ["cnn", "bbnn", "reduction-dense"];
 pub enum AnyMethod {
     /// A classical learner with its steps.
     Classical(Recipe),
+    /// Logistic regression, for data that was read with [an encoder](crate::CorpusOptions::encoder).
+    Encoder(Recipe<EncoderHead>),
     /// A network.
     #[cfg(feature = "nn")]
     Network(Network),
@@ -52,9 +56,9 @@ fn refuse<S: serde::Serializer>(_: &serde::de::IgnoredAny, _: S) -> Result<S::Ok
 }
 
 #[cfg(not(feature = "nn"))]
-fn no_networks() -> Error {
+pub(crate) fn no_networks() -> Error {
     let how = "in genrekit's repository, `cargo xtask install` makes one that has them";
-    Error::Unsupported(format!("this build has no networks (the `nn` feature); {how}"))
+    Error::Unsupported(format!("this build has no networks or encoders (the `nn` feature); {how}"))
 }
 
 /// A kind of image for a network to learn from. It parses from `stft`, `mel` or `mfcc`.
@@ -93,24 +97,32 @@ impl Input {
 }
 
 impl AnyMethod {
-    /// The name of each. The networks are listed in any build, but parse only with `nn`.
+    /// The name of each. The networks and `encoder` are listed in any build, but parse only
+    /// with `nn`.
     pub fn names() -> Vec<&'static str> {
-        [AnyLearner::NAMES, &NETWORKS].concat()
+        [AnyLearner::NAMES, &NETWORKS, &[ENCODER]].concat()
     }
 
     /// The name that it parses from.
     pub fn name(&self) -> &str {
         match self {
             Self::Classical(recipe) => recipe.learner.name(),
+            Self::Encoder(_) => ENCODER,
             #[cfg(feature = "nn")]
             Self::Network(network) => &network.learner,
         }
     }
 
-    /// For a network, the slices that it learns from: by default its paper's, over 30 seconds.
+    /// Whether it is a network, which learns from slices and reports its own progress.
+    pub fn is_network(&self) -> bool {
+        NETWORKS.contains(&self.name())
+    }
+
+    /// For a network, the slices that it learns from: by default its own kind, over 30 seconds.
     pub fn slices(&self, input: Option<Input>, window_seconds: Option<f64>) -> Option<SliceRecipe> {
         let kind = match (self.name(), input) {
-            (name, _) if !NETWORKS.contains(&name) => return None,
+            _ if !self.is_network() => return None,
+            ("compact", None | Some(Input::Mel)) => Kind::COMPACT_MEL,
             ("cnn", None | Some(Input::Mel)) => Kind::CNN_MEL,
             ("bbnn", None) => Kind::BBNN_MEL,
             (_, input) => input.unwrap_or(Input::Stft).kind(),
@@ -128,7 +140,7 @@ impl AnyMethod {
         progress: impl Fn(f64) + Send + Sync + 'static,
     ) -> Result<Option<String>> {
         match self {
-            Self::Classical(_) => Ok(None),
+            Self::Classical(_) | Self::Encoder(_) => Ok(None),
             #[cfg(feature = "nn")]
             Self::Network(network) => {
                 if device != "auto" {
@@ -147,9 +159,13 @@ impl FromStr for AnyMethod {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        if NETWORKS.contains(&name.trim().to_lowercase().as_str()) {
+        let word = name.trim().to_lowercase();
+        if word == ENCODER || NETWORKS.contains(&word.as_str()) {
             #[cfg(feature = "nn")]
-            return name.parse().map(Self::Network);
+            return match word.as_str() {
+                ENCODER => Ok(Self::Encoder(EncoderHead::recipe())),
+                network => network.parse().map(Self::Network),
+            };
             #[cfg(not(feature = "nn"))]
             return Err(no_networks());
         }
@@ -164,6 +180,7 @@ impl Settings for AnyMethod {
     fn check(&self) -> Result<()> {
         match self {
             Self::Classical(recipe) => recipe.check(),
+            Self::Encoder(recipe) => recipe.check(),
             #[cfg(feature = "nn")]
             Self::Network(network) => network.check(),
         }
@@ -176,13 +193,14 @@ impl Learner for AnyMethod {
     fn fit(&self, data: &Dataset, seed: u64) -> Result<AnyModel> {
         Ok(match self {
             Self::Classical(recipe) => AnyModel::Classical(recipe.fit(data, seed)?.into()),
+            Self::Encoder(recipe) => AnyModel::Classical(recipe.fit(data, seed)?.into()),
             #[cfg(feature = "nn")]
             Self::Network(network) => AnyModel::Network(network.fit(data, seed)?.into()),
         })
     }
 
     fn runs_alone(&self) -> bool {
-        !matches!(self, Self::Classical(_))
+        self.is_network()
     }
 }
 

@@ -1,6 +1,5 @@
 //! From audio to its likeliest genres.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use genrekit_audio::{Decoder, resample};
@@ -10,7 +9,7 @@ use ndarray::Axis;
 use serde::Serialize;
 
 use crate::batch::{self, Player, Sink};
-use crate::listen::{Reason, listen};
+use crate::listen::{Reason, listen, places_of_columns};
 use crate::model::Model;
 
 /// A genre with its probability.
@@ -76,8 +75,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
 
     /// Where each of the model's columns stands in the front end's rows. Images are taken whole.
     fn front_end_columns(&self) -> Result<Vec<usize>> {
-        let known: HashMap<String, usize> =
-            self.front_end().layout().columns().iter().cloned().zip(0..).collect();
+        let known = places_of_columns(self.front_end());
         let position = |name: &String| {
             known.get(name).copied().ok_or_else(|| {
                 Error::Unsuitable(format!(

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use genrekit_core::{Dataset, Error, FrontEnd, Result, SILENCE_RMS, Track};
 use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
-use genrekit_dsp::{Framing, feature_names};
+use genrekit_dsp::Framing;
 use genrekit_spectrogram::SliceRecipe;
 use ndarray::Axis;
 
 use crate::batch::{self, Player, Sink};
-use crate::front_end::AnyFrontEnd;
-use crate::listen::listen;
+use crate::front_end::{AnyFrontEnd, EncoderOptions};
+use crate::listen::{listen, places_of_columns};
 
 /// The length of a GTZAN or FMA clip.
 pub(crate) const CLIP_SECONDS: f64 = 30.0;
@@ -26,6 +26,8 @@ pub struct CorpusOptions {
     pub segment_seconds: Option<f64>,
     /// Spectrogram slices in place of the 57 features. It needs audio, and has its own window.
     pub slices: Option<SliceRecipe>,
+    /// An encoder's embeddings in place of the 57 features. A table must hold just those.
+    pub encoder: Option<EncoderOptions>,
     /// Keeps only the first so many examples of each file. Classifying still uses all of a song.
     pub examples_per_track: Option<NonZeroUsize>,
     /// A list of each track's artist: see [`Artists`].
@@ -34,6 +36,17 @@ pub struct CorpusOptions {
     pub subset: Option<FmaSubset>,
     /// How to read a table.
     pub table: TableOptions,
+}
+
+impl CorpusOptions {
+    fn front_end(&self, seconds: f64) -> Result<AnyFrontEnd> {
+        match (self.slices, &self.encoder) {
+            (Some(_), Some(_)) => Err(Error::parameter("encoder", "it takes audio, not slices")),
+            (Some(recipe), None) => AnyFrontEnd::slices(recipe),
+            (None, Some(encoder)) => AnyFrontEnd::encoder(encoder, seconds),
+            (None, None) => AnyFrontEnd::features(seconds),
+        }
+    }
 }
 
 /// Labelled examples, with the front end that makes more like them from audio.
@@ -77,19 +90,15 @@ impl Corpus {
                     path.metadata().map_or_else(Error::from, |_| Error::Unsuitable(cause.into()));
                 return Err(error.in_file(path));
             }
-            let mut corpus =
-                Self::from_table(Table::read(path, &options.table)?, options.segment_seconds)
-                    .map_err(|error| error.in_file(path))?;
+            let corpus = Self::tabulated(Table::read(path, &options.table)?, options);
+            let mut corpus = corpus.map_err(|error| error.in_file(path))?;
             name_artists(corpus.data.tracks_mut())?;
             return Ok(corpus);
         }
         if options.table.group.is_some() || !options.table.ignore.is_empty() {
             return Err(Error::parameter("column", "a folder of audio has no columns to name"));
         }
-        let front_end = match options.slices {
-            Some(recipe) => AnyFrontEnd::slices(recipe)?,
-            None => AnyFrontEnd::features(options.segment_seconds.unwrap_or(CLIP_SECONDS))?,
-        };
+        let front_end = options.front_end(options.segment_seconds.unwrap_or(CLIP_SECONDS))?;
         let mut collection = match options.subset {
             Some(subset) => Collection::fma(path, Some(subset))?,
             None => Collection::open(path)?,
@@ -104,12 +113,21 @@ impl Corpus {
     /// Takes a table's rows as audio would have given them: in the same column order, and without
     /// silence. `segment_seconds` is as in [`CorpusOptions`].
     pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
-        let front_end = AnyFrontEnd::features(row_seconds(&table, segment_seconds)?)?;
+        Self::tabulated(table, &CorpusOptions { segment_seconds, ..CorpusOptions::default() })
+    }
+
+    fn tabulated(table: Table, options: &CorpusOptions) -> Result<Self> {
+        let front_end = options.front_end(row_seconds(&table, options.segment_seconds)?)?;
         let Table { data, mut notes, .. } = table;
         let names = data.columns();
+        let places = places_of_columns(&front_end);
+        if options.encoder.is_some() && !names.iter().any(|name| places.contains_key(name)) {
+            return Err(Error::Unsuitable(
+                "the table does not hold this encoder's embeddings".into(),
+            ));
+        }
         let mut order = Vec::from_iter(0..names.len());
-        let place =
-            |name| feature_names().iter().position(|known| known == name).unwrap_or(usize::MAX);
+        let place = |name| places.get(name).copied().unwrap_or(usize::MAX);
         order.sort_by_key(|&column| (place(&names[column]), &names[column]));
 
         // A level that is ever negative has been standardized, and tells nothing of silence.

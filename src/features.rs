@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_core::{Error, FrontEnd, Result};
+use genrekit_core::{Error, Examples, FrontEnd, Result};
 use genrekit_data::{AudioFile, TableWriter, segment_name};
 use genrekit_dsp::{FeatureFrontEnd, Features, feature_names};
 
 use crate::batch::{self, Player, Sink};
-use crate::listen::for_each_window;
+use crate::corpus::CLIP_SECONDS;
+use crate::front_end::{AnyFrontEnd, EncoderOptions};
+use crate::listen::{for_each_window, listen};
 
 /// The features of a file, or of one segment of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,30 +22,43 @@ pub struct FeatureRow {
     pub features: Features,
 }
 
-/// Computes the 57 features of files, with librosa's settings.
+/// Computes the 57 features of files, with librosa's settings, or writes an encoder's embeddings.
 #[derive(Clone, Debug)]
 pub struct FeatureTable {
     front_end: FeatureFrontEnd,
     is_segmented: bool,
+    embedder: Option<AnyFrontEnd>,
 }
 
 impl FeatureTable {
     /// Whether a file that starts with `head`, at least 1024 bytes of it, has just the columns
-    /// that [`FeatureTable::write`] gives.
+    /// that [`FeatureTable::write`] gives, for the 57 features or any encoder.
     pub fn is_header(head: &[u8]) -> bool {
         let mut header = Vec::new();
-        TableWriter::new(&mut header, feature_names()).map(drop).is_ok()
-            && head.starts_with(&header)
+        let after_hash = head.strip_prefix(b"filename,length,").and_then(|rest| rest.get(8..));
+        after_hash.is_some_and(|rest| rest.starts_with(b"_layer0_mean0,"))
+            || TableWriter::new(&mut header, feature_names()).map(drop).is_ok()
+                && head.starts_with(&header)
     }
 
     /// One row for each file or, with `segment_seconds`, for each window of that length. Silent
     /// windows keep their rows.
     pub fn new(segment_seconds: Option<f64>) -> Result<Self> {
-        let front_end = FeatureFrontEnd::new(segment_seconds.unwrap_or(30.0))?;
-        Ok(Self { front_end, is_segmented: segment_seconds.is_some() })
+        let front_end = FeatureFrontEnd::new(segment_seconds.unwrap_or(CLIP_SECONDS))?;
+        Ok(Self { front_end, is_segmented: segment_seconds.is_some(), embedder: None })
     }
 
-    /// The rows of one file. Errors name it.
+    /// A table that [writes](FeatureTable::write) an encoder's embedding of each window that is
+    /// not silent. Windows are 30 seconds long by default.
+    pub fn of_encoder(options: &EncoderOptions, segment_seconds: Option<f64>) -> Result<Self> {
+        let seconds = segment_seconds.unwrap_or(CLIP_SECONDS);
+        Ok(Self {
+            embedder: Some(AnyFrontEnd::encoder(options, seconds)?),
+            ..Self::new(Some(seconds))?
+        })
+    }
+
+    /// The 57 features of one file. Errors name it.
     pub fn rows(&self, path: impl AsRef<Path>) -> Result<Vec<FeatureRow>> {
         self.rows_with(path.as_ref(), &Player::alone())
     }
@@ -58,18 +73,43 @@ impl FeatureTable {
         progress: impl Fn(f64) + Sync,
         mut skip: impl FnMut(Error),
     ) -> Result<usize> {
-        let (mut table, mut count) = (TableWriter::new(out, feature_names())?, 0);
-        let work = |file: &AudioFile, player: &Player| self.rows_with(&file.path, player);
+        let (mut table, mut count) = (TableWriter::new(out, &self.columns())?, 0);
+        let work = |file: &AudioFile, player: &Player| self.values(&file.path, player);
         batch::run(files, progress, work, |file, rows| {
             let rows = rows.map_err(&mut skip).unwrap_or_default();
             count += rows.len();
-            rows.iter().enumerate().try_for_each(|(index, FeatureRow { features, .. })| {
+            rows.iter().enumerate().try_for_each(|(index, (length, values))| {
                 let segment = self.is_segmented.then(|| segment_name(&file.name, index));
                 let name = segment.as_ref().unwrap_or(&file.name);
-                table.write(name, features.length, &features.values, &file.label)
+                table.write(name, *length, values, &file.label)
             })
         })?;
         Ok(count)
+    }
+
+    fn columns(&self) -> Vec<String> {
+        self.embedder.as_ref().map_or(self.front_end.layout(), FrontEnd::layout).columns().to_vec()
+    }
+
+    /// The length and the values of each row. As in GTZAN's table, lengths count samples at
+    /// 22,050 Hz.
+    fn values(&self, path: &Path, player: &Player) -> Result<Vec<(usize, Vec<f32>)>> {
+        let Some(embedder) = &self.embedder else {
+            let rows = self.rows_with(path, player)?.into_iter();
+            return Ok(rows.map(|row| (row.features.length, row.features.values.into())).collect());
+        };
+        let (mut rows, rate) = (Vec::new(), f64::from(self.front_end.sample_rate()));
+        let play = |sink: Sink| player.play(path, embedder.sample_rate(), sink);
+        let heard = listen(embedder, play, |Examples { rows: found, spans }| {
+            let lengths =
+                spans.iter().map(|span| ((span.end - span.start) * rate).round() as usize);
+            rows.extend(lengths.zip(found.rows().into_iter().map(|row| row.to_vec())));
+            Ok(())
+        });
+        match heard.map_err(|error| error.in_file(path))? {
+            Some(reason) => Err(Error::Unsuitable(format!("no embedding: {reason}")).in_file(path)),
+            None => Ok(rows),
+        }
     }
 
     fn rows_with(&self, path: &Path, player: &Player) -> Result<Vec<FeatureRow>> {

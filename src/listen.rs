@@ -1,5 +1,6 @@
 //! From a stream of samples to examples: the one path that training and classifying share.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use genrekit_core::{Examples, FrontEnd, Result, Window, Windows};
@@ -30,6 +31,11 @@ impl Serialize for Reason {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
+}
+
+/// Where each named column stands in a front end's rows.
+pub(crate) fn places_of_columns(front_end: &impl FrontEnd) -> HashMap<String, usize> {
+    front_end.layout().columns().iter().cloned().zip(0..).collect()
 }
 
 /// Visits each window of what `play` sends at the front end's rate.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::any::AnyModel;
 use crate::corpus::Corpus;
-use crate::front_end::AnyFrontEnd;
+use crate::front_end::{AnyFrontEnd, EncoderOptions};
 
 /// A front end and a classifier that were trained together, with their labels.
 ///
@@ -59,6 +59,14 @@ impl Model {
     /// Reads a model file. Errors name it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::load_custom(path)
+    }
+
+    /// Readies a network or an encoder, and returns the device that it will use. An encoder's
+    /// weights are loaded now, from another place if `options` names one. Other models need none of
+    /// this, and return `None`.
+    pub fn prepare(&mut self, options: &EncoderOptions) -> Result<Option<String>> {
+        let network = self.classifier.use_device(options.device.as_deref().unwrap_or("auto"))?;
+        Ok(self.front_end.load(options)?.or(network))
     }
 }
 

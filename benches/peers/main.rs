@@ -32,6 +32,8 @@ fn main() -> Result<()> {
         }
         #[cfg(feature = "nn")]
         [kind, setup @ ..] if kind == "network" => networks::serve(setup),
+        #[cfg(feature = "nn")]
+        [kind, folder, clip, device] if kind == "encoder" => networks::embed(folder, clip, device),
         _ => Ok(()),
     }
 }

@@ -4,14 +4,13 @@ Run with the arguments of `serve`, this file is PyTorch's process.
 """
 
 import json
-import os
 import sys
 from itertools import product
 from pathlib import Path
 
 import networks
 import torch
-from race import Worker, header, milliseconds, peak_memory, race, row, timed
+from race import Worker, all_cores, header, milliseconds, peak_memory, race, row, timed
 
 LAYOUTS = ["contiguous_format", "channels_last"]
 
@@ -41,7 +40,7 @@ def serve(name: str, work: str, device: str, precision: str, layout_name: str) -
 
 def compare(program: Path, device: str, names: list[str]) -> None:
     """On all cores or on a GPU, beside the better of PyTorch's two memory layouts."""
-    everywhere = {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
+    everywhere = all_cores()
     kinds = [("step", "float32"), ("prediction", "float32")]
     columns = ["genrekit", "PyTorch", "Ratio"]
     if device == "cpu":

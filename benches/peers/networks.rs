@@ -1,11 +1,13 @@
-//! One network, which works on a batch of eight images for each line of input.
+//! One network or encoder, which does its work once for each line of input.
+
+use std::time::Instant;
 
 use genrekit::nn::tch::{self, Kind, Tensor};
-use genrekit::nn::{Adam, Architecture, Net, Network};
+use genrekit::nn::{Adam, Architecture, Encoder, FrontEnd, Net, Network};
 
-use crate::{Result, time};
+use crate::Result;
 
-/// `work` is `step` or `prediction`, and `precision` is `float32` or `bfloat16`.
+/// On a batch of eight images. `work` is `step` or `prediction`, and `precision` is `float32` or `bfloat16`.
 pub fn serve(setup: &[String]) -> Result<()> {
     let [name, work, device, precision, channels, height, width] = setup else {
         return Err("a network takes seven arguments".into());
@@ -21,17 +23,29 @@ pub fn serve(setup: &[String]) -> Result<()> {
     let images = Tensor::rand([8, height as i64, width as i64, channels], (kind, device));
     let (images, classes) =
         (images.permute([0, 3, 1, 2]), Tensor::arange(8, (Kind::Int64, device)));
+    repeat(|| {
+        let result = match work.as_str() {
+            "step" => adam.step(&mut net, &images, &classes, 0.01)?.0,
+            _ => tch::no_grad(|| net.forward(&images, false))?,
+        };
+        // This waits for a GPU.
+        let _ = result.to_device(tch::Device::Cpu);
+        Ok(())
+    })
+}
+
+/// From the samples of a clip to its embedding.
+pub fn embed(folder: &str, clip: &str, device: &str) -> Result<()> {
+    let encoder = Encoder::open(folder, 30.0, device.parse()?)?;
+    let signal = genrekit::audio::load(clip, encoder.sample_rate())?;
+    repeat(|| Ok(encoder.examples(&signal).map(drop)?))
+}
+
+fn repeat(mut job: impl FnMut() -> Result<()>) -> Result<()> {
     for _ in std::io::stdin().lines() {
-        let answer = time(|| {
-            let result = match work.as_str() {
-                "step" => adam.step(&mut net, &images, &classes, 0.01)?.0,
-                _ => tch::no_grad(|| net.forward(&images, false))?,
-            };
-            // This waits for a GPU.
-            let _ = result.to_device(tch::Device::Cpu);
-            Ok(Vec::new())
-        })?;
-        println!("{}", serde_json::json!(answer));
+        let start = Instant::now();
+        job()?;
+        println!("[{}, []]", start.elapsed().as_secs_f64());
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 """Times genrekit and its peers in turns, so that both meet the same machine."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -30,6 +31,11 @@ class Worker:
 
     def contender(self, *job: object) -> Contender:
         return lambda: self.run(*job)[0]
+
+
+def all_cores() -> dict[str, str]:
+    """The environment, without what holds libraries to one thread."""
+    return {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
 
 
 def peak_memory(process: subprocess.Popen[Any]) -> str:

@@ -12,6 +12,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import encoder_times
 import growth
 import learners
 import librosa
@@ -22,7 +23,7 @@ import torch
 from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
-PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "tables", "learners", "networks"]
+PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "tables", "learners", "networks", "encoders"]
 
 
 def build(*target: str) -> Path:
@@ -80,10 +81,14 @@ def main() -> None:
             spreads = table.drop(columns="label").std().to_numpy()
             signals.agreement(program, options.agreement, spreads, folder)
         ours.close()
-        if "networks" in options.only:
+        if {"networks", "encoders"} & set(options.only):
             os.environ.setdefault("LIBTORCH", str(Path(torch.__file__).parent))
-            program = build("--bench", "peers", "--features", "nn")
-            network_times.compare(program, options.device, options.network)
+            bench = build("--bench", "peers", "--features", "nn")
+        if "networks" in options.only:
+            network_times.compare(bench, options.device, options.network)
+        if "encoders" in options.only:
+            clip = ffmpeg(options.music, folder / "16k.wav", "-t 30 -ar 16000 -ac 1")
+            encoder_times.compare(bench, clip, options.device)
 
 
 if __name__ == "__main__":

@@ -2,20 +2,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit::data::{CsvWriter, find_audio};
-use genrekit::{Model, Prediction, Result};
+use genrekit::{Prediction, Result};
 use serde::Serialize;
 
 use crate::console::Console;
-use crate::training_args::DeviceArgs;
+use crate::model_args::ModelArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Audio files, or folders to search
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A file from `genrekit train` [default: the built-in model of ten genres]
-    #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
     /// The number of genres to show
     #[arg(long, value_name = "K", default_value = "3")]
     top: NonZeroUsize,
@@ -23,7 +20,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    device: DeviceArgs,
+    model: ModelArgs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -45,12 +42,7 @@ struct Line<'a> {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut model = self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)?;
-        if let Some(path) = &self.model {
-            model.check_takes_audio().map_err(|error| error.in_file(path))?;
-        }
-        let device = model.classifier_mut().use_device(&self.device.device)?;
-        self.device.announce(device, console)?;
+        let model = self.model.load(console)?;
         let paths = Vec::from_iter(find_audio(&self.paths).into_iter().map(|file| file.path));
         let header = ["path", "rank", "label", "probability", "reason", "error"];
         let csv = (self.format == Format::Csv).then(|| CsvWriter::new(console.out(), header));

@@ -6,7 +6,7 @@ use genrekit::classical::Recipe;
 use genrekit::data::SplitLists;
 use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
 use genrekit::files::write_atomically;
-use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Learner, Result};
+use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Result};
 
 use crate::console::{Console, Format, check_output};
 use crate::training_args::{DataArgs, FitArgs};
@@ -72,23 +72,29 @@ impl Args {
         let lists = self.split.as_ref().filter(|folder| *folder != Path::new("official"));
         let lists = lists.map(SplitLists::read).transpose()?;
 
-        // Neighbours that take the same input share it. Folds depend on the tracks alone.
-        let same_input =
-            |a: &AnyMethod, b: &AnyMethod| self.options(a).slices == self.options(b).slices;
-        let (mut groups, mut evaluations) = (methods.chunk_by(same_input).peekable(), Vec::new());
+        // Learners that take the same input share it. Folds depend on the tracks alone.
+        let input = |method: &AnyMethod| {
+            let CorpusOptions { slices, encoder, .. } = self.options(method, &methods);
+            (slices, encoder)
+        };
+        let mut by_input = Vec::from_iter(&methods);
+        by_input
+            .sort_by_key(|method| methods.iter().position(|other| input(other) == input(method)));
+        let mut groups = by_input.chunk_by(|a, b| input(a) == input(b)).peekable();
+        let mut evaluations = Vec::new();
         while let Some(group) = groups.next() {
-            let corpus = self.data.load(&self.options(&group[0]), console)?;
+            let corpus = self.data.load(&self.options(group[0], &methods), console)?;
             let plan = Plan::new(
                 &corpus.data,
                 self.protocol(&corpus, lists.as_ref(), console)?,
                 self.fit.seed,
             )?;
-            for method in group {
+            for &method in group {
                 let (name, bar) =
                     (method.name(), console.progress(&format!("Evaluating {}", method.name())));
                 // A network shows its own progress.
                 let progress = |share| {
-                    if !method.runs_alone() {
+                    if !method.is_network() {
                         bar(share)
                     }
                 };
@@ -99,6 +105,9 @@ impl Args {
             }
             if groups.peek().is_none() && !evaluations.is_empty() {
                 console.end_progress();
+                evaluations.sort_by_key(|done| {
+                    methods.iter().position(|method| method.name() == done.learner)
+                });
                 // Neither output may be lost to a failure of the other.
                 let written = self.write_report(&corpus, &plan, &evaluations);
                 let printed = match self.format {
@@ -112,8 +121,8 @@ impl Args {
     }
 
     /// The papers drew audio at the level that it had.
-    fn options(&self, method: &AnyMethod) -> CorpusOptions {
-        let mut options = self.fit.options(&self.data, method);
+    fn options(&self, method: &AnyMethod, all: &[AnyMethod]) -> CorpusOptions {
+        let mut options = self.fit.options(&self.data, method, all);
         if let (Some(paper), Some(slices)) = (self.protocol, &mut options.slices) {
             slices.level_free = false;
             if matches!(paper, Paper::ElAchkar) {

@@ -6,6 +6,7 @@ use genrekit::files::write_atomically;
 use genrekit::{Error, FeatureTable, Result};
 
 use crate::console::{Console, check_output};
+use crate::model_args::DeviceArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,11 +19,18 @@ pub struct Args {
     /// The CSV file to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let table = FeatureTable::new(self.segment)?;
+        let device = self.device.encoder.as_ref().map(|_| self.device.announce_encoder(console));
+        self.device.announce(device.transpose()?, console)?;
+        let table = match self.device.encoder {
+            Some(_) => FeatureTable::of_encoder(&self.device.options(), self.segment)?,
+            None => FeatureTable::new(self.segment)?,
+        };
         let write = |out: &mut dyn Write| {
             let progress = console.progress("Extracting");
             table.write(&find_audio(&self.paths), out, progress, |error| console.fail(&error))

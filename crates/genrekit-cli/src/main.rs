@@ -4,6 +4,7 @@ mod classify;
 mod console;
 mod evaluate;
 mod features;
+mod model_args;
 mod rank;
 mod spectrogram;
 mod train;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use genrekit::{AnyMethod, Classifier, Error, FrontEnd, Learner, Model, Result, is_model_header};
+use genrekit::{AnyMethod, Classifier, Error, FrontEnd, Model, Result, is_model_header};
 
 use crate::console::{Console, check_output};
 use crate::training_args::{DataArgs, FitArgs};
@@ -28,9 +28,9 @@ impl Args {
         checkpoint.as_mut_os_string().push(".checkpoint");
         let mut methods = [self.learner];
         self.fit.apply(&mut methods, Some(&checkpoint), console)?;
-        let [method] = methods;
+        let [method] = &methods;
         check_output(&self.out, "model", is_model_header)?;
-        if method.runs_alone() && checkpoint.exists() && !self.resume {
+        if method.is_network() && checkpoint.exists() && !self.resume {
             let reason = format!(
                 "{} holds an unfinished run; add --resume or remove it",
                 checkpoint.display()
@@ -38,11 +38,11 @@ impl Args {
             return Err(Error::parameter("output", reason));
         }
 
-        let corpus = self.data.load(&self.fit.options(&self.data, &method), console)?;
-        let train = || Model::train(&corpus, &method, self.fit.seed);
+        let corpus = self.data.load(&self.fit.options(&self.data, method, &methods), console)?;
+        let train = || Model::train(&corpus, method, self.fit.seed);
         // A network shows its own progress.
         let model =
-            if method.runs_alone() { train() } else { console.while_busy("Fitting", train) }?;
+            if method.is_network() { train() } else { console.while_busy("Fitting", train) }?;
         console.end_progress();
         model.save(&self.out)?;
         if let Err(error) = model.check_takes_audio() {

@@ -6,6 +6,7 @@ use genrekit::data::{FmaSubset, TableOptions};
 use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Input, Result, Settings};
 
 use crate::console::Console;
+use crate::model_args::DeviceArgs;
 use crate::spectrogram::SliceArgs;
 
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ pub struct FitArgs {
     /// The seed of all that is random
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// What a network learns from: stft, mel or mfcc [default: its paper's]
+    /// What a network learns from: stft, mel or mfcc [default: its own kind]
     #[arg(long, value_name = "KIND")]
     input: Option<Input>,
     #[command(flatten)]
@@ -76,42 +77,29 @@ pub struct FitArgs {
     pub device: DeviceArgs,
 }
 
-#[derive(clap::Args)]
-pub struct DeviceArgs {
-    /// Where a network runs: auto, cpu or cuda[:N]
-    #[arg(long, value_name = "DEVICE", default_value = "auto")]
-    pub device: String,
-}
-
-impl DeviceArgs {
-    /// Names the device that a network uses. Without a network, only the CPU can be asked for.
-    pub fn announce(&self, used: Option<String>, console: &Console) -> Result<()> {
-        match used {
-            Some(device) => console.note(format_args!("device: {device}")),
-            None if ["auto", "cpu"].contains(&&*self.device.to_lowercase()) => {}
-            None => {
-                return Err(Error::parameter("device", "only networks run anywhere but the CPU"));
-            }
-        }
-        Ok(())
-    }
-}
-
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it must have the form NAME=VALUE")?;
     Ok((name.trim().to_lowercase().replace('-', "_"), value.to_owned()))
 }
 
 impl FitArgs {
-    /// The options that read the data as `method` takes it.
-    pub fn options(&self, data: &DataArgs, method: &AnyMethod) -> CorpusOptions {
+    /// The options that read the data as `method`, which is one of `all`, takes it.
+    pub fn options(&self, data: &DataArgs, method: &AnyMethod, all: &[AnyMethod]) -> CorpusOptions {
         let slices =
             method.slices(self.input, data.segment).map(|recipe| self.slicing.apply(recipe));
         CorpusOptions {
             slices,
+            encoder: self.embeds(method, all).then(|| self.device.options()),
             examples_per_track: slices.and(self.slicing.slice_count),
             ..data.options()
         }
+    }
+
+    /// `--encoder` is for the learner `encoder` or, without that, for every classical one.
+    fn embeds(&self, method: &AnyMethod, all: &[AnyMethod]) -> bool {
+        let is_head = |method: &AnyMethod| matches!(method, AnyMethod::Encoder(_));
+        let is_for_all = self.device.encoder.is_some() && !all.iter().any(is_head);
+        is_head(method) || (is_for_all && !method.is_network())
     }
 
     /// Gives each setting to the learners that have it, of which there must be one, and readies
@@ -124,7 +112,7 @@ impl FitArgs {
     ) -> Result<()> {
         self.set(methods)?;
         let mut used = None;
-        for method in methods {
+        for method in methods.iter_mut() {
             let progress = console.progress(&format!("Training {}", method.name()));
             used = method
                 .prepare(&self.device.device, checkpoint.map(Path::to_owned), progress)?
@@ -132,6 +120,11 @@ impl FitArgs {
         }
         if used.is_none() && (self.input.is_some() || self.slicing.is_given()) {
             return Err(Error::parameter("input", "only networks learn from spectrogram slices"));
+        }
+        if methods.iter().any(|method| self.embeds(method, methods)) {
+            used = Some(self.device.announce_encoder(console)?);
+        } else if self.device.encoder.is_some() {
+            return Err(Error::parameter("encoder", "a network learns from spectrograms"));
         }
         self.device.announce(used, console)
     }

@@ -254,7 +254,12 @@ fn spectrograms_are_written_and_replace_nothing_else() {
 fn a_build_without_networks_says_how_to_get_them() {
     let folder = workspace().unwrap();
     fs::copy(fixture("models/v1-bbnn.model"), folder.path().join("bbnn.model")).unwrap();
-    for arguments in ["train music --learner cnn --out m", "classify --model bbnn.model song.mp3"] {
+    for arguments in [
+        "train music --learner cnn --out m",
+        "train music --learner encoder --out m",
+        "features song.mp3 --encoder openai/whisper-tiny",
+        "classify --model bbnn.model song.mp3",
+    ] {
         let run = run(&folder, arguments);
         assert!(run.status != Some(0) && run.err.contains("cargo xtask install"), "{}", run.err);
     }
@@ -297,6 +302,48 @@ mod networks {
         let lines = run(&folder, "classify --model whole.model music --format json").json();
         let firsts = lines.iter().map(|line| line["genres"][0]["label"].as_str().unwrap());
         assert_eq!(Vec::from_iter(firsts), [["=fast"; 5], ["slow"; 5]].concat());
+    }
+
+    const ENCODER: &str = "--encoder openai/whisper-tiny --device cpu";
+
+    #[test]
+    fn an_encoder_serves_training_tables_and_any_learner() {
+        let folder = workspace().unwrap();
+        let trained =
+            run(&folder, &format!("train music --learner encoder {ENCODER} --out a.model"));
+        assert_eq!(trained.err, "encoder: openai/whisper-tiny\ndevice: cpu\n");
+        let lines = run(&folder, "classify --model a.model music/slow/00.wav --format json").json();
+        assert_eq!(lines[0]["genres"][0]["label"], "slow");
+
+        assert_eq!(run(&folder, &format!("features music {ENCODER} --out t.csv")).status, Some(0));
+        let from_table = format!("train t.csv --learner encoder {ENCODER} --out b.model");
+        assert_eq!(run(&folder, &from_table).status, Some(0));
+        let lines = run(&folder, "classify --model b.model music/slow/00.wav --format json").json();
+        assert_eq!(lines[0]["genres"][0]["label"], "slow");
+        let lines = run(
+            &folder,
+            &format!("evaluate t.csv --learner svm --folds 2 {ENCODER} --format json"),
+        );
+        assert_eq!(lines.json()[0]["accuracy"], 1.0);
+        let other = run(&folder, &format!("train table.csv {ENCODER} --out c.model"));
+        assert!(other.err.contains("does not hold this encoder's embeddings"), "{}", other.err);
+    }
+
+    #[test]
+    fn without_a_network_only_a_cached_encoder_opens() {
+        let folder = workspace().unwrap();
+        // A port that was ours a moment ago, and is closed now.
+        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let offline = |cache: Option<&Path>| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
+            command.args(["features", "song.mp3"]).args(ENCODER.split(' ')).current_dir(&folder);
+            command.envs(cache.map(|cache| ("HF_HUB_CACHE", cache)));
+            command.env("HF_ENDPOINT", format!("http://{closed}")).output().unwrap()
+        };
+        let error = String::from_utf8(offline(Some(folder.path())).stderr).unwrap();
+        assert!(error.contains("Hugging Face cannot be reached"), "{error}");
+        assert_eq!(run(&folder, &format!("features song.mp3 {ENCODER}")).status, Some(0));
+        assert!(offline(None).status.success());
     }
 
     #[test]

@@ -35,6 +35,14 @@ impl Signal {
             .ok_or_else(|| Error::parameter("sample rate", reason()))
     }
 
+    /// The samples at an RMS level of -20 dB, which is typical of GTZAN, so that loudness cannot
+    /// change what is made of them. Silence stays under it.
+    pub fn at_one_level(&self) -> Vec<f32> {
+        let energy: f64 = self.samples.iter().map(|&sample| f64::from(sample).powi(2)).sum();
+        let gain = 0.1 / (energy / self.samples.len() as f64).sqrt().max(SILENCE_RMS.into());
+        self.samples.iter().map(|sample| sample * gain as f32).collect()
+    }
+
     /// Whether the level, apart from any constant offset, is under [`SILENCE_RMS`].
     pub fn is_silent(&self) -> bool {
         let allowed = f64::from(SILENCE_RMS).powi(2) * self.samples.len() as f64;

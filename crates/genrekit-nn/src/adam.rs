@@ -34,8 +34,9 @@ impl Adam {
         })
     }
 
-    /// Takes one step down the cross-entropy of a batch. It returns the loss and the scores, which
-    /// stay on the device, so that a GPU is never waited for.
+    /// Takes one step down the cross-entropy of a batch. `classes` holds each image's class, or a
+    /// row of shares for it. It returns the loss and the scores, which stay on the device, so that
+    /// a GPU is never waited for.
     pub fn step(
         &mut self,
         net: &mut Net,

@@ -19,6 +19,8 @@ pub enum Block {
     Inception,
     /// El Achkar et al.'s Reduction-B: three branches, of which one pools every channel.
     Reduction,
+    /// The compact network's: a convolution that halves both axes, and a residual one.
+    Residual,
 }
 
 /// The shape of a network.
@@ -28,7 +30,7 @@ pub struct Architecture {
     pub block: Block,
     /// The number of blocks, at most 8.
     pub blocks: usize,
-    /// The filters in a convolution, or in the first one of plain blocks.
+    /// The filters in a convolution, or in the first one of plain and residual blocks.
     pub width: i64,
     /// The number of equal channels that an image is given as.
     pub channels: i64,
@@ -46,6 +48,7 @@ impl Architecture {
         let features = match self.block {
             Block::Plain => self.plain(pass, images)?,
             Block::Inception | Block::Reduction => self.dense(pass, images)?,
+            Block::Residual => self.residual(pass, images)?,
         };
         pass.linear("classes", &features, classes)
     }
@@ -68,6 +71,32 @@ impl Architecture {
                 .f_dropout(0.2, pass.is_training())?;
         }
         x.f_flatten(1, -1)?.f_dropout(0.5, pass.is_training())
+    }
+
+    /// Small convolutions find patterns, one as high as what is left of the image weighs them by
+    /// pitch, and the mean and the deviation over time sum the slice up.
+    fn residual(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
+        let mut x = pass.conv_norm("stem", images, self.width, ([5, 5], 2, [2, 2]))?.f_relu_()?;
+        let mut block = |name: &str, x: &Tensor, filters, entry, kernel: [i64; 2]| {
+            let x = pass.conv_norm(&format!("{name}.entry"), x, filters, entry)?.f_relu_()?;
+            let same = (kernel, 1, kernel.map(|size| size / 2));
+            pass.conv_norm(&format!("{name}.residual"), &x, filters, same)?.f_add_(&x)?.f_relu_()
+        };
+        for index in 0..self.blocks {
+            x = block(
+                &format!("block{index}"),
+                &x,
+                self.width << (index + 1),
+                ([3, 3], 2, [1, 1]),
+                [3, 3],
+            )?;
+        }
+        let (_, channels, height, _) = x.size4()?;
+        let x =
+            block("time", &x, 2 * channels, ([height, 1], 1, [0, 0]), [1, 3])?.f_flatten(2, 3)?;
+        let (variance, mean) = x.f_var_mean_dim(2, false, false)?;
+        let deviation = variance.f_add_scalar(1e-4)?.f_sqrt()?;
+        Tensor::f_cat(&[mean, deviation], 1)?.f_dropout(0.2, pass.is_training())
     }
 
     fn dense(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, parallel};
 use serde::{Deserialize, Serialize};
 use tch::{Cuda, Kind};
 
@@ -44,6 +44,15 @@ impl Device {
             Self::Cuda(index) => tch::Device::Cuda(index),
             _ => tch::Device::Cpu,
         })
+    }
+}
+
+/// Gives libtorch as many threads as genrekit may use from this one.
+pub(crate) fn use_jobs() {
+    let jobs = parallel::jobs() as i32;
+    // Setting it throws away cached kernels.
+    if tch::get_num_threads() != jobs {
+        tch::set_num_threads(jobs);
     }
 }
 

@@ -1,10 +1,12 @@
 //! From rows of pixels on the host to batches on the device.
 
 use genrekit_core::{Dataset, Error, Layout, Result};
-use ndarray::{Array1, ArrayView1};
+use ndarray::{Array1, ArrayView1, ArrayViewMut2};
+use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
+use crate::augment::vary;
 use crate::torch;
 
 /// The size of a network's images, and how their pixels are scaled.
@@ -50,19 +52,25 @@ impl Images {
     }
 
     /// Shaped `(batch, channels, height, width)`, with channels last in memory. One channel
-    /// crosses to the device, and is repeated there.
+    /// crosses to the device, and is repeated there. With `random`, each image is varied.
     pub fn batch<'a>(
         &self,
         rows: impl Iterator<Item = ArrayView1<'a, f32>>,
         channels: i64,
         (kind, device): (Kind, tch::Device),
+        mut random: Option<&mut ChaCha8Rng>,
     ) -> Result<Tensor> {
         let mut pixels = Vec::new();
         for row in rows {
+            let start = pixels.len();
             for ((line, offset), gain) in
                 row.exact_chunks(self.shape[1]).into_iter().zip(&self.offsets).zip(&self.gains)
             {
                 pixels.extend(line.iter().map(|pixel| (pixel - offset) * gain));
+            }
+            if let Some(random) = &mut random {
+                let image = ArrayViewMut2::from_shape(self.shape, &mut pixels[start..]);
+                vary(image.expect("a row fills an image"), random);
             }
         }
         let [height, width] = self.shape.map(|length| length as i64);

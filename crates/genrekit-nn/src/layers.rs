@@ -55,6 +55,20 @@ impl Pass<'_> {
         x.f_conv2d(&weight, Some(bias), [1, 1], padding, [1, 1], 1)
     }
 
+    /// A convolution with no bias, and a batch norm. `stride` is that of both axes.
+    pub fn conv_norm(
+        &mut self,
+        name: &str,
+        x: &Tensor,
+        filters: i64,
+        (kernel, stride, padding): ([i64; 2], i64, [i64; 2]),
+    ) -> Torch<Tensor> {
+        let shape = [filters, x.size4()?.1, kernel[0], kernel[1]];
+        let weight = self.tensor(format!("{name}.weight"), &shape, Start::Glorot)?;
+        let weight = weight.f_to_kind(x.f_kind()?)?;
+        self.normalize(name, &x.f_conv2d(&weight, None::<Tensor>, stride, padding, 1, 1)?)
+    }
+
     pub fn linear(&mut self, name: &str, x: &Tensor, outputs: i64) -> Torch<Tensor> {
         let (weight, bias) = self.affine(name, x, &[outputs, x.size2()?.1])?;
         x.f_linear(&weight, Some(bias))

@@ -1,6 +1,8 @@
-//! The networks of Lau and Ajoodha and of El Achkar et al., on libtorch, for CPU and CUDA.
+//! Networks and pretrained encoders on libtorch, for CPU and CUDA.
 //!
-//! A [`Network`] is a [`Learner`] of images, such as spectrogram slices. Building this crate needs
+//! A [`Network`] is a [`Learner`] of images, such as spectrogram slices: one of Lau and Ajoodha or
+//! of El Achkar et al., or a compact one. An [`Encoder`] is a [`FrontEnd`] for any classical
+//! learner; the feature `hub` lets it download weights. Building this crate needs
 //! libtorch 2.11 in the folder that `LIBTORCH` names, and a program that uses it calls
 //! `genrekit_link::libtorch()` in its build script.
 //!
@@ -24,7 +26,9 @@
 
 mod adam;
 mod architecture;
+mod augment;
 mod device;
+mod encoder;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod images;
@@ -40,7 +44,10 @@ mod weights;
 pub use adam::Adam;
 pub use architecture::{Architecture, Block};
 pub use device::{Device, Precision};
-pub use genrekit_core::{Classifier, Dataset, Error, Layout, Learner, Result, Settings, Track};
+pub use encoder::Encoder;
+pub use genrekit_core::{
+    Classifier, Dataset, Error, FrontEnd, Layout, Learner, Result, Settings, Signal, Track,
+};
 pub use model::NetworkModel;
 pub use net::Net;
 pub use network::{Network, Progress};

@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use genrekit_core::{Classifier, Epoch, Error, Result, parallel, probability};
+use genrekit_core::{Classifier, Epoch, Error, Result, probability};
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use tch::Kind;
 
 use crate::architecture::Architecture;
-use crate::device::Device;
+use crate::device::{Device, use_jobs};
 use crate::images::Images;
 use crate::net::{Net, Stored, restore, to_vec};
 use crate::network::Network;
@@ -55,7 +55,7 @@ impl NetworkModel {
     /// Predicts on `device` from now on, and returns what that resolves to. Until then, a loaded
     /// model uses [`Device::Auto`]. On the CPU, libtorch gets as many threads as this one may use.
     pub fn use_device(&mut self, device: Device) -> Result<Device> {
-        tch::set_num_threads(parallel::jobs() as i32);
+        use_jobs();
         (self.device, self.loaded) = (device.resolve()?, Mutex::default());
         Ok(self.device)
     }
@@ -80,7 +80,7 @@ impl Classifier for NetworkModel {
         for batch in rows.axis_chunks_iter(Axis(0), BATCH) {
             let place = (Kind::Float, net.device());
             let images =
-                self.images.batch(batch.rows().into_iter(), self.network.channels, place)?;
+                self.images.batch(batch.rows().into_iter(), self.network.channels, place, None)?;
             let scores = tch::no_grad(|| net.forward(&images, false))?;
             values.extend(torch(|| to_vec(&scores.f_softmax(1, Kind::Float)?))?);
         }

@@ -13,15 +13,16 @@ use crate::device::{Device, Precision};
 use crate::model::NetworkModel;
 use crate::trainer::train;
 
-/// A network that is trained by Adam on cross-entropy. Start from a paper's, and change fields.
+/// A network that is trained by Adam on cross-entropy. Start from a named one, and change fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network {
-    /// The paper's network that this started from: one of [`Network::NAMES`].
+    /// The network that this started from: one of [`Network::NAMES`].
     pub learner: String,
     /// Its shape. These settings are serialized beside the ones below.
     #[serde(flatten)]
     pub architecture: Architecture,
-    /// The most passes over the data. `None` is the paper's: 100, or for the CNN 120 on mel
+    /// The most passes over the data. `None` is 60 for the compact network, and else the paper's:
+    /// 100, or for the CNN 120 on mel
     /// images, 30 on 30-second MFCCs and 50 on 3-second ones.
     pub epochs: Option<usize>,
     /// The images in a step.
@@ -40,6 +41,16 @@ pub struct Network {
     pub validation: f64,
     /// Whether each line of the image is scaled to a mean of 0 and a deviation of 1.
     pub standardize: bool,
+    /// Whether the rate rises over the first twentieth of the steps, and falls to zero along a
+    /// cosine.
+    #[serde(default)]
+    pub cosine: bool,
+    /// Whether each training image is varied in level, time and frequency.
+    #[serde(default)]
+    pub augment: bool,
+    /// Whether each training image and its class is blended with another.
+    #[serde(default)]
+    pub mixup: bool,
     /// Where to train.
     pub device: Device,
     /// The precision of training.
@@ -64,8 +75,26 @@ impl fmt::Debug for Progress {
 }
 
 impl Network {
-    /// The names that parse to a paper's network.
-    pub const NAMES: [&str; 3] = ["cnn", "bbnn", "reduction-dense"];
+    /// The names that parse to a network.
+    pub const NAMES: [&str; 4] = ["cnn", "bbnn", "reduction-dense", "compact"];
+
+    /// A small residual network on three seconds of log-mel, which a CPU trains in minutes.
+    pub fn compact() -> Self {
+        Self {
+            learner: "compact".into(),
+            architecture: Architecture {
+                block: Block::Residual,
+                blocks: 2,
+                width: 16,
+                channels: 1,
+            },
+            rate: 0.003,
+            cosine: true,
+            augment: true,
+            mixup: true,
+            ..Self::cnn()
+        }
+    }
 
     /// Lau and Ajoodha's CNN, on one channel where they had three of a colour map.
     pub fn cnn() -> Self {
@@ -100,6 +129,9 @@ impl Network {
             min_gain: 0.01,
             validation: 1.0 / 9.0,
             standardize: false,
+            cosine: false,
+            augment: false,
+            mixup: false,
             device: Device::Auto,
             precision: Precision::Auto,
             checkpoint: None,
@@ -119,6 +151,7 @@ impl Network {
             (Block::Plain, [20, frames]) if frames > 1000 => 30,
             (Block::Plain, [20, _]) => 50,
             (Block::Plain, _) => 120,
+            (Block::Residual, _) => 60,
             _ => 100,
         })
     }
@@ -128,7 +161,8 @@ impl FromStr for Network {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let mut known = [Self::cnn(), Self::bbnn(), Self::reduction_dense()].into_iter();
+        let mut known =
+            [Self::cnn(), Self::bbnn(), Self::reduction_dense(), Self::compact()].into_iter();
         let unknown = || {
             Error::parameter("network", format!("{name:?} is none of {}", Self::NAMES.join(", ")))
         };

@@ -1,6 +1,8 @@
 //! The learning rate, the stop and the best epoch, all as functions of the history. A resumed run
 //! therefore needs no other state for them.
 
+use std::f64::consts::PI;
+
 use genrekit_core::Epoch;
 
 use crate::network::Network;
@@ -10,6 +12,11 @@ pub(crate) fn rate(network: &Network, history: &[Epoch]) -> f64 {
     let is_halving =
         |&stale: &usize| stale > 0 && network.plateau.is_some_and(|every| stale % every == 0);
     network.rate * 0.5f64.powi(staleness(history, 0.0).filter(is_halving).count() as i32)
+}
+
+/// The share of that rate which a step gets, when `done` of the most steps are done with it.
+pub(crate) fn share(network: &Network, done: f64) -> f64 {
+    if network.cosine { (20.0 * done).min((1.0 + (PI * done).cos()) / 2.0) } else { 1.0 }
 }
 
 pub(crate) fn should_stop(network: &Network, history: &[Epoch]) -> bool {
@@ -51,6 +58,13 @@ mod tests {
         let creeping = Vec::from_iter((0..11).map(|epoch| 1.0 - 0.0009 * f64::from(epoch)));
         assert!(!should_stop(&network, &history(&creeping[..10])));
         assert!(should_stop(&network, &history(&creeping)));
+    }
+
+    #[test]
+    fn the_cosine_warms_up_and_ends_at_zero() {
+        let shares = [0.025, 0.5, 1.0].map(|done| share(&Network::compact(), done));
+        assert_eq!(shares, [0.5, 0.5, 0.0]);
+        assert_eq!(share(&Network::cnn(), 1.0), 1.0);
     }
 
     #[test]

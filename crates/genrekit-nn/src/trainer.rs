@@ -5,14 +5,16 @@ use std::sync::{Mutex, PoisonError};
 
 use genrekit_core::files::write_atomically;
 use genrekit_core::split::Groups;
-use genrekit_core::{Dataset, Epoch, Error, Result, Settings, archive, parallel};
+use genrekit_core::{Dataset, Epoch, Error, Result, Settings, archive};
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use crate::adam::{Adam, cross_entropy};
+use crate::augment::mix;
+use crate::device::use_jobs;
 use crate::images::Images;
 use crate::model::NetworkModel;
 use crate::net::{Net, Stored, restore, store, to_vec};
@@ -44,9 +46,16 @@ struct Trainer<'a> {
     adam: Adam,
 }
 
+/// What an epoch of training needs.
+struct Lesson<'a> {
+    /// The rate at a share of the epoch.
+    rate_at: &'a dyn Fn(f64) -> f64,
+    random: ChaCha8Rng,
+}
+
 pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     let _alone = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
-    tch::set_num_threads(parallel::jobs() as i32);
+    use_jobs();
     // Too few tracks to hold any out leaves the last epoch's weights.
     let (train, validation) = match Groups::of(data).hold_out(data, network.validation, seed) {
         Ok(fold) => (data.subset(&fold.train), Some(data.subset(&fold.test))),
@@ -72,16 +81,15 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
         order.shuffle(&mut random);
 
         let rate = schedule::rate(network, &state.history);
-        let progress = |share| {
-            network
-                .progress
-                .iter()
-                .for_each(|report| report.0((number as f64 + share) / epochs as f64))
+        let rate_at = |share| {
+            let done = (number as f64 + share) / epochs as f64;
+            network.progress.iter().for_each(|report| report.0(done));
+            rate * schedule::share(network, done)
         };
-        let [loss, accuracy] = trainer.pass(&train, &order, Some(rate), progress)?;
+        let lesson = Lesson { rate_at: &rate_at, random };
+        let [loss, accuracy] = trainer.pass(&train, &order, Some(lesson))?;
         trainer.measure_statistics(&train, &order)?;
-        let validate =
-            |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None, |_| {});
+        let validate = |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None);
         let checked = validation.as_ref().map(validate).transpose()?;
         if !(loss + checked.map_or(0.0, |[loss, _]| loss)).is_finite() {
             let epoch = number + 1;
@@ -99,13 +107,12 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
 }
 
 impl Trainer<'_> {
-    /// One pass over `rows`, training at `rate` if there is one. Gives the loss and the accuracy.
+    /// One pass over `rows`, which trains if there is a `lesson`. Gives the loss and the accuracy.
     fn pass(
         &mut self,
         data: &Dataset,
         rows: &[usize],
-        rate: Option<f64>,
-        progress: impl Fn(f64),
+        mut lesson: Option<Lesson>,
     ) -> Result<[f64; 2]> {
         let (network, device) = (self.network, self.net.device());
         let place = (network.precision.kind(device), device);
@@ -118,11 +125,22 @@ impl Trainer<'_> {
                 batch.iter().map(|&row| data.row(row)),
                 network.architecture.channels,
                 place,
+                lesson.as_mut().filter(|_| network.augment).map(|lesson| &mut lesson.random),
             )?;
             let classes = Vec::from_iter(batch.iter().map(|&row| data.classes()[row] as i64));
             let classes = torch(|| Tensor::f_from_slice(&classes)?.f_to_device(device))?;
-            let (loss, scores) = match rate {
-                Some(rate) => self.adam.step(&mut self.net, &images, &classes, rate)?,
+            let (loss, scores) = match &mut lesson {
+                Some(Lesson { rate_at, random }) => {
+                    let rate = rate_at((index as f64 + 0.5) / count);
+                    let [images, targets] = if network.mixup {
+                        // At most a half, and mostly little.
+                        let share = random.random::<f64>().powi(2) / 2.0;
+                        torch(|| mix(&images, &classes, data.labels().len() as i64, share))?
+                    } else {
+                        [images, classes.shallow_clone()]
+                    };
+                    self.adam.step(&mut self.net, &images, &targets, rate)?
+                }
                 None => {
                     let scores = tch::no_grad(|| self.net.forward(&images, false))?;
                     (torch(|| cross_entropy(&scores, &classes))?, scores)
@@ -132,7 +150,6 @@ impl Trainer<'_> {
                 let right = scores.f_argmax(1, false)?.f_eq_tensor(&classes)?.f_sum(Kind::Float)?;
                 sums.f_add(&Tensor::f_stack(&[loss.f_mul_scalar(batch.len() as f64)?, right], 0)?)
             })?;
-            progress((index + 1) as f64 / count);
         }
         let sums = torch(|| to_vec(&sums))?;
         Ok([sums[0], sums[1]].map(|sum| f64::from(sum) / rows.len() as f64))
@@ -143,7 +160,7 @@ impl Trainer<'_> {
             (self.network.architecture.channels, (Kind::Float, self.net.device()));
         let batches = order[..order.len().min(STATISTICS_IMAGES)].chunks(self.network.batch);
         let images = |batch: &[usize]| {
-            self.images.batch(batch.iter().map(|&row| data.row(row)), channels, place)
+            self.images.batch(batch.iter().map(|&row| data.row(row)), channels, place, None)
         };
         self.net.measure_statistics(batches.map(images))
     }
@@ -188,6 +205,8 @@ impl Trainer<'_> {
 fn fingerprint(network: &Network, data: &Dataset, seed: u64) -> u32 {
     let mut settings = network.list();
     settings.retain(|name, _| !["epochs", "rate", "device", "precision"].contains(&name.as_str()));
+    // A checkpoint need not know of a switch that is off.
+    settings.retain(|name, value| *value != false || name == "standardize");
     let tracks =
         data.tracks().iter().map(|track| (&track.name, &track.label, &track.artist, &track.group));
     let all = serde_json::json!([

@@ -1,5 +1,8 @@
 //! The trainer, on tiny networks.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
 use genrekit_core::probability::ranking;
 use genrekit_nn::*;
 
@@ -47,7 +50,10 @@ fn assert_learns(network: &Network) -> NetworkModel {
 fn each_network_learns_and_reloads() {
     for name in Network::NAMES {
         let model = assert_learns(&tiny(name, 20));
-        assert_eq!(model.history()[0].validation_accuracy.is_some(), name != "cnn");
+        assert_eq!(
+            model.history()[0].validation_accuracy.is_some(),
+            ["bbnn", "reduction-dense"].contains(&name)
+        );
         let mut loaded: NetworkModel = genrekit_core::archive::decode(&saved(&model)).unwrap();
         loaded.use_device(Device::Cpu).unwrap();
         let data = stripes();
@@ -71,7 +77,15 @@ fn a_resumed_run_equals_an_unbroken_one() {
         let fit = |epochs, seed| {
             Network { checkpoint: checkpoint.clone(), ..tiny(name, epochs) }.fit(&data, seed)
         };
-        fit(2, 7).unwrap();
+        // Its schedule depends on the most epochs, so `compact` is cut off instead.
+        let cut_off = Progress(Arc::new(|done| assert!(done < 0.5)));
+        let first =
+            Network { checkpoint: checkpoint.clone(), progress: Some(cut_off), ..tiny(name, 5) };
+        if name == "compact" {
+            catch_unwind(AssertUnwindSafe(|| first.fit(&data, 7))).unwrap_err();
+        } else {
+            fit(2, 7).unwrap();
+        }
         assert!(fit(5, 8).unwrap_err().to_string().contains("other data, settings or seed"));
         let unbroken = saved(&tiny(name, 5).fit(&data, 7).unwrap());
         assert!(saved(&fit(5, 7).unwrap()) == unbroken, "{name}");

@@ -1,16 +1,12 @@
 //! Slices as a model's front end.
 
-use std::borrow::Cow;
-
-use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, SILENCE_RMS, Signal, Windows};
+use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, Windows};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::image::{Kind, Spectrogram};
 use crate::slicing::{Slice, Slicing};
 
-/// The RMS level that a level-free window is brought to: -20 dB, which is typical of GTZAN.
-const LEVEL: f64 = 0.1;
 /// A window with fewer samples than librosa's frame is too short to describe.
 const LEAST_SAMPLES: usize = 2048;
 
@@ -36,7 +32,7 @@ pub struct SliceRecipe {
 
 impl SliceRecipe {
     /// The papers' slices of an `image` of each window: 128 × 128 for the STFT, and else the whole
-    /// window. That is 647 × 128 for BBNN's mel, 217 × 315 for the CNN's, and 20 × 1292 for MFCCs
+    /// window (but 80 × 128 for the compact network's mel). That is 647 × 128 for BBNN's mel, 217 × 315 for the CNN's, and 20 × 1292 for MFCCs
     /// over 30 seconds or 20 × 130 over 3.
     pub fn new(image: Kind, window_seconds: f64) -> Self {
         Self::sized(image, window_seconds, 22_050)
@@ -54,6 +50,7 @@ impl SliceRecipe {
             Kind::Stft => ((20.0 * window_seconds).round() as usize).min(128),
             // GTZAN's clips run a little over 30 seconds, which gave BBNN one more column.
             Kind::BBNN_MEL => (hops(1024).round() as usize).saturating_add(1),
+            Kind::COMPACT_MEL => (hops(512) as usize).saturating_add(1).min(128),
             Kind::Mel { hop_length, .. } => (hops(hop_length) as usize).saturating_add(1),
             Kind::Mfcc => (hops(512) as usize).saturating_add(1),
         };
@@ -115,13 +112,8 @@ impl FrontEnd for SliceFrontEnd {
         if window.samples.len() < LEAST_SAMPLES {
             return Ok(examples);
         }
-        let mut samples = Cow::from(&window.samples);
-        if self.recipe.level_free {
-            let energy: f64 = samples.iter().map(|&sample| f64::from(sample).powi(2)).sum();
-            let gain = LEVEL / (energy / samples.len() as f64).sqrt().max(SILENCE_RMS.into());
-            samples.to_mut().iter_mut().for_each(|sample| *sample *= gain as f32);
-        }
-        let image = self.spectrogram.compute(&samples)?;
+        let levelled = self.recipe.level_free.then(|| window.at_one_level());
+        let image = self.spectrogram.compute(levelled.as_ref().unwrap_or(&window.samples))?;
         let seconds = |column: usize| {
             (column as f64 * self.spectrogram.column_seconds()).min(window.seconds())
         };

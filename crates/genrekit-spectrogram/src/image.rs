@@ -39,6 +39,8 @@ impl Kind {
     pub const BBNN_MEL: Self = Self::Mel { frame_length: 2048, hop_length: 1024, bands: 128 };
     /// The input of Lau and Ajoodha's CNN: 217 bands, and 315 columns for 30 seconds.
     pub const CNN_MEL: Self = Self::Mel { frame_length: 4096, hop_length: 2104, bands: 217 };
+    /// The compact network's input: 80 bands, and 128 columns for three seconds.
+    pub const COMPACT_MEL: Self = Self::Mel { frame_length: 1024, hop_length: 512, bands: 80 };
 }
 
 /// A planned kind of image.

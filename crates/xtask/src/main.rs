@@ -18,6 +18,8 @@ cargo xtask cargo     runs any cargo command with libtorch set up";
 
 /// The release that tch 0.24 is built for.
 const TORCH: &str = "numpy\ntorch==2.11.0\n";
+/// What the encoders' tests compare with.
+const TRANSFORMERS: &str = "transformers==5.27.1";
 /// Runs the SIMD kernels' tests, and no network's.
 const KERNEL_TESTS: &str =
     "test --locked --quiet --lib --test librosa --test invariants --test sklearn";
@@ -60,6 +62,7 @@ fn test() -> Result {
     }
 
     let python = python("torch", TORCH)?;
+    run(Command::new(&python).args(["-m", "pip", "install", "-q", TRANSFORMERS]))?;
     let mut networks = with_torch("test --locked --workspace --features genrekit-cli/nn")?;
     networks.env("GENREKIT_PYTHON", &python).env_remove("GENREKIT_DATA");
     let has_gpu = "import sys, torch; sys.exit(not torch.cuda.is_available())";

@@ -1,0 +1,72 @@
+//! Random changes to a training batch that leave its genres as they are.
+
+use ndarray::{Array2, ArrayViewMut2, Axis, Slice};
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use tch::{Kind, Tensor};
+
+use crate::Torch;
+
+/// The most that the level changes, and that treble changes against bass. In a standardized mel
+/// image, this is about 6 dB.
+const LEVEL: f32 = 0.5;
+/// The most lines that the pitch moves by.
+const PITCH: i64 = 2;
+/// A mask covers at most this part of an axis.
+const MASK: usize = 6;
+
+/// Varies an image whose lines are bands: its start, pitch, level and tilt. One range of bands and
+/// one of time are blanked.
+pub(crate) fn vary(mut image: ArrayViewMut2<f32>, random: &mut ChaCha8Rng) {
+    let (height, width) = image.dim();
+    let (start, pitch) = (random.random_range(0..width), random.random_range(-PITCH..=PITCH));
+    let [level, tilt] = [(); 2].map(|()| random.random_range(-LEVEL..=LEVEL));
+    let before: Array2<f32> = image.to_owned();
+    for (index, mut line) in image.rows_mut().into_iter().enumerate() {
+        let source = before.row(index.saturating_add_signed(pitch as isize).min(height - 1));
+        let offset = level + tilt * (2.0 * index as f32 / height as f32 - 1.0);
+        let (head, tail) = source.split_at(Axis(0), start);
+        line.iter_mut().zip(tail.iter().chain(head)).for_each(|(pixel, x)| *pixel = x + offset);
+    }
+    for (axis, length) in [height, width].into_iter().enumerate() {
+        let size = random.random_range(0..=length / MASK);
+        let first = random.random_range(0..=length - size);
+        image.slice_axis_mut(Axis(axis), Slice::from(first..first + size)).fill(0.0);
+    }
+}
+
+/// Mixup: blends each image and its class with the next, which gets a `share` of both.
+pub(crate) fn mix(images: &Tensor, classes: &Tensor, count: i64, share: f64) -> Torch<[Tensor; 2]> {
+    let blend = |x: &Tensor| x.f_lerp(&x.f_roll(1, 0)?, share);
+    Ok([blend(images)?, blend(&classes.f_one_hot(count)?.f_to_kind(Kind::Float)?)?])
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+
+    #[test]
+    fn a_varied_image_keeps_most_of_its_pattern() {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let images = [(); 20].map(|()| {
+            let mut image = Array2::from_shape_fn((30, 24), |(_, x)| 10.0 + 10.0 * (x % 2) as f32);
+            vary(image.view_mut(), &mut random);
+            let kept = image.iter().filter(|&&x| (x - 10.0).abs().min((x - 20.0).abs()) <= 1.0);
+            assert!(kept.count() >= 25 * 20);
+            image
+        });
+        assert!(images.windows(2).all(|pair| pair[0] != pair[1]));
+        assert!(images.iter().any(|image| image.iter().any(|&x| x == 0.0)));
+    }
+
+    #[test]
+    fn images_and_classes_are_mixed_alike() {
+        let [images, classes] =
+            mix(&Tensor::from_slice(&[0f32, 8.0]), &Tensor::from_slice(&[0i64, 2]), 3, 0.25)
+                .unwrap();
+        assert_eq!(images, Tensor::from_slice(&[2f32, 6.0]));
+        assert_eq!(classes, Tensor::from_slice2(&[[0.75f32, 0.0, 0.25], [0.25, 0.0, 0.75]]));
+    }
+}

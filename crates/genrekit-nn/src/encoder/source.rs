@@ -1,0 +1,92 @@
+//! Where an encoder's files are.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use genrekit_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub(super) const CONFIG: &str = "config.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Source {
+    Folder(PathBuf),
+    /// At one commit, so that a model outlives changes to the repository.
+    Hub {
+        name: String,
+        commit: String,
+    },
+}
+
+impl Source {
+    /// A folder if there is one, and else a repository if the text has the form `owner/name`.
+    pub fn find(text: &str) -> Result<Self> {
+        let path = Path::new(text);
+        if path.exists() || !is_repository(text) {
+            let folder = path.read_dir().and_then(|_| path.canonicalize());
+            return folder.map(Self::Folder).map_err(|error| Error::from(error).in_file(path));
+        }
+        let config = download(text, "main", CONFIG)?;
+        // The cache keeps a commit's files in a folder of its name.
+        let commit = config.parent().and_then(Path::file_name).unwrap_or_default();
+        Ok(Self::Hub { name: text.to_owned(), commit: commit.to_string_lossy().into_owned() })
+    }
+
+    /// Where a file is on this machine. One from the hub is downloaded first.
+    pub fn path(&self, file: &str) -> Result<PathBuf> {
+        match self {
+            Self::Folder(folder) => Ok(folder.join(file)),
+            Self::Hub { name, commit } if is_repository(name) && is_word(commit) => {
+                download(name, commit, file)
+            }
+            Self::Hub { .. } => Err(Error::Malformed("the encoder's name is not one".into())),
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Folder(folder) => folder.display().fmt(f),
+            Self::Hub { name, .. } => name.fmt(f),
+        }
+    }
+}
+
+fn is_repository(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
+}
+
+fn is_word(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// A file that is in the cache needs no network.
+#[cfg(feature = "hub")]
+fn download(name: &str, revision: &str, file: &str) -> Result<PathBuf> {
+    let fetch = || {
+        let client = hf_hub::HFClient::builder().retry_max_attempts(2).build_sync()?;
+        let (owner, name) = hf_hub::split_id(name);
+        let repository = client.model(owner, name);
+        let request = || repository.download_file().filename(file).revision(revision);
+        request().local_files_only(true).send().or_else(|_| request().send())
+    };
+    fetch().map_err(|error| {
+        let advice = match error {
+            hf_hub::HFError::Request { .. } => "Hugging Face cannot be reached",
+            _ => "Hugging Face does not give it",
+        };
+        Error::Io(std::io::Error::other(format!(
+            "{name} is no folder, its {file} is not in the cache, and {advice}: {error}"
+        )))
+    })
+}
+
+#[cfg(not(feature = "hub"))]
+fn download(name: &str, _revision: &str, _file: &str) -> Result<PathBuf> {
+    Err(Error::Unsupported(format!(
+        "{name} is no folder, and this build cannot download (the `hub` feature)"
+    )))
+}
