@@ -4,38 +4,19 @@ use std::path::Path;
 
 use genrekit_audio::{Decoder, resample};
 use genrekit_core::probability::{TrackMean, ranking};
-use genrekit_core::{Classifier, Error, FrontEnd, Result, Signal, check_samples};
+use genrekit_core::{Classifier, Error, Examples, FrontEnd, Result, Signal, check_samples};
 use ndarray::Axis;
-use serde::Serialize;
 
 use crate::batch::{self, Player, Sink};
 use crate::listen::{Reason, listen, places_of_columns};
 use crate::model::Model;
-
-/// A genre with its probability.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Genre {
-    /// Its name.
-    pub label: String,
-    /// The mean of its probability over the song's windows.
-    pub probability: f32,
-}
-
-/// What a model makes of one song.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Prediction {
-    /// All the model's genres, from the likeliest down, or none.
-    pub genres: Vec<Genre>,
-    /// Why there are none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Reason>,
-}
+use crate::prediction::{Genre, Prediction, Stretch};
+use crate::sound;
 
 impl<F: FrontEnd, C: Classifier> Model<F, C> {
     /// Classifies a file of any length, in constant memory. Errors name the file.
     pub fn classify_file(&self, path: impl AsRef<Path>) -> Result<Prediction> {
-        self.classify_with(path.as_ref(), &Player::alone())
+        self.classify_with(path.as_ref(), &Player::alone(), |_| Ok(()))
     }
 
     /// Classifies files in parallel, and hands each result to `emit` in order.
@@ -50,21 +31,54 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         emit: impl FnMut(&'a P, Result<Prediction>) -> Result<()>,
     ) -> Result<()> {
         self.check_takes_audio()?;
-        batch::run(paths, progress, |path, player| self.classify_with(path.as_ref(), player), emit)
+        let work =
+            |path: &P, player: &Player| self.classify_with(path.as_ref(), player, |_| Ok(()));
+        batch::run(paths, progress, work, emit)
+    }
+
+    /// The same, with each prediction's [timeline](Prediction::timeline).
+    pub fn timelines<'a, P: AsRef<Path> + Sync>(
+        &self,
+        paths: &'a [P],
+        progress: impl Fn(f64) + Sync,
+        emit: impl FnMut(&'a P, Result<Prediction>) -> Result<()>,
+    ) -> Result<()> {
+        self.check_takes_audio()?;
+        let work = |path: &P, player: &Player| {
+            let mut timeline = Vec::new();
+            let whole = self.classify_with(path.as_ref(), player, |stretch| {
+                timeline.push(stretch);
+                Ok(())
+            });
+            whole.map(|whole| Prediction { timeline, ..whole })
+        };
+        batch::run(paths, progress, work, emit)
     }
 
     /// Classifies all that a decoder has yet to give, such as a pipe or a file in memory.
     pub fn classify_stream(&self, decoder: Decoder) -> Result<Prediction> {
+        self.follow(decoder, |_| Ok(()))
+    }
+
+    /// The same, and hands each window's genres to `visit` as soon as it has ended. The stream may
+    /// be live and endless; an error from `visit` stops it.
+    pub fn follow(
+        &self,
+        decoder: Decoder,
+        visit: impl FnMut(Stretch) -> Result<()>,
+    ) -> Result<Prediction> {
         let decoder = decoder.resampled(self.front_end().sample_rate())?;
-        self.predict(|sink| decoder.for_each_chunk(sink))
+        self.predict(|sink| decoder.for_each_chunk(sink), visit)
     }
 
     /// Classifies samples at any rate.
     pub fn classify(&self, signal: &Signal) -> Result<Prediction> {
         check_samples(&signal.samples)?;
         match self.front_end().sample_rate() {
-            rate if rate == signal.sample_rate => self.predict(|sink| sink(&signal.samples)),
-            rate => self.predict(|sink| sink(&resample(signal, rate)?.samples)),
+            rate if rate == signal.sample_rate => {
+                self.predict(|sink| sink(&signal.samples), |_| Ok(()))
+            }
+            rate => self.predict(|sink| sink(&resample(signal, rate)?.samples), |_| Ok(())),
         }
     }
 
@@ -87,27 +101,56 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         self.columns().iter().map(position).collect()
     }
 
-    fn classify_with(&self, path: &Path, player: &Player) -> Result<Prediction> {
+    pub(crate) fn classify_with(
+        &self,
+        path: &Path,
+        player: &Player,
+        visit: impl FnMut(Stretch) -> Result<()>,
+    ) -> Result<Prediction> {
         let play = |sink: Sink| player.play(path, self.front_end().sample_rate(), sink);
-        self.predict(play).map_err(|error| error.in_file(path))
+        self.predict(play, visit).map_err(|error| error.in_file(path))
     }
 
-    fn predict(&self, play: impl FnOnce(Sink) -> Result<()>) -> Result<Prediction> {
-        let (columns, mut mean) = (self.front_end_columns()?, TrackMean::default());
-        let reason = listen(self.front_end(), play, |examples| {
-            let rows = if columns.is_empty() {
-                examples.rows
+    fn predict(
+        &self,
+        play: impl FnOnce(Sink) -> Result<()>,
+        mut visit: impl FnMut(Stretch) -> Result<()>,
+    ) -> Result<Prediction> {
+        let (columns, has_features) =
+            (self.front_end_columns()?, sound::gives_features(self.front_end()));
+        let (mut song, mut heard, mut strange, mut end) = (TrackMean::default(), 0, 0, 0.0);
+        let reason = listen(self.front_end(), play, |window, Examples { rows, .. }| {
+            let mut own = TrackMean::default();
+            let reason = if rows.is_empty() {
+                Some(if window.signal.is_silent() { Reason::Silent } else { Reason::TooShort })
             } else {
-                examples.rows.select(Axis(1), &columns)
+                let is_strange = match self.familiarity() {
+                    Some(known) if has_features => known.count_unfamiliar(rows.view())? > 0,
+                    Some(known) => {
+                        known.count_unfamiliar(sound::features(window.signal)?.view())? > 0
+                    }
+                    None => false,
+                };
+                (heard, strange) = (heard + 1, strange + usize::from(is_strange));
+                let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), &columns) };
+                let probabilities = self.probabilities(rows.view())?;
+                song.add(probabilities.view());
+                own.add(probabilities.view());
+                is_strange.then_some(Reason::Unfamiliar)
             };
-            mean.add(self.probabilities(rows.view())?.view());
-            Ok(())
+            let start = std::mem::replace(&mut end, window.start_seconds + window.signal.seconds());
+            visit(Stretch { start, end, prediction: self.prediction(&own, reason) })
         })?;
-        let probabilities = mean.probabilities().unwrap_or_default();
+        Ok(self.prediction(&song, reason.or((2 * strange > heard).then_some(Reason::Unfamiliar))))
+    }
+
+    fn prediction(&self, mean: &TrackMean, reason: Option<Reason>) -> Prediction {
+        let probabilities = mean.probabilities().filter(|_| reason.is_none()).unwrap_or_default();
         let genre = |class: usize| Genre {
             label: self.labels()[class].clone(),
             probability: probabilities[class],
         };
-        Ok(Prediction { genres: ranking(&probabilities).into_iter().map(genre).collect(), reason })
+        let genres = ranking(&probabilities).into_iter().map(genre).collect();
+        Prediction { genres, reason, timeline: Vec::new() }
     }
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use genrekit_core::{Dataset, Error, FrontEnd, Result, SILENCE_RMS, Track};
 use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
-use genrekit_dsp::Framing;
+use genrekit_dsp::{Framing, feature_names};
 use genrekit_spectrogram::SliceRecipe;
 use ndarray::Axis;
 
 use crate::batch::{self, Player, Sink};
 use crate::front_end::{AnyFrontEnd, EncoderOptions};
 use crate::listen::{listen, places_of_columns};
+use crate::sound;
 
 /// The length of a GTZAN or FMA clip.
 pub(crate) const CLIP_SECONDS: f64 = 30.0;
@@ -63,6 +64,8 @@ pub struct Corpus<F = AnyFrontEnd> {
     pub skipped: Vec<Error>,
     /// What else was left out, in words for the user.
     pub notes: Vec<String>,
+    /// The 57 features of the same windows, where the examples are something else.
+    pub(crate) features: Option<Dataset>,
 }
 
 impl Corpus {
@@ -106,7 +109,8 @@ impl Corpus {
         let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
         name_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
-        Self::gather(collection, front_end, options.examples_per_track, progress)
+        let with_features = !sound::gives_features(&front_end);
+        Self::gather(collection, front_end, options.examples_per_track, with_features, progress)
             .map_err(|error| error.in_file(path))
     }
 
@@ -152,7 +156,14 @@ impl Corpus {
         if silent > 0 {
             notes.push(format!("silent rows: {silent}"));
         }
-        Ok(Self { data: builder.build()?, front_end, split: None, skipped: Vec::new(), notes })
+        Ok(Self {
+            data: builder.build()?,
+            front_end,
+            split: None,
+            skipped: Vec::new(),
+            notes,
+            features: None,
+        })
     }
 }
 
@@ -163,31 +174,39 @@ impl<F: FrontEnd> Corpus<F> {
         front_end: F,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
-        Self::gather(collection, front_end, None, progress)
+        Self::gather(collection, front_end, None, false, progress)
     }
 
     fn gather(
         collection: Collection,
         front_end: F,
         limit: Option<NonZeroUsize>,
+        with_features: bool,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
         let most_values = limit
             .map_or(usize::MAX, |limit| limit.get().saturating_mul(front_end.layout().width()));
         let Collection { files, split, mut notes } = collection;
         let (mut builder, mut skipped) = (Dataset::builder(front_end.layout()), Vec::new());
+        let mut features = Dataset::builder(feature_names().to_vec());
         let work = |(path, _): &(PathBuf, Track), player: &Player| {
-            let mut values = Vec::new();
+            let (mut values, mut described) = (Vec::new(), Vec::new());
             let play = |sink: Sink| player.play(path, front_end.sample_rate(), sink);
-            let reason = listen(&front_end, play, |examples| {
+            let reason = listen(&front_end, play, |window, examples| {
+                if with_features && !examples.rows.is_empty() {
+                    described.extend(sound::features(window.signal)?);
+                }
                 values.extend(examples.rows.iter().take(most_values - values.len()));
                 Ok(())
             })?;
-            Ok((values, reason))
+            Ok((values, described, reason))
         };
         batch::run(&files, progress, work, |(path, track), heard: Result<_>| {
-            let added = heard.and_then(|(values, reason)| match reason {
-                None => builder.push(track.clone(), &values),
+            let added = heard.and_then(|(values, described, reason)| match reason {
+                None if described.is_empty() => builder.push(track.clone(), &values),
+                None => builder
+                    .push(track.clone(), &values)
+                    .and_then(|()| features.push(track.clone(), &described)),
                 Some(reason) => {
                     notes.push(format!("{} is {reason}", path.display()));
                     Ok(())
@@ -202,12 +221,12 @@ impl<F: FrontEnd> Corpus<F> {
             }
             None => error,
         })?;
-        Ok(Self { data, front_end, split, skipped, notes })
+        Ok(Self { data, front_end, split, skipped, notes, features: features.build().ok() })
     }
 }
 
 /// The seconds that a table's rows describe, which become the model's window.
-fn row_seconds(table: &Table, given: Option<f64>) -> Result<f64> {
+pub(crate) fn row_seconds(table: &Table, given: Option<f64>) -> Result<f64> {
     let rate = f64::from(Framing::default().sample_rate);
     // To a tenth of a second, since GTZAN's clips are a few samples off. A length under that is
     // in some other unit than samples.

@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
+use genrekit_core::files::{check_output, write_atomically};
 use genrekit_core::{Error, Examples, FrontEnd, Result};
-use genrekit_data::{AudioFile, TableWriter, segment_name};
+use genrekit_data::{AudioFile, Journal, Stamp, TableWriter, segment_name};
 use genrekit_dsp::{FeatureFrontEnd, Features, feature_names};
 
 use crate::batch::{self, Player, Sink};
@@ -21,6 +22,19 @@ pub struct FeatureRow {
     /// Its length and its 57 values.
     pub features: Features,
 }
+
+/// What [`FeatureTable::update`] has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Update {
+    /// The rows in the table.
+    pub rows: usize,
+    /// The files that it did not have to read again.
+    pub reused: usize,
+}
+
+/// A row's length and its values. As in GTZAN's table, lengths count samples at 22,050 Hz.
+type Row = (usize, Vec<f32>);
 
 /// Computes the 57 features of files, with librosa's settings, or writes an encoder's embeddings.
 #[derive(Clone, Debug)]
@@ -78,29 +92,88 @@ impl FeatureTable {
         batch::run(files, progress, work, |file, rows| {
             let rows = rows.map_err(&mut skip).unwrap_or_default();
             count += rows.len();
-            rows.iter().enumerate().try_for_each(|(index, (length, values))| {
-                let segment = self.is_segmented.then(|| segment_name(&file.name, index));
-                let name = segment.as_ref().unwrap_or(&file.name);
-                table.write(name, *length, values, &file.label)
-            })
+            self.write_rows(&mut table, file, &rows)
         })?;
         Ok(count)
+    }
+
+    /// Like [`FeatureTable::write`], but into a file, and it computes only the files that are new
+    /// or have changed since the last call, even if that was killed.
+    ///
+    /// It keeps the rows in a hidden [`Journal`] beside the table. The table is replaced
+    /// atomically at the end, unless no file could be read, or it is some other kind of file.
+    pub fn update(
+        &self,
+        files: &[AudioFile],
+        path: &Path,
+        progress: impl Fn(f64) + Sync,
+        mut skip: impl FnMut(Error),
+    ) -> Result<Update> {
+        check_output(path, "table", Self::is_header)?;
+        // A device, such as `/dev/stdout`.
+        if path.exists() && !path.is_file() {
+            let rows = write_atomically(path, |out| self.write(files, out, progress, skip))?;
+            return Ok(Update { rows, reused: 0 });
+        }
+        let real = path.canonicalize().unwrap_or_else(|_| path.into());
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let recipe =
+            (env!("CARGO_PKG_VERSION"), &self.front_end, self.is_segmented, &self.embedder);
+        let recipe = serde_json::to_string(&recipe).map_err(std::io::Error::from)?;
+        let mut journal = Journal::open(&real.with_file_name(format!(".{name}.journal")), &recipe)?;
+
+        let stamps = Vec::from_iter(files.iter().map(|file| Stamp::of(&file.path)));
+        let is_current = |index: usize| journal.is_current(&files[index].path, stamps[index]);
+        let mut is_done = Vec::from_iter((0..files.len()).map(is_current));
+        let pending = Vec::from_iter((0..files.len()).filter(|&index| !is_done[index]));
+        let work = |&index: &usize, player: &Player| self.values(&files[index].path, player);
+        batch::run(&pending, progress, work, |&index, rows| {
+            let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
+            is_done[index] = true;
+            journal.put(&files[index].path, stamps[index], &encode(&rows))
+        })?;
+
+        let (columns, mut count) = (self.columns(), 0);
+        let written = write_atomically(path, |out| {
+            let mut table = TableWriter::new(out, &columns)?;
+            for (file, _) in files.iter().zip(&is_done).filter(|(_, is_done)| **is_done) {
+                let rows = decode(&journal.get(&file.path)?.unwrap_or_default(), columns.len());
+                count += rows.len();
+                self.write_rows(&mut table, file, &rows)?;
+            }
+            match count {
+                // A mistyped path must not replace a good table with an empty one.
+                0 => Err(Error::Unsuitable("not written, since no file could be read".into())),
+                _ => Ok(Update { rows: count, reused: files.len() - pending.len() }),
+            }
+        });
+        journal.close().and(written)
+    }
+
+    fn write_rows(
+        &self,
+        table: &mut TableWriter<impl Write>,
+        file: &AudioFile,
+        rows: &[Row],
+    ) -> Result<()> {
+        rows.iter().enumerate().try_for_each(|(index, (length, values))| {
+            let segment = self.is_segmented.then(|| segment_name(&file.name, index));
+            table.write(segment.as_ref().unwrap_or(&file.name), *length, values, &file.label)
+        })
     }
 
     fn columns(&self) -> Vec<String> {
         self.embedder.as_ref().map_or(self.front_end.layout(), FrontEnd::layout).columns().to_vec()
     }
 
-    /// The length and the values of each row. As in GTZAN's table, lengths count samples at
-    /// 22,050 Hz.
-    fn values(&self, path: &Path, player: &Player) -> Result<Vec<(usize, Vec<f32>)>> {
+    fn values(&self, path: &Path, player: &Player) -> Result<Vec<Row>> {
         let Some(embedder) = &self.embedder else {
             let rows = self.rows_with(path, player)?.into_iter();
             return Ok(rows.map(|row| (row.features.length, row.features.values.into())).collect());
         };
         let (mut rows, rate) = (Vec::new(), f64::from(self.front_end.sample_rate()));
         let play = |sink: Sink| player.play(path, embedder.sample_rate(), sink);
-        let heard = listen(embedder, play, |Examples { rows: found, spans }| {
+        let heard = listen(embedder, play, |_, Examples { rows: found, spans }| {
             let lengths =
                 spans.iter().map(|span| ((span.end - span.start) * rate).round() as usize);
             rows.extend(lengths.zip(found.rows().into_iter().map(|row| row.to_vec())));
@@ -112,7 +185,7 @@ impl FeatureTable {
         }
     }
 
-    fn rows_with(&self, path: &Path, player: &Player) -> Result<Vec<FeatureRow>> {
+    pub(crate) fn rows_with(&self, path: &Path, player: &Player) -> Result<Vec<FeatureRow>> {
         let (extractor, mut rows, mut is_replay) = (self.front_end.extractor(), Vec::new(), false);
         let play = |sink: Sink| {
             if std::mem::replace(&mut is_replay, true) && !path.is_file() {
@@ -131,4 +204,22 @@ impl FeatureTable {
         };
         done.map(|()| rows).map_err(|error| error.in_file(path))
     }
+}
+
+fn encode(rows: &[Row]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for (length, values) in rows {
+        bytes.extend((*length as u64).to_le_bytes());
+        bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    }
+    bytes
+}
+
+fn decode(bytes: &[u8], width: usize) -> Vec<Row> {
+    let rows = bytes.chunks_exact(8 + 4 * width).filter_map(|row| row.split_first_chunk());
+    let row = |(&length, values): (&[u8; 8], &[u8])| {
+        let values = values.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value));
+        (u64::from_le_bytes(length) as usize, values.collect())
+    };
+    rows.map(row).collect()
 }

@@ -42,11 +42,14 @@ mod head;
 mod listen;
 mod model;
 mod pictures;
+mod prediction;
+mod similar;
+mod sound;
+mod tagging;
 
 pub use any::{AnyMethod, AnyModel, Input};
-pub use classify::{Genre, Prediction};
 pub use corpus::{Corpus, CorpusOptions};
-pub use features::{FeatureRow, FeatureTable};
+pub use features::{FeatureRow, FeatureTable, Update};
 pub use front_end::{AnyFrontEnd, EncoderOptions};
 pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
@@ -58,10 +61,14 @@ pub use genrekit_core::{
 pub use genrekit_data as data;
 pub use genrekit_dsp as dsp;
 pub use genrekit_eval as eval;
+pub use genrekit_library as library;
 #[cfg(feature = "nn")]
 pub use genrekit_nn as nn;
 pub use genrekit_spectrogram as spectrogram;
 pub use head::EncoderHead;
 pub use listen::Reason;
 pub use model::{Model, TrainingSummary};
-pub use pictures::Pictures;
+pub use pictures::{Pictures, picture_paths};
+pub use prediction::{Genre, Prediction, Stretch};
+pub use similar::{Library, LibraryOptions, Neighbour};
+pub use tagging::{TagOptions, Tagging};

@@ -16,6 +16,8 @@ pub enum Reason {
     Silent,
     /// It does not fill one frame.
     TooShort,
+    /// Most of its windows are far from the training data, as noise and tones are.
+    Unfamiliar,
 }
 
 impl fmt::Display for Reason {
@@ -23,6 +25,7 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Self::Silent => "silent",
             Self::TooShort => "too short",
+            Self::Unfamiliar => "far from the training data",
         })
     }
 }
@@ -49,24 +52,22 @@ pub(crate) fn for_each_window(
     windows.finish(visit)
 }
 
-/// Visits the examples of each window that is not silent, or says why there are none.
+/// Visits each window with its examples, of which a silent one has none. Returns why there were
+/// none at all, if so.
 pub(crate) fn listen(
     front_end: &impl FrontEnd,
     play: impl FnOnce(Sink) -> Result<()>,
-    mut visit: impl FnMut(Examples) -> Result<()>,
+    mut visit: impl FnMut(Window, Examples) -> Result<()>,
 ) -> Result<Option<Reason>> {
     let mut reason = Some(Reason::TooShort);
     for_each_window(front_end, play, |window| {
         if window.signal.is_silent() {
             reason = reason.and(Some(Reason::Silent));
-            return Ok(());
+            return visit(window, Examples::default());
         }
         let examples = front_end.examples(window.signal)?;
-        if examples.rows.is_empty() {
-            return Ok(());
-        }
-        reason = None;
-        visit(examples)
+        reason = reason.filter(|_| examples.rows.is_empty());
+        visit(window, examples)
     })?;
     Ok(reason)
 }

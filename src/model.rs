@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use genrekit_classical::Familiarity;
 use genrekit_core::files::write_atomically;
 use genrekit_core::{Classifier, Dataset, Epoch, Error, FrontEnd, Learner, Result, archive};
 use ndarray::{Array2, ArrayView2};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::any::AnyModel;
 use crate::corpus::Corpus;
 use crate::front_end::{AnyFrontEnd, EncoderOptions};
+use crate::sound;
 
 /// A front end and a classifier that were trained together, with their labels.
 ///
@@ -25,6 +27,8 @@ pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     learner: serde_json::Value,
     training: TrainingSummary,
     classifier: C,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    familiarity: Option<Familiarity>,
 }
 
 /// What a model was trained on. It names no track.
@@ -86,6 +90,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
             learner: serde_json::to_value(learner).map_err(|e| Error::parameter("learner", e))?,
             training: TrainingSummary::new(data, seed),
             classifier: learner.fit(data, seed)?,
+            familiarity: sound::familiarity(corpus.features.as_ref().unwrap_or(data))?,
         })
     }
 
@@ -112,6 +117,16 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
     /// The settings of the learner that fitted it.
     pub fn learner(&self) -> &serde_json::Value {
         &self.learner
+    }
+
+    /// What tells it that a sound is far from its training data, if it can tell.
+    pub fn familiarity(&self) -> Option<&Familiarity> {
+        self.familiarity.as_ref()
+    }
+
+    /// Makes it name genres even for such sound.
+    pub fn accept_any_sound(&mut self) {
+        self.familiarity = None;
     }
 
     /// What it was trained on.

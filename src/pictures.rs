@@ -12,7 +12,7 @@ use ndarray::ArrayRef2;
 
 use crate::batch::{self, Player};
 
-/// Draws files. Each is held in memory while it is drawn.
+/// Draws files. Memory holds their images, but not their audio.
 #[derive(Clone, Debug)]
 pub struct Pictures {
     /// The kind of image.
@@ -35,9 +35,8 @@ impl Pictures {
         progress: impl Fn(f64) + Sync,
         mut skip: impl FnMut(Error),
     ) -> Result<()> {
-        fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))?;
+        make_folder(folder)?;
         let work = |(file, stem): &(&AudioFile, Option<PathBuf>), player: &Player| {
-            let taken = || Error::Unsuitable("another file has the same folder and name".into());
             let draw =
                 || self.draw(&file.path, &folder.join(stem.as_ref().ok_or_else(taken)?), player);
             draw().map_err(|error| error.in_file(&file.path))
@@ -49,12 +48,8 @@ impl Pictures {
     }
 
     fn draw(&self, audio: &Path, stem: &Path, player: &Player) -> Result<()> {
-        let mut samples = Vec::new();
-        player.play(audio, self.spectrogram.sample_rate(), &mut |chunk| {
-            samples.extend_from_slice(chunk);
-            Ok(())
-        })?;
-        let image = self.spectrogram.compute(&samples)?;
+        let rate = self.spectrogram.sample_rate();
+        let image = self.spectrogram.compute_stream(|sink| player.play(audio, rate, sink))?;
         let Some(slicing) = self.slicing else { return self.save(&image, stem, ".png") };
         let slices =
             self.spectrogram.slices(&image, slicing).take(self.slice_count.unwrap_or(usize::MAX));
@@ -74,6 +69,30 @@ impl Pictures {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         write_atomically(&path, |file| self.spectrogram.write_png(image, file))
     }
+}
+
+/// A path in `folder` for a picture of each file, named as [`Pictures::write`] does and with
+/// `ending` added. It makes the folders that they need.
+pub fn picture_paths(
+    files: &[AudioFile],
+    folder: &Path,
+    ending: &str,
+) -> Result<Vec<Result<PathBuf>>> {
+    make_folder(folder)?;
+    let path = |(file, stem): (&AudioFile, Option<PathBuf>)| {
+        let mut path = folder.join(stem.ok_or_else(|| taken().in_file(&file.path))?);
+        path.as_mut_os_string().push(ending);
+        make_folder(path.parent().unwrap_or(folder)).map(|()| path)
+    };
+    Ok(files.iter().zip(stems(files)).map(path).collect())
+}
+
+fn make_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))
+}
+
+fn taken() -> Error {
+    Error::Unsuitable("another file has the same folder and name".into())
 }
 
 /// A name for each file's pictures, or `None` where even the long one is taken.

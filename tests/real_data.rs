@@ -12,8 +12,8 @@ use genrekit::eval::{Plan, Protocol};
 use genrekit::ndarray::Axis;
 use genrekit::spectrogram::{Kind, Spectrogram};
 use genrekit::{
-    AnyFrontEnd, Classifier, Corpus, CorpusOptions, FeatureTable, Model, Prediction, Result,
-    parallel,
+    AnyFrontEnd, Classifier, Corpus, CorpusOptions, FeatureTable, Library, LibraryOptions, Model,
+    Prediction, Result, parallel,
 };
 
 fn data(path: &str) -> PathBuf {
@@ -153,4 +153,98 @@ fn the_stft_image_is_soxs() {
     let gaps = gaps.concat();
     let unequal = gaps.iter().filter(|&&gap| gap > 0).count();
     println!("{unequal} of {} pixels differ, by at most {:?}", gaps.len(), gaps.iter().max());
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn one_song_in_many_forms_has_the_same_features_and_genre() {
+    let (model, table, folder) =
+        (Model::built_in(), FeatureTable::new(None).unwrap(), tempfile::tempdir().unwrap());
+    let song = data("gtzan/genres/pop/pop.00000.flac");
+    let lossless = [
+        "wav -c:a pcm_s16le",
+        "wav -c:a pcm_s24le",
+        "wav -c:a pcm_s32le",
+        "wav -c:a pcm_f32le",
+        "wav -c:a pcm_f64le",
+        "wav -rf64 always",
+        "wav -seekable 0",
+        "wav -write_bext 1",
+        "wav -af pan=stereo|c0=c0|c1=c0",
+        "flac -filter_complex [0][0][0]amerge=3",
+        "flac -sample_fmt s32",
+        "au -c:a pcm_s16be",
+        "au -c:a pcm_s24be",
+        "au -c:a pcm_f32be",
+        "au -seekable 0",
+        "aiff -c:a pcm_s16be",
+        "aiff -c:a pcm_s24be",
+        "aiff -c:a pcm_s16le",
+        "m4a -c:a alac",
+        "oga -c:a flac",
+    ];
+    let mut others = vec![
+        "wav -ar 32000",
+        "wav -ar 44100 -ac 6",
+        "flac -ar 48000",
+        "flac -ar 96000",
+        "wav -ar 192000",
+        "wav -c:a pcm_u8",
+        "au -c:a pcm_mulaw",
+        "wav -c:a adpcm_ms -ar 44100",
+        "mp3 -ar 44100 -ac 2 -b:a 128k",
+        "mp3 -ar 48000 -q:a 2",
+        "ogg -ar 44100 -q:a 5",
+        "m4a -ar 44100 -ac 2",
+        "m4a -ar 48000 -movflags faststart",
+        "aac -ar 44100",
+    ];
+    others.extend(cfg!(feature = "opus").then_some("opus -b:a 96k"));
+    let (features, genre) =
+        (table.rows(&song).unwrap(), model.classify_file(&song).unwrap().genres.remove(0).label);
+    let forms = Vec::from_iter(lossless.iter().chain(&others).enumerate());
+    parallel::map(&forms, |&(index, form)| {
+        let (extension, options) = form.split_once(' ').unwrap();
+        let path = folder.path().join(format!("{index}.{extension}"));
+        let mut ffmpeg = Command::new("ffmpeg");
+        ffmpeg.args(["-v", "error", "-i"]).arg(&song).args(options.split(' ')).arg(&path);
+        assert!(ffmpeg.status().unwrap().success());
+        assert!(index >= lossless.len() || table.rows(&path).unwrap() == features, "{form}");
+        assert_eq!(model.classify_file(&path).unwrap().genres[0].label, genre, "{form}");
+    });
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn hardly_any_music_by_unseen_artists_is_turned_away() {
+    let data = full_table().unwrap().data;
+    let folds = genrekit::split::Groups::of(&data).folds(&data, 10, 0).unwrap();
+    let turned_away = folds.iter().map(|fold| {
+        let known =
+            genrekit::classical::Familiarity::fit(&data.subset(&fold.train)).unwrap().unwrap();
+        known.count_unfamiliar(data.subset(&fold.test).rows()).unwrap()
+    });
+    let count: usize = turned_away.sum();
+    println!("{count} of 1000 are turned away");
+    assert!(count <= 10);
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_nearest_track_by_another_artist_often_shares_the_genre() {
+    let options = LibraryOptions { artists: Some(data("gtzan/splits/index.txt")), root: None };
+    let library = Library::open(data("gtzan/features_30_sec.csv"), &options, |_| {}, drop).unwrap();
+    let shares = parallel::map(full_table().unwrap().data.tracks(), |track| {
+        let nearest = library.similar(&track.name, 1, track.artist.is_some()).unwrap().remove(0);
+        assert!(track.artist.is_none() || nearest.artist != track.artist);
+        (track.artist.is_some(), nearest.label == track.label)
+    });
+    let known = Vec::from_iter(shares.iter().filter(|(has_artist, _)| *has_artist));
+    let right = known.iter().filter(|(_, is_same)| *is_same).count();
+    println!(
+        "{right} of {} with a known artist; {} of all",
+        known.len(),
+        shares.iter().filter(|found| found.1).count()
+    );
+    assert!(100 * right >= 46 * known.len());
 }

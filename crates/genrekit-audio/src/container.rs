@@ -1,9 +1,11 @@
 //! Recognizes a container by its content, and reads its audio packets.
 
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Seek};
+use std::ops::Range;
 
 use genrekit_core::{Error, Result};
 use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
 use symphonia::core::errors::Error as SymphoniaError;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
@@ -11,17 +13,16 @@ use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::Duration;
 
-use crate::au::{self, AuReader};
+use crate::pcm::PcmReader;
+use crate::{au, mp4, riff, trailers};
 
 /// Containers that are refused by name. Their samples could pass for MP3 frames.
-const UNREAD: [(&[u8], &str); 4] =
-    [(b"RF64", "RF64"), (b"RIFX", "big-endian WAV"), (b"caff", "CAF"), (b"riff", "Wave64")];
-/// The sizes, just under 2 GiB, that SoX states when it cannot go back to write the true ones.
-const PLACEHOLDERS: std::ops::Range<u32> = 0x7eff_0000..0x8000_1000;
+const UNREAD: [(&[u8], &str); 3] =
+    [(b"RIFX", "big-endian WAV"), (b"caff", "CAF"), (b"riff", "Wave64")];
 
 pub(crate) enum Container<'a> {
-    Au(AuReader<'a>),
-    Other { reader: Box<dyn FormatReader + 'a>, track: Track },
+    Pcm(PcmReader<'a>),
+    Other { reader: Box<dyn FormatReader + 'a>, track: Track, music: Option<Range<f64>> },
 }
 
 impl<'a> Container<'a> {
@@ -34,18 +35,28 @@ impl<'a> Container<'a> {
         if let Some((_, name)) = UNREAD.iter().find(|(magic, _)| head.starts_with(magic)) {
             return Err(Error::Unsupported(format!("the {name} container")));
         }
-        let has_placeholders = open_outer_chunk(&mut head);
-        let is_au = head.starts_with(au::MAGIC);
+        let layout = match head.starts_with(au::MAGIC) {
+            true => Some(au::layout(&mut head, &mut source).map_err(name_early_end)?),
+            false => riff::layout(&mut head, &mut source)?,
+        };
+        let (has_placeholders, mut music) = (riff::open_outer_chunk(&mut head), None);
         // Only MP4 needs to seek, for an index at its end. Given the chance, symphonia would
         // also guess the length of an MP3 from its first frames, and drop the rest.
         if matches!(head.get(4..), Some(b"ftyp" | b"moov" | b"mdat")) && source.is_seekable() {
-            source.seek_relative(-(head.len() as i64))?;
+            music = mp4::music(&mut source)?;
+            source.rewind()?;
         } else {
-            source = Box::new(ReadOnlySource::new(std::io::Cursor::new(head).chain(source)));
+            let may_have_trailers =
+                matches!(head[..], [b'I', b'D', b'3', ..] | [0xff, ..]) && source.is_seekable();
+            let length =
+                if may_have_trailers { trailers::audio_bytes(&mut source)? } else { u64::MAX };
+            source = Box::new(ReadOnlySource::new(
+                std::io::Cursor::new(head).chain(source).take(length),
+            ));
         }
         let stream = MediaSourceStream::new(source, Default::default());
-        if is_au {
-            return AuReader::new(stream).map(Self::Au).map_err(name_early_end);
+        if let Some(layout) = layout {
+            return PcmReader::new(stream, layout).map(Self::Pcm).map_err(name_early_end);
         }
         let reader = symphonia::default::get_probe()
             .probe(&Hint::new(), stream, Default::default(), Default::default())
@@ -54,12 +65,12 @@ impl<'a> Container<'a> {
         if has_placeholders {
             (track.num_frames, track.duration) = (None, None);
         }
-        Ok(Self::Other { reader, track })
+        Ok(Self::Other { reader, track, music })
     }
 
     pub(crate) fn codec(&self) -> Result<&AudioCodecParameters> {
         match self {
-            Self::Au(reader) => Ok(&reader.codec),
+            Self::Pcm(reader) => Ok(&reader.codec),
             Self::Other { track, .. } => (track.codec_params.as_ref())
                 .and_then(|parameters| parameters.audio())
                 .ok_or_else(no_audio),
@@ -70,7 +81,7 @@ impl<'a> Container<'a> {
     pub(crate) fn stated_seconds(&self) -> Option<f64> {
         let rate = f64::from(self.codec().ok()?.sample_rate?);
         match self {
-            Self::Au(reader) => Some(reader.stated_frames? as f64 / rate),
+            Self::Pcm(reader) => Some(reader.stated_frames? as f64 / rate),
             Self::Other { track, .. } => {
                 // MP4 counts in ticks of its own, which need not be samples.
                 let ticks = track.time_base.zip(track.duration);
@@ -82,11 +93,18 @@ impl<'a> Container<'a> {
         }
     }
 
+    /// The seconds that are neither an encoder's delay nor its padding, where symphonia leaves
+    /// those in.
+    pub(crate) fn music(&self) -> Option<Range<f64>> {
+        let Self::Other { music, .. } = self else { return None };
+        music.clone().filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
+    }
+
     /// The next step through the audio track.
     pub(crate) fn next(&mut self) -> Result<Step> {
         let (reader, track) = match self {
-            Self::Au(reader) => return Ok(reader.next_packet()?.map_or(Step::End, Step::Packet)),
-            Self::Other { reader, track } => (reader, track),
+            Self::Pcm(reader) => return Ok(reader.next_packet()?.map_or(Step::End, Step::Packet)),
+            Self::Other { reader, track, .. } => (reader, track),
         };
         loop {
             return match reader.next_packet() {
@@ -115,18 +133,6 @@ pub(crate) enum Step {
     /// A chained Ogg stream goes on with another codec setup.
     NewTrack,
     End,
-}
-
-/// Sets the outer size of a WAV or AIFF file to the largest, since writers often get it wrong and
-/// the audio has a size of its own. Returns whether it was a placeholder.
-fn open_outer_chunk(head: &mut [u8]) -> bool {
-    let (size, bytes) = match *head {
-        [b'R', b'I', b'F', b'F', a, b, c, d] => (u32::from_le_bytes([a, b, c, d]), &mut head[4..]),
-        [b'F', b'O', b'R', b'M', a, b, c, d] => (u32::from_be_bytes([a, b, c, d]), &mut head[4..]),
-        _ => return false,
-    };
-    bytes.fill(0xff);
-    PLACEHOLDERS.contains(&size)
 }
 
 /// Joined MP3 files state the length of the first alone, and symphonia marks all the rest as

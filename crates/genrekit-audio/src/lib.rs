@@ -1,7 +1,7 @@
 //! Decodes audio to mono samples at the rate that you choose, as `librosa.load` does.
 //!
-//! It reads WAV, Sun `.au`, AIFF, FLAC, MP3, Ogg Vorbis, AAC and ALAC. The content decides the
-//! format, never the file's name.
+//! It reads WAV, Sun `.au`, AIFF, FLAC, MP3, Ogg Vorbis, AAC and ALAC, and with the feature `opus`
+//! Opus. The content decides the format, never the file's name.
 //!
 //! ```
 //! use genrekit_audio::{Decoder, Signal, load, write_wav};
@@ -28,8 +28,13 @@
 mod au;
 mod container;
 mod decoder;
+mod he_aac;
 mod mono;
+mod mp4;
+mod pcm;
 mod resample;
+mod riff;
+mod trailers;
 mod wav;
 
 pub use decoder::{Decoder, load};

@@ -1,33 +1,13 @@
 //! Every format against the WAV file that it was made from, and broken files of each.
 
-use std::fs;
-use std::path::PathBuf;
+mod common;
 
+use std::fs;
+
+use common::*;
 use genrekit_audio::*;
 
 const LOSSLESS: [&str; 5] = ["pcm24.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "alac.m4a"];
-
-fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "../../fixtures/formats", name].iter().collect()
-}
-
-fn bytes(name: &str) -> Vec<u8> {
-    fs::read(fixture(name)).expect("the fixture exists")
-}
-
-fn decode(bytes: &[u8]) -> Result<Vec<f32>> {
-    Ok(Decoder::from_bytes(bytes)?.read_all()?.samples)
-}
-
-fn samples(name: &str) -> Vec<f32> {
-    load(fixture(name), 44_100).expect("the fixture decodes").samples
-}
-
-/// The ratio of signal to error, in decibels.
-fn fidelity(found: &[f32], expected: &[f32]) -> f32 {
-    let error: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
-    10.0 * (expected.iter().map(|x| x * x).sum::<f32>() / error).log10()
-}
 
 #[test]
 fn lossless_formats_are_exact() {
@@ -43,9 +23,27 @@ fn lossy_formats_are_close_and_aligned() {
         assert_eq!(samples(name).len(), original.len(), "{name}");
         assert!(fidelity(&samples(name), &original) > 20.0, "{name}");
     }
-    // AAC keeps the encoder's delay of one frame.
-    for name in ["aac.m4a", "adts.aac"] {
-        assert!(fidelity(&samples(name)[1024..], &original) > 15.0, "{name}");
+    assert_eq!(samples("aac.m4a").len(), original.len());
+    assert!(fidelity(&samples("aac.m4a"), &original) > 15.0);
+    // ADTS cannot state the encoder's delay of one frame.
+    assert!(fidelity(&samples("adts.aac")[1024..], &original) > 15.0);
+}
+
+#[test]
+fn opus_is_decoded_or_refused_by_name() {
+    let decoded = load(fixture("opus.opus"), 44_100);
+    if cfg!(feature = "opus") {
+        let (found, original) = (decoded.unwrap().samples, samples("stereo.wav"));
+        assert_eq!(found.len(), original.len());
+        // The fixture has only 24 kbit/s. One sample out of step would score far less.
+        assert!(fidelity(&found, &original) > fidelity(&found[2..], &original).max(6.0));
+    } else {
+        assert!(
+            decoded
+                .unwrap_err()
+                .to_string()
+                .contains("Opus codec, in a build without `--features opus`")
+        );
     }
 }
 
@@ -107,10 +105,9 @@ fn cut_off_files_are_errors() {
 #[test]
 fn errors_name_the_file_and_the_cause() {
     let folder = tempfile::tempdir().unwrap();
-    let cases: [(&str, &[u8], &str); 4] = [
+    let cases: [(&str, &[u8], &str); 3] = [
         ("empty.mp3", b"", "empty: the file has no content"),
         ("text.wav", b"These are not the samples", "unsupported: not audio in a known format"),
-        ("opus.ogg", &bytes("opus.opus"), "unsupported: the Opus codec"),
         ("header.wav", &bytes("stereo.wav")[..30], "cut off: the file ends inside its header"),
     ];
     for (name, content, cause) in cases {

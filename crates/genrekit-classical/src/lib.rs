@@ -22,13 +22,16 @@
 //! ```
 
 mod calibration;
+mod familiarity;
 mod learners;
 mod loudness;
 mod math;
 mod recipe;
 mod scaling;
 mod selection;
+mod whitening;
 
+pub use familiarity::Familiarity;
 pub use genrekit_core::Settings;
 pub use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Track, ndarray};
 pub use learners::*;
@@ -37,3 +40,4 @@ pub use recipe::{Pipeline, Recipe};
 pub use scaling::{Scaler, Scaling};
 pub use selection::{Gain, information_gain};
 pub use smartcore;
+pub use whitening::Discriminant;

@@ -1,21 +1,35 @@
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use genrekit::audio::Decoder;
 use genrekit::data::{CsvWriter, find_audio};
-use genrekit::{Prediction, Result};
-use serde::Serialize;
+use genrekit::library::clock;
+use genrekit::{Error, Model, Prediction, Result, Stretch, picture_paths};
 
-use crate::console::Console;
+use crate::console::{Console, Line};
 use crate::model_args::ModelArgs;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit classify song.mp3 albums/
+  genrekit classify --model my.model --format json albums/
+  genrekit classify --timeline --picture pictures/ dj-set.mp3
+  arecord -f cd | genrekit classify -")]
 pub struct Args {
-    /// Audio files, or folders to search
+    /// Audio files, or folders to search. `-` alone follows standard input, window by window.
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The number of genres to show
     #[arg(long, value_name = "K", default_value = "3")]
     top: NonZeroUsize,
+    /// Also show the genres of each window
+    #[arg(long)]
+    timeline: bool,
+    /// Draw each timeline as STEM.svg in this folder
+    #[arg(long, value_name = "DIR")]
+    picture: Option<PathBuf>,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -31,62 +45,151 @@ enum Format {
     Csv,
 }
 
-#[derive(Serialize)]
-struct Line<'a> {
-    path: &'a str,
-    #[serde(flatten)]
-    prediction: Option<Prediction>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-}
-
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let model = self.model.load(console)?;
-        let paths = Vec::from_iter(find_audio(&self.paths).into_iter().map(|file| file.path));
-        let header = ["path", "rank", "label", "probability", "reason", "error"];
+        let is_live = self.paths.iter().any(|path| path == Path::new("-"));
+        if is_live && (self.paths.len() > 1 || self.picture.is_some()) {
+            return Err(Error::parameter(
+                "path",
+                "standard input takes no other path, and no picture",
+            ));
+        }
+        let (model, has_times) =
+            (self.model.load(console)?, is_live || self.timeline || self.picture.is_some());
+        let header = ["path", "rank", "label", "probability", "reason", "error", "start", "end"];
+        let header = &header[..if has_times { 8 } else { 6 }];
         let csv = (self.format == Format::Csv).then(|| CsvWriter::new(console.out(), header));
-        let mut csv = csv.transpose()?;
+        let mut printer = Printer {
+            console,
+            format: self.format,
+            top: self.top.get(),
+            has_times,
+            csv: csv.transpose()?,
+        };
+        if is_live {
+            return follow(&model, &mut printer);
+        }
 
-        model.classify_files(&paths, console.progress("Classifying"), |path, outcome| {
-            let error = outcome.as_ref().err().inspect(|error| console.fail(error));
-            let error = error.map(|error| error.kind().to_string());
-            let mut line = Line { path: &path.to_string_lossy(), prediction: outcome.ok(), error };
-            line.prediction.iter_mut().for_each(|found| found.genres.truncate(self.top.get()));
-            match &mut csv {
-                Some(csv) => line.write_csv(csv),
-                None if self.format == Format::Json => console.json(&line),
-                None => line.write_text(console),
+        let files = find_audio(&self.paths);
+        let pictures = self.picture.as_ref().map(|folder| picture_paths(&files, folder, ".svg"));
+        let mut pictures = pictures.transpose()?.unwrap_or_default().into_iter();
+        let emit = |path: &PathBuf, outcome| {
+            let line = Line::<Prediction>::new(path, outcome, console);
+            if let (Some(picture), Some(prediction)) = (pictures.next(), &line.found) {
+                let drawn =
+                    picture.and_then(|picture| prediction.write_picture(&line.path, &picture));
+                drawn.unwrap_or_else(|error| console.fail(&error));
             }
-        })
+            printer.song(line)
+        };
+        let paths = Vec::from_iter(files.into_iter().map(|file| file.path));
+        let progress = console.progress("Classifying");
+        if has_times {
+            model.timelines(&paths, progress, emit)
+        } else {
+            model.classify_files(&paths, progress, emit)
+        }
     }
 }
 
-impl Line<'_> {
-    fn write_text(&self, console: &Console) -> Result<()> {
-        let Some(prediction) = &self.prediction else { return Ok(()) };
-        console.line(self.path)?;
-        if let Some(reason) = prediction.reason {
-            console.line(format_args!("  no genre: {reason}"))?;
-        }
-        prediction.genres.iter().try_for_each(|genre| {
-            console.line(format_args!("  {:>5.1}%  {}", 100.0 * genre.probability, genre.label))
+/// Prints each window of standard input as it ends, and then the whole.
+fn follow(model: &Model, printer: &mut Printer<impl Write>) -> Result<()> {
+    let (path, mut printed) = (Path::new("-"), Ok(()));
+    let outcome = Decoder::from_reader(io::stdin()).and_then(|decoder| {
+        model.follow(decoder, |mut stretch| {
+            stretch.prediction.truncate(printer.top);
+            printed = printer.stretch("-", &stretch);
+            printed.as_ref().copied().map_err(|_| Error::Empty(String::new()))
         })
+    });
+    printed?;
+    printer.song(Line::new(path, outcome.map_err(|error| error.in_file(path)), printer.console))
+}
+
+struct Printer<'a, W: Write> {
+    console: &'a Console,
+    format: Format,
+    top: usize,
+    has_times: bool,
+    csv: Option<CsvWriter<W>>,
+}
+
+impl<W: Write> Printer<'_, W> {
+    fn song(&mut self, mut line: Line<Prediction>) -> Result<()> {
+        line.found.iter_mut().for_each(|prediction| prediction.truncate(self.top));
+        match (self.format, &line.found) {
+            (Format::Json, _) => return self.console.json(&line),
+            (Format::Csv, found) => {
+                self.rows(&line.path, found.as_ref(), line.error.as_deref(), None)?
+            }
+            (Format::Text, None) => {}
+            (Format::Text, Some(prediction)) => {
+                self.console.line(&line.path)?;
+                cells(prediction)
+                    .iter()
+                    .try_for_each(|cell| self.console.line(format_args!("  {cell}")))?;
+            }
+        }
+        let mut timeline = line.found.iter().flat_map(|prediction| &prediction.timeline);
+        timeline.try_for_each(|stretch| self.stretch(&line.path, stretch))
+    }
+
+    fn stretch(&mut self, path: &str, stretch: &Stretch) -> Result<()> {
+        let Stretch { start, end, prediction, .. } = stretch;
+        match self.format {
+            Format::Json => {
+                self.console.json(&Line::new(Path::new(path), Ok(stretch), self.console))
+            }
+            Format::Csv => self.rows(path, Some(prediction), None, Some([*start, *end])),
+            Format::Text => {
+                let cells =
+                    String::from_iter(cells(prediction).iter().map(|cell| format!("  {cell:<18}")));
+                self.console.line(format_args!(
+                    "  {:>7} to {:<7}{}",
+                    clock(*start),
+                    clock(*end),
+                    cells.trim_end()
+                ))
+            }
+        }
     }
 
     /// A row for each genre, or one row that says why there is none.
-    fn write_csv(&self, csv: &mut CsvWriter<impl std::io::Write>) -> Result<()> {
-        let genres = self.prediction.as_ref().map_or(&[][..], |found| &found.genres);
-        for (rank, genre) in (1..).zip(genres) {
-            csv.text(self.path)?.number(rank)?.text(&genre.label)?.number(genre.probability)?;
-            csv.text("")?.text("")?.end_row()?;
-        }
-        if genres.is_empty() {
-            let reason = self.prediction.as_ref().and_then(|found| found.reason);
-            csv.text(self.path)?.text("")?.text("")?.text("")?;
-            csv.text(&reason.map(|reason| reason.to_string()).unwrap_or_default())?;
-            csv.text(self.error.as_deref().unwrap_or_default())?.end_row()?;
+    fn rows(
+        &mut self,
+        path: &str,
+        found: Option<&Prediction>,
+        error: Option<&str>,
+        times: Option<[f64; 2]>,
+    ) -> Result<()> {
+        let Some(csv) = &mut self.csv else { return Ok(()) };
+        let genres = found.map_or(&[][..], |found| &found.genres);
+        let reason = found.and_then(|found| found.reason).map(|reason| reason.to_string());
+        for index in 0..genres.len().max(1) {
+            match genres.get(index) {
+                Some(genre) => csv
+                    .text(path)?
+                    .number(index as u32 + 1)?
+                    .text(&genre.label)?
+                    .number(genre.probability)?,
+                None => csv.text(path)?.text("")?.text("")?.text("")?,
+            };
+            csv.text(reason.as_deref().unwrap_or_default())?.text(error.unwrap_or_default())?;
+            match times {
+                Some([start, end]) => csv.number(start)?.number(end)?.end_row()?,
+                None if self.has_times => csv.text("")?.text("")?.end_row()?,
+                None => csv.end_row()?,
+            }
         }
         Ok(())
     }
+}
+
+/// Each genre with its probability, or why there is none.
+fn cells(prediction: &Prediction) -> Vec<String> {
+    let genres = prediction
+        .genres
+        .iter()
+        .map(|genre| format!("{:>5.1}%  {}", 100.0 * genre.probability, genre.label));
+    genres.chain(prediction.reason.map(|reason| format!("no genre: {reason}"))).collect()
 }

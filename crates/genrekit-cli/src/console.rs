@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use genrekit::eval::SummaryTable;
-use genrekit::files::is_foreign;
 use genrekit::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 /// Work that ends sooner than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -21,6 +21,25 @@ pub enum Format {
     #[default]
     Text,
     Json,
+}
+
+/// A file with its result or its error, as one JSON object.
+#[derive(Serialize)]
+pub struct Line<T> {
+    pub path: String,
+    #[serde(flatten)]
+    pub found: Option<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl<T> Line<T> {
+    /// An error is reported on standard error too.
+    pub fn new(path: &Path, outcome: Result<T>, console: &Console) -> Self {
+        let error = outcome.as_ref().err().inspect(|error| console.fail(error));
+        let error = error.map(|error| error.kind().to_string());
+        Self { path: path.to_string_lossy().into_owned(), found: outcome.ok(), error }
+    }
 }
 
 pub struct Console {
@@ -93,7 +112,7 @@ impl Console {
         Ok(self.out().write_all(format!("{}\n", printable(text)).as_bytes())?)
     }
 
-    pub fn json(&self, value: &impl serde::Serialize) -> Result<()> {
+    pub fn json(&self, value: &impl Serialize) -> Result<()> {
         let line = serde_json::to_string(value).map_err(io::Error::from)? + "\n";
         Ok(self.out().write_all(line.as_bytes())?)
     }
@@ -138,19 +157,4 @@ fn printable(text: impl Display) -> String {
     let escape =
         |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
     text.to_string().chars().map(escape).collect()
-}
-
-/// Refuses, before any work is done, to write where the folder is missing, or over a file that is
-/// not an earlier `kind` of output. `is_own` judges by the file's first bytes.
-pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<()> {
-    let problem = if path.is_dir() {
-        "is a folder".to_owned()
-    } else if !std::path::absolute(path)?.parent().is_some_and(Path::is_dir) {
-        "is in a folder that does not exist".to_owned()
-    } else if is_foreign(path, is_own)? {
-        format!("exists and is not a genrekit {kind}; remove it or choose another name")
-    } else {
-        return Ok(());
-    };
-    Err(Error::parameter("output", format!("{} {problem}", path.display())))
 }

@@ -5,14 +5,18 @@ use std::path::{Path, PathBuf};
 use genrekit::classical::Recipe;
 use genrekit::data::SplitLists;
 use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
-use genrekit::files::write_atomically;
+use genrekit::files::{check_output, write_atomically};
 use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Result};
 
-use crate::console::{Console, Format, check_output};
+use crate::console::{Console, Format};
 use crate::training_args::{DataArgs, FitArgs};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("one_split").conflicts_with_all(["folds", "repeats"]))]
+#[command(after_help = "\
+Examples:
+  genrekit evaluate music/ --artists artists.csv --report report.html
+  genrekit evaluate music/ --learner logistic,encoder,compact --folds 4")]
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,

@@ -1,14 +1,17 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use genrekit::data::find_audio;
-use genrekit::files::write_atomically;
-use genrekit::{Error, FeatureTable, Result};
+use genrekit::{FeatureTable, Result};
 
-use crate::console::{Console, check_output};
+use crate::console::Console;
 use crate::model_args::DeviceArgs;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit features song.mp3
+  genrekit features music/ --out features.csv
+  genrekit features music/ --encoder openai/whisper-tiny --out embeddings.csv")]
 pub struct Args {
     /// Audio files, or folders to search. A genre folder's name becomes the label.
     #[arg(required = true, value_name = "PATH")]
@@ -16,7 +19,7 @@ pub struct Args {
     /// Write a row for each stretch of this length, not for each file
     #[arg(long, value_name = "SECONDS")]
     segment: Option<f64>,
-    /// The CSV file to write [default: standard output]
+    /// The CSV file to write [default: standard output]. A rerun reads only new and changed files.
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -31,16 +34,15 @@ impl Args {
             Some(_) => FeatureTable::of_encoder(&self.device.options(), self.segment)?,
             None => FeatureTable::new(self.segment)?,
         };
-        let write = |out: &mut dyn Write| {
-            let progress = console.progress("Extracting");
-            table.write(&find_audio(&self.paths), out, progress, |error| console.fail(&error))
+        let (files, progress) = (find_audio(&self.paths), console.progress("Extracting"));
+        let skip = |error| console.fail(&error);
+        let Some(path) = &self.out else {
+            return table.write(&files, console.out(), progress, skip).map(drop);
         };
-        let Some(path) = &self.out else { return write(&mut console.out()).map(drop) };
-        check_output(path, "table", FeatureTable::is_header)?;
-        write_atomically(path, |file| match write(file)? {
-            // A mistyped path must not replace a good table with an empty one.
-            0 => Err(Error::Unsuitable("not written, since no file could be read".into())),
-            _ => Ok(()),
-        })
+        let reused = table.update(&files, path, progress, skip)?.reused;
+        if reused > 0 {
+            console.note(format_args!("{reused} of {} files were done already", files.len()));
+        }
+        Ok(())
     }
 }

@@ -6,15 +6,17 @@ mod evaluate;
 mod features;
 mod model_args;
 mod rank;
+mod similar;
 mod spectrogram;
+mod tag;
 mod train;
 mod training_args;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use genrekit::{Error, Result, parallel};
 
 use crate::console::Console;
@@ -36,7 +38,9 @@ Examples:
   genrekit features music/ --out features.csv
   genrekit evaluate music/ --report report.html
   genrekit train music/ --out my.model
-  genrekit classify --model my.model song.mp3";
+  genrekit classify --model my.model song.mp3
+  genrekit tag music/
+  genrekit similar song.mp3 music/";
 
 #[derive(Subcommand)]
 enum Command {
@@ -52,6 +56,16 @@ enum Command {
     Evaluate(evaluate::Args),
     /// List the features by how much they tell about the genre
     Rank(rank::Args),
+    /// Find the tracks of a library that sound most like a song
+    Similar(similar::Args),
+    /// Write each song's genre into its tags
+    Tag(tag::Args),
+    /// Print a script that completes genrekit's commands in a shell
+    #[command(after_help = "Examples:\n  source <(genrekit completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -63,6 +77,14 @@ impl Command {
             Self::Train(args) => args.run(console),
             Self::Evaluate(args) => args.run(console),
             Self::Rank(args) => args.run(console),
+            Self::Similar(args) => args.run(console),
+            Self::Tag(args) => args.run(console),
+            Self::Completions { shell } => {
+                // clap would panic on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "genrekit", &mut script);
+                Ok(console.out().write_all(&script)?)
+            }
         }
     }
 }

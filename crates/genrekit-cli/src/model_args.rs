@@ -11,6 +11,9 @@ pub struct ModelArgs {
     /// A file from `genrekit train` [default: the built-in model of ten genres]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
+    /// Name genres even for sound that is far from the training data
+    #[arg(long)]
+    any_sound: bool,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -23,6 +26,9 @@ impl ModelArgs {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
         }
         self.device.announce(model.prepare(&self.device.options())?, console)?;
+        if self.any_sound {
+            model.accept_any_sound();
+        }
         Ok(model)
     }
 }

@@ -6,6 +6,9 @@ use crate::console::{Console, Format};
 use crate::training_args::DataArgs;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit rank features.csv")]
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,

@@ -8,6 +8,10 @@ use genrekit::{Input, Pictures, Result};
 use crate::console::Console;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit spectrogram song.mp3 --out images/
+  genrekit spectrogram music/ --kind mel --slices --out images/")]
 pub struct Args {
     /// Audio files, or folders to search
     #[arg(required = true, value_name = "PATH")]

@@ -1,11 +1,17 @@
 use std::path::PathBuf;
 
+use genrekit::files::check_output;
 use genrekit::{AnyMethod, Classifier, Error, FrontEnd, Model, Result, is_model_header};
 
-use crate::console::{Console, check_output};
+use crate::console::Console;
 use crate::training_args::{DataArgs, FitArgs};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit train music/ --out my.model
+  genrekit train features.csv --learner svm --set c=10 --out my.model
+  genrekit train music/ --learner encoder --out my.model")]
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,

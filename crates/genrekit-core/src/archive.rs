@@ -9,7 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::files::read_at_most;
+use crate::files::{is_foreign, read_at_most};
 use crate::tensor::{Tensor, with_store};
 use crate::{Error, Result};
 
@@ -36,8 +36,11 @@ pub fn is_model_header(head: &[u8]) -> bool {
     head.get(8..).is_some_and(|json| json.starts_with(br#"{"__metadata__":{"genrekit":"#))
 }
 
-/// Reads a file that is not too large to be one.
+/// Reads a file that starts like one, and is not too large.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    if is_foreign(path, is_model_header)? {
+        return Err(foreign());
+    }
     read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)
 }
 
@@ -71,7 +74,6 @@ pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::Malformed(format!("the model file is damaged: {cause}"))
     };
-    let foreign = || Error::Unsupported("not a genrekit model".into());
     let unreadable = |error| if is_model_header(bytes) { damaged(&error) } else { foreign() };
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
     let json =
@@ -112,6 +114,10 @@ fn checksum(json: &str, tensors: &[Tensor]) -> u32 {
         crc.update(bytes);
     }
     crc.finalize()
+}
+
+fn foreign() -> Error {
+    Error::Unsupported("not a genrekit model".into())
 }
 
 fn too_large() -> Error {

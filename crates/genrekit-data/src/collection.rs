@@ -6,7 +6,6 @@ use genrekit_core::{Error, Result, Track};
 
 use crate::files::{GTZAN_FOLDERS, find_audio};
 use crate::fma::{self, FmaSubset};
-use crate::names::split_extension;
 use crate::split_lists::SplitLists;
 
 /// Labelled audio files. A listed file may yet prove missing or broken.
@@ -46,7 +45,7 @@ impl Collection {
         let note =
             |file: &crate::AudioFile| format!("{} is in no genre folder", file.path.display());
         let files = labelled.into_iter().map(|file| {
-            let track = Track::new(split_extension(&file.name).0, file.label);
+            let track = file.track();
             (file.path, track)
         });
         Ok(Self { files: files.collect(), split: None, notes: loose.iter().map(note).collect() })

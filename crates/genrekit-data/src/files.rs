@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use genrekit_core::Track;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::names::split_extension;
@@ -21,6 +22,13 @@ pub struct AudioFile {
     pub label: String,
     /// Its path under that folder, with `/` between the parts.
     pub name: String,
+}
+
+impl AudioFile {
+    /// Its track, which is named without the extension.
+    pub fn track(&self) -> Track {
+        Track::new(split_extension(&self.name).0, &self.label)
+    }
 }
 
 /// Lists the audio in `paths`, in their order, and by name within a folder.

@@ -32,6 +32,11 @@ pub(crate) fn track_of_row(name: &str) -> &str {
     without_segment_number(split_extension(name).0)
 }
 
+/// The tracks that a name means, whatever its case and extension, with or without its folders.
+pub fn find_tracks(tracks: &[Track], name: &str) -> Vec<usize> {
+    NameIndex::new(tracks).find(name)
+}
+
 /// Finds tracks by the names in a list, whatever their case and extension, and however many of
 /// their folders the list spells out.
 pub(crate) struct NameIndex {

@@ -6,7 +6,7 @@ use std::path::Path;
 use csv::StringRecord;
 use genrekit_core::{Dataset, Error, Result, Track, fold_name};
 
-use crate::names::track_of_row;
+use crate::names::{split_extension, track_of_row};
 use crate::numbers::Decimal;
 use crate::sheet::{self, Sheet, cell, normalize, text};
 
@@ -50,6 +50,22 @@ impl Table {
     /// Parses text that is separated by commas, semicolons, tabs or bars. Numbers may have decimal
     /// commas, and titles and blank rows are passed over.
     pub fn parse(text: &str, options: &TableOptions) -> Result<Self> {
+        Self::parse_rows(text, options, None)
+    }
+
+    /// Reads a table of a person's own files, in which a label may be empty and each file is a
+    /// track. It also gives each track's label, as it is spelled there, and its file's name.
+    pub fn read_with_files(path: impl AsRef<Path>) -> Result<(Self, Vec<(String, String)>)> {
+        let (options, mut files) = (TableOptions::default(), Vec::new());
+        let parse = |text: &str| Self::parse_rows(text, &options, Some(&mut files));
+        Ok((sheet::read_with(path.as_ref(), parse)?, files))
+    }
+
+    fn parse_rows(
+        text: &str,
+        options: &TableOptions,
+        mut files: Option<&mut Vec<(String, String)>>,
+    ) -> Result<Self> {
         let sheet = Sheet::parse(text, &LABEL)?;
         if sheet.rows.is_empty() {
             return Err(Error::Empty("the table has a header but no rows".into()));
@@ -66,14 +82,20 @@ impl Table {
                 return Err(sheet.error(row, column, "the row has more cells than the header"));
             }
             let track = layout.track(&sheet, row, index)?;
+            if track.label.is_empty() && files.is_none() {
+                return Err(sheet.error(row, layout.label, "the cell is empty"));
+            }
+            let cell_name = layout.name.map_or("", |column| sheet::text(row, column));
+            let file = format!("{}{}", track.name, split_extension(cell_name).1);
             let key = (
-                track.name.clone(),
+                if files.is_some() { file.clone() } else { track.name.clone() },
                 fold_name(&track.label),
                 track.artist.clone(),
                 track.group.clone(),
             );
             let position = *known.entry(key).or_insert(tracks.len());
             if position == tracks.len() {
+                files.iter_mut().for_each(|files| files.push((track.label.clone(), file.clone())));
                 tracks.push((track, Vec::new()));
             }
             for &column in &layout.features {
@@ -165,7 +187,7 @@ impl Layout {
         };
         let artist = self.artist.map(|column| text(row, column)).filter(|name| !name.is_empty());
         let (artist, group) = (artist.map(String::from), group.map(String::from));
-        Ok(Track { name, label: required(self.label)?.to_owned(), artist, group })
+        Ok(Track { name, label: text(row, self.label).to_owned(), artist, group })
     }
 }
 

@@ -53,6 +53,11 @@ impl Mfcc {
         })?;
         Ok(array)
     }
+
+    /// The DCT, shaped `(coefficients, bands)`, for a mel spectrogram that is in decibels already.
+    pub fn transform(&self) -> Array2<f32> {
+        self.dct.matrix()
+    }
 }
 
 impl Default for Mfcc {

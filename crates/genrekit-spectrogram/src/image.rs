@@ -1,6 +1,7 @@
 //! The three kinds of image.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use genrekit_core::{Error, Result};
 use genrekit_dsp::{Framing, Mel, MelOptions, Mfcc, Stft, power_to_db};
@@ -12,6 +13,8 @@ use crate::sox::{self, Sox};
 
 /// How far under an image's peak a mel band is black.
 const MEL_RANGE_DB: f32 = 80.0;
+/// The columns of a stream that are drawn at once.
+const PIECE_COLUMNS: usize = 4096;
 
 /// What an image shows. Time runs to the right, and the highest band is the first row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,7 @@ impl Kind {
 pub struct Spectrogram {
     plan: Plan,
     sample_rate: u32,
+    frame_length: usize,
     hop: usize,
 }
 
@@ -55,7 +59,7 @@ pub struct Spectrogram {
 enum Plan {
     Stft(Sox),
     Mel(Mel),
-    Mfcc(Mfcc),
+    Mfcc(Mel, Mfcc),
 }
 
 impl Spectrogram {
@@ -65,15 +69,24 @@ impl Spectrogram {
         let mel = |framing, bands| {
             Mel::new(&Stft::new(framing)?, MelOptions { bands, ..Default::default() })
         };
-        let (hop, plan) = match kind {
-            Kind::Stft => Sox::new(sample_rate).map(|sox| (sox.hop(), Plan::Stft(sox)))?,
-            Kind::Mel { frame_length, hop_length, bands } => (
-                hop_length,
-                Plan::Mel(mel(Framing { frame_length, hop_length, ..framing }, bands)?),
-            ),
-            Kind::Mfcc => (framing.hop_length, Plan::Mfcc(Mfcc::new(&mel(framing, 128)?, 20)?)),
+        let (frame_length, hop, plan) = match kind {
+            Kind::Stft => {
+                Sox::new(sample_rate).map(|sox| (sox::FRAME, sox.hop(), Plan::Stft(sox)))?
+            }
+            Kind::Mel { frame_length, hop_length, bands } => {
+                let mel = mel(Framing { frame_length, hop_length, ..framing }, bands)?;
+                (frame_length, hop_length, Plan::Mel(mel))
+            }
+            Kind::Mfcc => {
+                let mel = mel(framing, 128)?;
+                (
+                    framing.frame_length,
+                    framing.hop_length,
+                    Plan::Mfcc(mel.clone(), Mfcc::new(&mel, 20)?),
+                )
+            }
         };
-        Ok(Self { plan, sample_rate, hop })
+        Ok(Self { plan, sample_rate, frame_length, hop })
     }
 
     /// The rate that audio must have.
@@ -91,20 +104,71 @@ impl Spectrogram {
         match &self.plan {
             Plan::Stft(_) => sox::ROWS - 1,
             Plan::Mel(mel) => mel.bands(),
-            Plan::Mfcc(_) => 20,
+            Plan::Mfcc(..) => 20,
         }
     }
 
     /// The image of a signal.
     pub fn compute(&self, samples: &[f32]) -> Result<Array2<f32>> {
         let mut image = match &self.plan {
-            Plan::Stft(sox) => return sox.draw(samples),
-            Plan::Mfcc(mfcc) => mfcc.compute(samples)?,
-            Plan::Mel(mel) => {
-                let decibels = power_to_db(&mel.compute(samples)?);
-                // Silence is at -100 dB throughout, and stays black.
-                let peak = decibels.fold(MEL_RANGE_DB - 100.0, |peak, &level| peak.max(level));
-                decibels.mapv_into(|level| (1.0 + (level - peak) / MEL_RANGE_DB).max(0.0))
+            Plan::Stft(sox) => return sox.draw(samples, sox.columns(samples.len())?),
+            Plan::Mfcc(_, mfcc) => mfcc.compute(samples)?,
+            Plan::Mel(mel) => shade(power_to_db(&mel.compute(samples)?)),
+        };
+        image.invert_axis(Axis(0));
+        Ok(image)
+    }
+
+    /// The same for a stream, which `play` hands over in chunks. Memory holds the image, and only
+    /// a few minutes of the samples.
+    pub fn compute_stream(
+        &self,
+        play: impl FnOnce(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
+    ) -> Result<Array2<f32>> {
+        let rows = match &self.plan {
+            Plan::Stft(_) => sox::ROWS,
+            Plan::Mel(mel) | Plan::Mfcc(mel, _) => mel.bands(),
+        };
+        // Each piece is drawn with some columns around it, which are thrown away.
+        let margin = self.frame_length.div_ceil(self.hop) + 1;
+        let (mut image, mut known, mut lead, mut length) =
+            (Array2::zeros((rows, 0)), Vec::new(), 0, 0);
+        let mut append = |samples: &[f32], columns: Range<usize>| {
+            let kept = |all: &Array2<f32>| s![.., columns.start..columns.end.min(all.ncols())];
+            let piece = match &self.plan {
+                Plan::Stft(sox) => {
+                    sox.draw(samples, columns.end).map(|all| all.slice(kept(&all)).to_owned())?
+                }
+                Plan::Mel(mel) | Plan::Mfcc(mel, _) => {
+                    mel.compute(samples).map(|all| power_to_db(&all.slice(kept(&all))))?
+                }
+            };
+            image.append(Axis(1), piece.view()).expect("the pieces are equally high");
+            Ok::<(), Error>(())
+        };
+        play(&mut |chunk| {
+            known.extend_from_slice(chunk);
+            length += chunk.len();
+            while let Some(piece) = known.get(..(lead + PIECE_COLUMNS + 2 * margin) * self.hop) {
+                append(piece, lead..lead + PIECE_COLUMNS + margin)?;
+                known.drain(..(lead + PIECE_COLUMNS) * self.hop);
+                lead = margin;
+            }
+            Ok(())
+        })?;
+        if lead == 0 {
+            return self.compute(&known);
+        }
+        append(&known, lead..usize::MAX)?;
+        let mut image = match &self.plan {
+            Plan::Stft(sox) => {
+                let columns = sox.columns(length)?;
+                return Ok(image.slice_move(s![.., ..columns]));
+            }
+            Plan::Mel(_) => shade(image),
+            Plan::Mfcc(_, mfcc) => {
+                let floor = peak(&image) - MEL_RANGE_DB;
+                mfcc.transform().dot(&image.mapv_into(|level| level.max(floor)))
             }
         };
         image.invert_axis(Axis(0));
@@ -123,8 +187,9 @@ impl Spectrogram {
     /// Writes an image or a slice as an 8-bit grey PNG. MFCCs are shaded from -100 to 100.
     pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl Write) -> Result<()> {
         let (gain, offset) =
-            if matches!(self.plan, Plan::Mfcc(_)) { (1.275, 128.0) } else { (255.0, 0.5) };
-        let pixels = image.as_standard_layout().mapv(|value| (value * gain + offset) as u8);
+            if matches!(self.plan, Plan::Mfcc(..)) { (1.275, 128.0) } else { (255.0, 0.5) };
+        let pixels = image.mapv(|value| (value * gain + offset) as u8);
+        let pixels = pixels.as_standard_layout();
         let mut encoder = png::Encoder::new(out, image.ncols() as u32, image.nrows() as u32);
         encoder.set_color(png::ColorType::Grayscale);
         encoder.set_compression(png::Compression::Fast);
@@ -136,6 +201,16 @@ impl Spectrogram {
         };
         write().map_err(|error| Error::Io(io::Error::from(error)))
     }
+}
+
+/// Silence is at -100 dB throughout, and its peak is set so that it stays black.
+fn peak(decibels: &Array2<f32>) -> f32 {
+    decibels.fold(MEL_RANGE_DB - 100.0, |peak, &level| peak.max(level))
+}
+
+fn shade(decibels: Array2<f32>) -> Array2<f32> {
+    let peak = peak(&decibels);
+    decibels.mapv_into(|level| (1.0 + (level - peak) / MEL_RANGE_DB).max(0.0))
 }
 
 /// Whether a file that starts with `head`, at least 64 bytes of it, is from

@@ -8,7 +8,7 @@ use genrekit_core::{Error, Result};
 use genrekit_dsp::{Framing, Padding, Stft, hann};
 use ndarray::Array2;
 
-const FRAME: usize = 256;
+pub(crate) const FRAME: usize = 256;
 pub(crate) const ROWS: usize = FRAME / 2 + 1;
 const COLUMNS_A_SECOND: usize = 20;
 const RANGE_DB: f32 = 120.0;
@@ -39,16 +39,28 @@ impl Sox {
         self.stft.framing().hop_length * self.frames_a_column
     }
 
-    /// Grey levels from 0 to 1, with the highest frequency in the first row.
-    pub fn draw(&self, samples: &[f32]) -> Result<Array2<f32>> {
-        let Framing { sample_rate, hop_length, .. } = self.stft.framing();
-        let (length, group) = (samples.len(), self.frames_a_column);
-        let frames = (length + hop_length.div_ceil(2)) / hop_length;
-        let columns = rounded_ratio(COLUMNS_A_SECOND * length, sample_rate as usize)
-            .min(frames.div_ceil(group));
+    /// The columns of a signal's image. Columns are a little narrower than a twentieth of a second,
+    /// and SoX stops at 20 for each second.
+    pub fn columns(&self, length: usize) -> Result<usize> {
+        let columns =
+            rounded_ratio(COLUMNS_A_SECOND * length, self.stft.framing().sample_rate as usize)
+                .min(self.frames(length).div_ceil(self.frames_a_column));
         if columns == 0 || length < FRAME {
             return Err(Error::Unsuitable(format!("{length} samples do not fill one column")));
         }
+        Ok(columns)
+    }
+
+    fn frames(&self, length: usize) -> usize {
+        let hop = self.stft.framing().hop_length;
+        (length + hop.div_ceil(2)) / hop
+    }
+
+    /// The first `columns` columns, of those that the samples reach: grey levels from 0 to 1, with
+    /// the highest frequency in the first row.
+    pub fn draw(&self, samples: &[f32], columns: usize) -> Result<Array2<f32>> {
+        let (frames, group) = (self.frames(samples.len()), self.frames_a_column);
+        let columns = columns.min(frames.div_ceil(group));
         let mut pixels = vec![0.0; ROWS * columns];
         for first in (0..columns).step_by(BATCH) {
             let end = frames.min(columns.min(first + BATCH) * group);

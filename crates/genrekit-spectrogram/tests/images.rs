@@ -56,3 +56,17 @@ fn the_papers_inputs_have_their_shapes_at_any_level() {
         assert!(rows(1.0) == rows(0.25), "{kind:?}");
     }
 }
+
+#[test]
+fn a_long_stream_gives_the_image_of_the_whole_signal() {
+    // It fades out, so that only the whole signal knows the decibel floor.
+    let fade = |(n, sample): (usize, f32)| sample * (-2e-6 * n as f32).exp();
+    let samples = Vec::from_iter(clip().into_iter().cycle().take(9_100_001).enumerate().map(fade));
+    for (kind, tolerance) in [(Kind::Stft, 0.0), (Kind::BBNN_MEL, 1e-6), (Kind::Mfcc, 1e-3)] {
+        let spectrogram = Spectrogram::new(kind, 22_050).unwrap();
+        let streamed = spectrogram.compute_stream(|sink| samples.chunks(7777).try_for_each(sink));
+        let (streamed, whole) = (streamed.unwrap(), spectrogram.compute(&samples).unwrap());
+        assert_eq!(streamed.dim(), whole.dim(), "{kind:?}");
+        assert!((streamed - whole).iter().all(|gap| gap.abs() <= tolerance), "{kind:?}");
+    }
+}

@@ -63,7 +63,7 @@ fn test() -> Result {
 
     let python = python("torch", TORCH)?;
     run(Command::new(&python).args(["-m", "pip", "install", "-q", TRANSFORMERS]))?;
-    let mut networks = with_torch("test --locked --workspace --features genrekit-cli/nn")?;
+    let mut networks = with_torch("test --locked --workspace --features genrekit-cli/nn,genrekit-cli/opus")?;
     networks.env("GENREKIT_PYTHON", &python).env_remove("GENREKIT_DATA");
     let has_gpu = "import sys, torch; sys.exit(not torch.cuda.is_available())";
     run(&mut networks)?;

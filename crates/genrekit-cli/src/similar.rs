@@ -1,0 +1,88 @@
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use genrekit::files::{check_output, write_atomically};
+use genrekit::library::{is_playlist_header, write_playlist};
+use genrekit::{Library, LibraryOptions, Result};
+
+use crate::console::{Console, Line};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  genrekit similar song.mp3 music/
+  genrekit features music/ --out music.csv      once, so that each search is quick
+  genrekit similar song.mp3 music.csv --root music/ --top 25 --out mix.m3u")]
+pub struct Args {
+    /// An audio file, or the name of a track in the library
+    song: PathBuf,
+    /// A folder to search, or a table from `genrekit features`
+    library: PathBuf,
+    /// The number of tracks to find
+    #[arg(long, value_name = "K", default_value = "10")]
+    top: NonZeroUsize,
+    /// Each track's artist: GTZAN's index.txt, or a table with filename and artist columns
+    #[arg(long, value_name = "FILE")]
+    artists: Option<PathBuf>,
+    /// Leave out the tracks by the song's own artist
+    #[arg(long)]
+    other_artists: bool,
+    /// The folder that a table was made from [default: the table's own]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Also write them as an M3U playlist
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    M3u,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        self.out.iter().try_for_each(|path| check_output(path, "playlist", is_playlist_header))?;
+        if self.library.is_dir() && self.song.exists() {
+            // A bad song should not wait for the whole folder.
+            genrekit::audio::Decoder::open(&self.song)?;
+        }
+        let (options, skip) =
+            (LibraryOptions { artists: self.artists, root: self.root }, |error| {
+                console.fail(&error)
+            });
+        let library = Library::open(&self.library, &options, console.progress("Extracting"), skip)?;
+        let found = library.similar(&self.song, self.top.get(), self.other_artists)?;
+        console.end_progress();
+
+        let paths = Vec::from_iter(found.iter().map(|neighbour| &neighbour.path));
+        let playlist = |out: &mut dyn Write| {
+            if let Some(missing) = paths.iter().find(|path| !path.exists()) {
+                console.note(format_args!(
+                    "note: {} does not exist; --root names the music's folder",
+                    missing.display()
+                ));
+            }
+            write_playlist(&paths, out, skip)
+        };
+        self.out.iter().try_for_each(|path| write_atomically(path, |file| playlist(file)))?;
+        if self.format == Format::M3u {
+            return playlist(&mut console.out());
+        }
+        found.iter().try_for_each(|neighbour| match self.format {
+            Format::Json => console.json(&Line::new(&neighbour.path, Ok(neighbour), console)),
+            _ => console.line(format_args!(
+                "{:>6.2}  {}",
+                neighbour.distance,
+                neighbour.path.display()
+            )),
+        })
+    }
+}

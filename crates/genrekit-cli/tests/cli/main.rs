@@ -1,0 +1,62 @@
+//! The command, run as users run it.
+
+mod basics;
+mod library;
+#[cfg(feature = "nn")]
+mod networks;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use genrekit::Signal;
+use genrekit::audio::{load, write_wav};
+use serde_json::Value;
+use tempfile::TempDir;
+
+struct Run {
+    status: Option<i32>,
+    out: String,
+    err: String,
+}
+
+impl Run {
+    fn json(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect()
+    }
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)
+}
+
+/// A folder with `song.mp3`, `table.csv`, and `music/` of two genres with five tracks each.
+fn workspace() -> genrekit::Result<TempDir> {
+    let folder = tempfile::tempdir()?;
+    fs::copy(fixture("demo.mp3"), folder.path().join("song.mp3"))?;
+    fs::copy(fixture("table.csv"), folder.path().join("table.csv"))?;
+    let demo = load(fixture("demo.mp3"), 22_050)?.samples;
+    for (genre, sample_rate) in [("=fast", 44_100), ("slow", 16_000)] {
+        fs::create_dir_all(folder.path().join("music").join(genre))?;
+        for track in 0..5 {
+            let samples = demo[track * 9000..][..7 * sample_rate as usize].to_vec();
+            let path = folder.path().join(format!("music/{genre}/0{track}.wav"));
+            write_wav(path, &Signal { samples, sample_rate })?;
+        }
+    }
+    Ok(folder)
+}
+
+fn run(folder: &TempDir, arguments: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
+    let output =
+        command.args(arguments.split(' ')).current_dir(folder).output().expect("it starts");
+    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+    Run { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+fn succeed(folder: &TempDir, arguments: &str) -> Run {
+    let run = run(folder, arguments);
+    assert_eq!((run.status, run.err.as_str()), (Some(0), ""), "{arguments}");
+    run
+}

@@ -1,0 +1,181 @@
+//! Remembers the rows of each file, so that a long run can go on where it stopped.
+//!
+//! A journal is a signature, and then records that are only ever appended. Each has its length and
+//! its CRC-32 as little-endian 32-bit words in front, so one that a kill has torn is noticed. The
+//! first holds the recipe. The others hold a stamp, a path's length, the path and the content.
+
+use std::collections::HashMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use genrekit_core::files::{check_output, write_atomically};
+use genrekit_core::{Error, Result};
+
+const SIGNATURE: &[u8] = b"genrekit journal 1\n";
+
+/// A file's size and time of change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp([[u8; 8]; 2]);
+
+impl Stamp {
+    /// `None` for anything but a plain file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        let since = metadata.modified().ok()?.duration_since(UNIX_EPOCH);
+        let nanoseconds = since.unwrap_or_else(|before| before.duration()).as_nanos() as u64;
+        Some(Self([metadata.len(), nanoseconds].map(u64::to_le_bytes)))
+    }
+}
+
+/// What was computed for each file, on disk. Memory holds only where.
+#[derive(Debug)]
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    records: HashMap<Vec<u8>, (Stamp, u64)>,
+}
+
+impl Journal {
+    /// Opens or makes a journal, which no other process may then open. One of another `recipe`
+    /// starts empty.
+    pub fn open(path: &Path, recipe: &str) -> Result<Self> {
+        check_output(path, "journal", |head| {
+            head.starts_with(SIGNATURE) || SIGNATURE.starts_with(head)
+        })?;
+        Self::read(path, &[SIGNATURE, &framed(recipe.as_bytes())?].concat())
+            .map_err(|error| error.in_file(path))
+    }
+
+    fn read(path: &Path, header: &[u8]) -> Result<Self> {
+        let file =
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(Error::Unsuitable("another run is writing the same table".into()));
+        }
+        let (mut reader, mut found) = (BufReader::new(&file), Vec::new());
+        (&mut reader).take(header.len() as u64).read_to_end(&mut found)?;
+        let (mut records, mut end, mut count) = (HashMap::new(), header.len() as u64, 0);
+        while found == header
+            && let Some(record) = next_record(&mut reader)?
+            && let Some((stamp, key, _)) = parts(&record)
+        {
+            records.insert(key.to_vec(), (stamp, end));
+            (end, count) = (end + 8 + record.len() as u64, count + 1);
+        }
+        if found != header {
+            file.set_len(0)?;
+            (&file).rewind().and_then(|()| (&file).write_all(header))?;
+        }
+        file.set_len(end)?;
+        let journal = Self { path: path.to_owned(), file, records };
+        if count <= 2 * journal.records.len() {
+            return Ok(journal);
+        }
+        // Most records are of files that have changed since.
+        write_atomically(path, |out| {
+            out.write_all(header)?;
+            journal
+                .records
+                .values()
+                .try_for_each(|&(_, at)| Ok(out.write_all(&framed(&journal.record_at(at)?)?)?))
+        })?;
+        Self::read(path, header)
+    }
+
+    /// Whether it has the content for `file` as it was at `stamp`.
+    pub fn is_current(&self, file: &Path, stamp: Option<Stamp>) -> bool {
+        self.records.get(&key(file)).is_some_and(|&(known, _)| Some(known) == stamp)
+    }
+
+    /// The latest content for `file`.
+    pub fn get(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+        let record = self.records.get(&key(file)).map(|&(_, at)| self.record_at(at)).transpose()?;
+        Ok(record.as_deref().and_then(parts).map(|(.., content)| content.to_vec()))
+    }
+
+    /// Notes the content for `file`, whose `stamp` was taken before it was read.
+    pub fn put(&mut self, file: &Path, stamp: Option<Stamp>, content: &[u8]) -> Result<()> {
+        let (key, stamp) = (key(file), stamp.unwrap_or_default());
+        let record =
+            [stamp.0.as_flattened(), &(key.len() as u32).to_le_bytes(), &key, content].concat();
+        let mut append = || {
+            let at = self.file.seek(SeekFrom::End(0))?;
+            self.file.write_all(&framed(&record)?)?;
+            Ok(at)
+        };
+        let at = append().map_err(|error: Error| error.in_file(&self.path))?;
+        self.records.insert(key, (stamp, at));
+        Ok(())
+    }
+
+    /// Closes it, and removes it if it holds nothing.
+    pub fn close(self) -> Result<()> {
+        let removed = if self.records.is_empty() { fs::remove_file(&self.path) } else { Ok(()) };
+        removed.map_err(|error| Error::from(error).in_file(&self.path))
+    }
+
+    fn record_at(&self, at: u64) -> Result<Vec<u8>> {
+        let record =
+            (&self.file).seek(SeekFrom::Start(at)).and_then(|_| next_record(&mut &self.file));
+        let changed = || Error::Malformed("it changed while it was read".into());
+        record
+            .map_err(Error::from)
+            .and_then(|found| found.ok_or_else(changed))
+            .map_err(|error| error.in_file(&self.path))
+    }
+}
+
+fn key(file: &Path) -> Vec<u8> {
+    std::path::absolute(file).unwrap_or_else(|_| file.into()).into_os_string().into_encoded_bytes()
+}
+
+fn framed(record: &[u8]) -> Result<Vec<u8>> {
+    let length = u32::try_from(record.len());
+    let length =
+        length.map_err(|_| Error::Limit("one file's rows may have at most 4 GiB".into()))?;
+    Ok([&length.to_le_bytes(), &crc32fast::hash(record).to_le_bytes(), record].concat())
+}
+
+/// `None` at the end, and at a record that is torn.
+fn next_record(reader: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
+    let (mut frame, mut record) = (Vec::new(), Vec::new());
+    reader.take(8).read_to_end(&mut frame)?;
+    let &[length, checksum] = frame.as_chunks().0 else { return Ok(None) };
+    reader.take(u32::from_le_bytes(length).into()).read_to_end(&mut record)?;
+    Ok((crc32fast::hash(&record).to_le_bytes() == checksum).then_some(record))
+}
+
+fn parts(record: &[u8]) -> Option<(Stamp, &[u8], &[u8])> {
+    let (&stamp, _) = record.as_chunks().0.split_first_chunk()?;
+    let (&length, rest) = record[16..].split_first_chunk()?;
+    let (key, content) = rest.split_at_checked(u32::from_le_bytes(length) as usize)?;
+    Some((Stamp(stamp), key, content))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_survives_a_cut_anywhere_and_does_not_grow_without_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, song) = (folder.path().join("journal"), Path::new("song.mp3"));
+        let open = |recipe| Journal::open(&path, recipe).unwrap();
+        let mut journal = open("recipe");
+        assert!(Journal::open(&path, "recipe").unwrap_err().to_string().contains("another run"));
+        journal.put(song, None, b"rows").unwrap();
+        drop(journal);
+        let whole = fs::read(&path).unwrap();
+        for length in 0..=whole.len() {
+            fs::write(&path, &whole[..length]).unwrap();
+            assert_eq!(open("recipe").get(song).unwrap().is_some(), length == whole.len());
+            open("recipe").put(song, None, b"rows").unwrap();
+            assert_eq!(open("recipe").get(song).unwrap().unwrap(), b"rows");
+        }
+        (0..20).for_each(|_| open("recipe").put(song, None, b"rows").unwrap());
+        assert!(fs::read(&path).unwrap().len() < 3 * whole.len());
+        assert_eq!(open("another").get(song).unwrap(), None);
+    }
+}

@@ -1,0 +1,25 @@
+//! A person's music library: genre tags, similar songs, playlists and timelines.
+//!
+//! ```
+//! use std::io::Cursor;
+//!
+//! use genrekit_library::{Tags, read_tags, with_genre};
+//!
+//! let song = std::fs::read("../../fixtures/demo.mp3")?;
+//! assert_eq!(read_tags(Cursor::new(&song))?, Tags::NoGenre);
+//! let tagged = with_genre(&song, "disco")?;
+//! assert_eq!(read_tags(Cursor::new(&tagged))?, Tags::Genre("disco".into()));
+//! # Ok::<(), genrekit_library::Error>(())
+//! ```
+
+mod id3;
+mod nearest;
+mod playlist;
+mod tags;
+mod timeline;
+
+pub use genrekit_core::{Error, Result};
+pub use nearest::nearest;
+pub use playlist::{is_playlist_header, write_playlist};
+pub use tags::{Tags, read_tags, with_genre};
+pub use timeline::{Column, TimelinePicture, clock};

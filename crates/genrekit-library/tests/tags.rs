@@ -1,0 +1,105 @@
+//! Setting a genre changes nothing else.
+
+use std::io::Cursor;
+
+use genrekit_library::{Tags, read_tags, with_genre};
+use lofty::picture::{MimeType, Picture};
+use lofty::prelude::*;
+use lofty::probe::Probe;
+use lofty::tag::Tag;
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("../../fixtures/formats/{name}")).expect("the fixture exists")
+}
+
+fn genre_of(file: &[u8]) -> Tags {
+    read_tags(Cursor::new(file)).expect("sound tags")
+}
+
+fn main_tag(file: &[u8]) -> Tag {
+    let song = Probe::new(Cursor::new(file))
+        .guess_file_type()
+        .expect("memory")
+        .read()
+        .expect("sound tags");
+    song.primary_tag().cloned().unwrap_or_else(|| Tag::new(song.primary_tag_type()))
+}
+
+/// An MP3 file with no tag at all.
+fn frames() -> Vec<u8> {
+    let mp3 = fixture("lame.mp3");
+    mp3[mp3.windows(2).position(|pair| pair == [0xff, 0xfb]).expect("a frame")..].to_vec()
+}
+
+#[test]
+fn each_format_keeps_its_other_tags_and_its_cover() {
+    for name in ["lame.mp3", "lossless.flac", "vorbis.ogg", "opus.opus", "aac.m4a", "alac.m4a"] {
+        let (mut tag, mut file) = (main_tag(&fixture(name)), Cursor::new(fixture(name)));
+        tag.set_title("Ünï =<b>".into());
+        tag.set_track(7);
+        tag.insert_text(ItemKey::MusicBrainzReleaseId, "an identifier".into());
+        let cover = [b"\xff\xd8\xff\xe0", &[0xff; 9000][..]].concat();
+        tag.push_picture(Picture::unchecked(cover).mime_type(MimeType::Jpeg).build());
+        tag.save_to(&mut file, Default::default()).unwrap();
+        let (mut file, before) = (file.get_ref().clone(), main_tag(file.get_ref()));
+        assert_eq!((genre_of(&file), before.picture_count()), (Tags::NoGenre, 1), "{name}");
+
+        for genre in ["jazz", "Música popular"] {
+            file = with_genre(&file, genre).unwrap();
+            let mut after = main_tag(&file);
+            assert_eq!(Vec::from_iter(after.take_strings(ItemKey::Genre)), [genre], "{name}");
+            assert!(
+                after.item_count() == before.item_count()
+                    && before.items().all(|item| after.items().any(|kept| kept == item)),
+                "{name}"
+            );
+            assert_eq!(after.pictures(), before.pictures(), "{name}");
+        }
+    }
+    assert_eq!(genre_of(&fixture("stereo.wav")), Tags::Unsupported);
+}
+
+#[test]
+fn id3_frames_stay_byte_for_byte_in_every_version() {
+    for version in [2, 3, 4] {
+        let frame = |name: &str, content: &[u8]| match version {
+            2 => [&name.as_bytes()[..3], &[0, 0, content.len() as u8], content].concat(),
+            _ => [name.as_bytes(), &[0, 0, 0, content.len() as u8, 0, 0], content].concat(),
+        };
+        // A year that is none, a repeated frame and one of somebody's own.
+        let kept = [
+            frame("TYER", b"\0late 90s"),
+            frame("TPE1", b"\0One"),
+            frame("TPE1", b"\0Two"),
+            frame("XSOP", b"\x07"),
+        ]
+        .concat();
+        let body = [frame("TCON", b"\0(17)"), kept.clone(), vec![0; 9]].concat();
+        let file =
+            [b"ID3", &[version, 0, 0, 0, 0, 0, body.len() as u8][..], &body, &frames()].concat();
+        assert_eq!(genre_of(&file), Tags::Genre("Rock".into()));
+
+        let tagged = with_genre(&file, "Forró").unwrap();
+        assert_eq!((genre_of(&tagged), tagged[3]), (Tags::Genre("Forró".into()), version));
+        assert!(tagged.ends_with(&[kept, vec![0; 9], frames()].concat()));
+    }
+}
+
+#[test]
+fn an_id3v1_tag_counts_and_is_not_hidden() {
+    let with_old_tag = |genre| [&frames()[..], b"TAGOld title", &[0; 115], &[genre]].concat();
+    assert_eq!(genre_of(&with_old_tag(8)), Tags::Genre("Jazz".into()));
+    let tagged = with_genre(&with_old_tag(255), "disco").unwrap();
+    assert!(tagged.ends_with(&with_old_tag(255)));
+    assert_eq!(main_tag(&tagged).title().as_deref(), Some("Old title"));
+}
+
+#[test]
+fn tags_that_would_not_come_through_are_an_error() {
+    let mut flac = with_genre(&fixture("lossless.flac"), "caf_").unwrap();
+    let at = flac.windows(10).position(|found| found == b"GENRE=caf_").unwrap();
+    flac[at..at + 10].copy_from_slice(b"TITLE=caf\xe9");
+    assert!(with_genre(&flac, "jazz").unwrap_err().to_string().starts_with("malformed: its tags"));
+    // ID3 reads a number as one of its listed genres.
+    assert!(with_genre(&fixture("lame.mp3"), "17").is_err());
+}

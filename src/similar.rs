@@ -1,0 +1,230 @@
+//! The tracks of a folder or a table that sound most like a song.
+
+use std::path::{Path, PathBuf};
+
+use genrekit_classical::{Discriminant, LevelFree, Scaling};
+use genrekit_core::{Dataset, Error, Result, SILENCE_RMS, Track, fold_name};
+use genrekit_data::{Artists, AudioFile, Table, find_audio, find_tracks};
+use genrekit_dsp::{Features, feature_names};
+use genrekit_library::nearest;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use serde::Serialize;
+
+use crate::batch::{self, Player};
+use crate::corpus::row_seconds;
+use crate::features::FeatureTable;
+
+/// A track with the song's name is the song itself if its features are off by less than this many
+/// deviations, as they are in another format.
+const SAME_SONG: f32 = 0.2;
+
+/// How to read a library.
+#[derive(Clone, Debug, Default)]
+pub struct LibraryOptions {
+    /// A list of each track's artist: see [`Artists`].
+    pub artists: Option<PathBuf>,
+    /// The folder that a table was made from. By default it is the one that holds the table.
+    pub root: Option<PathBuf>,
+}
+
+/// Tracks to search, by their level-free features.
+#[derive(Debug)]
+pub struct Library {
+    /// One row for each track.
+    data: Dataset,
+    paths: Vec<PathBuf>,
+    /// Makes a song's rows as the tracks' were made.
+    table: FeatureTable,
+    columns: Vec<String>,
+    level_free: LevelFree,
+}
+
+/// A track that is like a song.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its file.
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// Its genre folder, or its label in the table.
+    pub label: String,
+    /// Its artist, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artist: Option<String>,
+    /// How far it is from the song.
+    pub distance: f32,
+}
+
+impl Library {
+    /// Reads a feature table, or computes the features of all audio in a folder. A bad file goes
+    /// to `skip`, and `progress` is told the share of the files that is done.
+    pub fn open(
+        path: impl AsRef<Path>,
+        options: &LibraryOptions,
+        progress: impl Fn(f64) + Sync,
+        skip: impl FnMut(Error),
+    ) -> Result<Self> {
+        let path = path.as_ref();
+        let open = || {
+            let (mut data, paths, segment) =
+                if path.is_dir() { extract(path, progress, skip)? } else { read(path, options)? };
+            if let Some(list) = &options.artists {
+                Artists::read(list)?
+                    .apply(data.tracks_mut())
+                    .map_err(|error| error.in_file(list))?;
+            }
+            Self::new(&data, paths, segment)
+        };
+        open().map_err(|error| error.in_file(path))
+    }
+
+    fn new(raw: &Dataset, files: Vec<PathBuf>, segment: Option<f64>) -> Result<Self> {
+        let (kept, columns): (Vec<_>, Vec<_>) = raw
+            .columns()
+            .iter()
+            .cloned()
+            .enumerate()
+            .filter(|(_, name)| feature_names().contains(name))
+            .unzip();
+        let foreign = || {
+            Error::Unsuitable("the table does not hold the 57 features as they are computed".into())
+        };
+        let raw = raw
+            .with_columns(columns.clone(), raw.rows().select(Axis(1), &kept))
+            .map_err(|_| foreign())?;
+        let level_free = LevelFree::fit(&raw).ok_or_else(foreign)?;
+        let (mut data, mut paths) = (Dataset::builder(level_free.columns()), Vec::new());
+        for (index, path) in files.into_iter().enumerate() {
+            let rows = raw.rows().slice_axis_move(Axis(0), raw.rows_of(index).into());
+            if let Some(row) = summary(&level_free, &columns, rows)? {
+                data.push(raw.tracks()[index].clone(), &row.to_vec())?;
+                paths.push(path);
+            }
+        }
+        Ok(Self {
+            data: data.build()?,
+            paths,
+            table: FeatureTable::new(segment)?,
+            columns,
+            level_free,
+        })
+    }
+
+    /// The `count` tracks that are nearest to `song`: an audio file, or a track's name.
+    ///
+    /// The song itself is left out, and with `other_artists` all tracks by its artist. Distance is
+    /// in the [`Discriminant`] of the library's labels, which is fitted without that artist.
+    pub fn similar(
+        &self,
+        song: impl AsRef<Path>,
+        count: usize,
+        other_artists: bool,
+    ) -> Result<Vec<Neighbour>> {
+        let (song, tracks) = (song.as_ref(), self.data.tracks());
+        let (query, own) = self.locate(song).map_err(|error| error.in_file(song))?;
+        let artist = own.iter().find_map(|&track| tracks[track].artist.as_deref()).map(fold_name);
+        if other_artists && artist.is_none() {
+            return Err(
+                Error::Unsuitable("the library does not tell its artist".into()).in_file(song)
+            );
+        }
+        let is_related = |track: usize| {
+            own.contains(&track)
+                || (artist.is_some() && tracks[track].artist.as_deref().map(fold_name) == artist)
+        };
+        let others = Vec::from_iter((0..tracks.len()).filter(|&track| !is_related(track)));
+        let space = Discriminant::fit(&if others.is_empty() {
+            self.data.clone()
+        } else {
+            self.data.subset(&others)
+        })?;
+        let query = space.apply(query.insert_axis(Axis(0)).view())?;
+        let mut found = nearest(space.apply(self.data.rows())?.view(), query.row(0));
+        found.retain(|&(track, _)| !(own.contains(&track) || other_artists && is_related(track)));
+        let describe = |(track, distance): (usize, f32)| {
+            let Track { label, artist, .. } = tracks[track].clone();
+            Neighbour { path: self.paths[track].clone(), label, artist, distance }
+        };
+        Ok(found.into_iter().take(count).map(describe).collect())
+    }
+
+    /// A song's features, and the tracks that are the song.
+    fn locate(&self, song: &Path) -> Result<(Array1<f32>, Vec<usize>)> {
+        if let Err(error) = song.metadata() {
+            return match find_tracks(self.data.tracks(), &song.to_string_lossy())[..] {
+                [] => Err(error.into()),
+                [track] => Ok((self.data.row(track).to_owned(), vec![track])),
+                _ => Err(Error::Unsuitable("several tracks have this name; add its folder".into())),
+            };
+        }
+        let rows = self.table.rows(song)?;
+        let value = |(row, column): (usize, usize)| {
+            Features::get(&rows[row].features, &self.columns[column])
+        };
+        let rows = Array2::from_shape_fn((rows.len(), self.columns.len()), |at| {
+            value(at).unwrap_or_default()
+        });
+        let query = summary(&self.level_free, &self.columns, rows.view())?;
+        let query = query.ok_or_else(|| Error::Unsuitable("it is silent".into()))?;
+
+        let scaler = Scaling::Standard.fit(self.data.rows());
+        let gaps =
+            scaler.apply(self.data.rows())? - scaler.apply(query.view().insert_axis(Axis(0)))?;
+        let (stem, real) = (
+            |path: &Path| path.file_stem().map(|stem| fold_name(&stem.to_string_lossy())),
+            song.canonicalize().ok(),
+        );
+        let is_song = |&track: &usize| {
+            let (path, is_close) =
+                (&self.paths[track], gaps.row(track).pow2().mean() < Some(SAME_SONG.powi(2)));
+            let has_its_name = stem(path) == stem(song);
+            (has_its_name && is_close)
+                || ((has_its_name || is_close) && path.canonicalize().ok() == real)
+        };
+        Ok((query, (0..self.paths.len()).filter(is_song).collect()))
+    }
+}
+
+/// The mean of a track's level-free rows, if any is not silent.
+fn summary(
+    step: &LevelFree,
+    columns: &[String],
+    rows: ArrayView2<f32>,
+) -> Result<Option<Array1<f32>>> {
+    let levels =
+        rows.column(columns.iter().position(|name| name == "rms_mean").unwrap_or_default());
+    let audible = Vec::from_iter((0..rows.nrows()).filter(|&row| levels[row] >= SILENCE_RMS));
+    Ok(step.apply(rows.select(Axis(0), &audible).view())?.mean_axis(Axis(0)))
+}
+
+/// The tracks, their files, and the length of the segments that they are cut into.
+type Tracks = (Dataset, Vec<PathBuf>, Option<f64>);
+
+fn extract(
+    folder: &Path,
+    progress: impl Fn(f64) + Sync,
+    mut skip: impl FnMut(Error),
+) -> Result<Tracks> {
+    let (table, mut data, mut paths) =
+        (FeatureTable::new(None)?, Dataset::builder(feature_names().to_vec()), Vec::new());
+    let work = |file: &AudioFile, player: &Player| table.rows_with(&file.path, player);
+    batch::run(&find_audio(&[folder]), progress, work, |file, rows| {
+        let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
+        paths.push(file.path.clone());
+        data.push(file.track(), &rows[0].features.values)
+    })?;
+    Ok((data.build()?, paths, None))
+}
+
+fn read(path: &Path, options: &LibraryOptions) -> Result<Tracks> {
+    let (table, names) = Table::read_with_files(path)?;
+    let has_segments = table.data.len() > table.data.tracks().len();
+    let segment = has_segments.then(|| row_seconds(&table, None)).transpose()?;
+    let root = options.root.as_deref().or(path.parent()).unwrap_or(path);
+    // A file right in the folder that was searched has that folder's name as its label.
+    let locate = |(folder, name): (String, String)| {
+        let (inside, beside) = (root.join(folder).join(&name), root.join(&name));
+        if !inside.exists() && beside.exists() { beside } else { inside }
+    };
+    Ok((table.data, names.into_iter().map(locate).collect(), segment))
+}

@@ -1,0 +1,40 @@
+//! Keeps a model from naming a genre for sound that is far from its training data.
+//!
+//! Whatever a model's front end is, this is judged on the 57 features of its windows.
+
+use std::sync::LazyLock;
+
+use genrekit_audio::resample;
+use genrekit_classical::Familiarity;
+use genrekit_core::{Dataset, Examples, FrontEnd, Result, Signal};
+use genrekit_dsp::{FeatureFrontEnd, feature_names};
+use ndarray::Array2;
+
+use crate::corpus::CLIP_SECONDS;
+use crate::model::Model;
+
+/// Whether a front end's own rows are the 57 features.
+pub(crate) fn gives_features(front_end: &impl FrontEnd) -> bool {
+    front_end.layout().columns() == feature_names()
+}
+
+/// The 57 features of a window at any rate: one row, or none if it is too short.
+pub(crate) fn features(window: &Signal) -> Result<Array2<f32>> {
+    static FEATURES: LazyLock<FeatureFrontEnd> =
+        LazyLock::new(|| FeatureFrontEnd::new(CLIP_SECONDS).expect("the defaults are valid"));
+    let Examples { rows, .. } = FEATURES.examples(&resample(window, FEATURES.sample_rate())?)?;
+    Ok(rows)
+}
+
+/// What is familiar to a model of these tracks. Too few to tell borrow the built-in model's idea
+/// of music, if they all fit it.
+pub(crate) fn familiarity(features: &Dataset) -> Result<Option<Familiarity>> {
+    if features.columns() != feature_names() {
+        return Ok(None);
+    }
+    if let Some(own) = Familiarity::fit(features)? {
+        return Ok(Some(own));
+    }
+    let fits = |music: &Familiarity| matches!(music.count_unfamiliar(features.rows()), Ok(0));
+    Ok(Model::built_in().familiarity().cloned().filter(fits))
+}

@@ -1,0 +1,164 @@
+//! Writes a model's genres into songs' tags.
+
+use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{BufReader, Write};
+use std::path::Path;
+
+use genrekit_audio::Decoder;
+use genrekit_core::files::{read_at_most, write_atomically};
+use genrekit_core::{Classifier, Error, FrontEnd, Result, check_range};
+use genrekit_data::Stamp;
+use genrekit_library::{Tags, read_tags, with_genre};
+use serde::Serialize;
+
+use crate::batch::{self, Player};
+use crate::listen::Reason;
+use crate::model::Model;
+use crate::prediction::Genre;
+
+/// A file is edited in memory. This is ten hours of CD audio as FLAC.
+const MAX_BYTES: u64 = 4 << 30;
+
+/// Which songs get a genre.
+#[derive(Clone, Debug)]
+pub struct TagOptions {
+    /// Whether files are changed. Off by default, when they are only looked at.
+    pub write: bool,
+    /// Whether a genre that a song already has is replaced. Off by default.
+    pub overwrite: bool,
+    /// The least probability that a genre must have: 0.5.
+    pub min_confidence: f32,
+}
+
+impl Default for TagOptions {
+    fn default() -> Self {
+        Self { write: false, overwrite: false, min_confidence: 0.5 }
+    }
+}
+
+/// What was done with a song, or would be.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Tagging {
+    /// It gets a genre.
+    Set {
+        /// The model's first.
+        genre: Genre,
+        /// The one that it had.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        replaces: Option<String>,
+        /// Whether the file was changed.
+        written: bool,
+    },
+    /// It keeps the genre that it has.
+    Kept {
+        /// That genre.
+        existing: String,
+    },
+    /// The model is not sure enough.
+    Unsure {
+        /// The model's first.
+        genre: Genre,
+    },
+    /// The model gives it none.
+    NoGenre {
+        /// Why.
+        reason: Reason,
+    },
+    /// It is audio in a format that is not tagged, such as WAV.
+    Unsupported,
+}
+
+impl<F: FrontEnd, C: Classifier> Model<F, C> {
+    /// Tags MP3, FLAC, Ogg and M4A files in parallel, and hands each result to `emit` in order, as
+    /// [`Model::classify_files`] does.
+    ///
+    /// A file is replaced atomically, and only once its new form has decoded to the same samples.
+    pub fn tag_files<'a, P: AsRef<Path> + Sync>(
+        &self,
+        paths: &'a [P],
+        options: &TagOptions,
+        progress: impl Fn(f64) + Sync,
+        emit: impl FnMut(&'a P, Result<Tagging>) -> Result<()>,
+    ) -> Result<()> {
+        self.check_takes_audio()?;
+        check_range("least confidence", options.min_confidence, 0.0, 1.0)?;
+        let work = |path: &P, player: &Player| {
+            self.tag(path.as_ref(), options, player).map_err(|error| error.in_file(path))
+        };
+        batch::run(paths, progress, work, emit)
+    }
+
+    fn tag(&self, path: &Path, options: &TagOptions, player: &Player) -> Result<Tagging> {
+        // This names what is wrong with anything that is not audio.
+        let decodable = Decoder::open(path).map(drop);
+        let tags = if path.is_file() {
+            read_tags(BufReader::new(File::open(path)?))
+        } else {
+            Ok(Tags::Unsupported)
+        };
+        let existing = match tags {
+            Ok(Tags::Genre(existing)) if !options.overwrite => {
+                return Ok(Tagging::Kept { existing });
+            }
+            Ok(Tags::Genre(existing)) => Some(existing),
+            Ok(Tags::NoGenre) => None,
+            Ok(Tags::Unsupported) => return decodable.map(|()| Tagging::Unsupported),
+            Err(error) => return decodable.and(Err(error)),
+        };
+        let prediction = self.classify_with(path, player, |_| Ok(()))?;
+        let Some(genre) = prediction.genres.into_iter().next() else {
+            return Ok(Tagging::NoGenre { reason: prediction.reason.unwrap_or(Reason::TooShort) });
+        };
+        if genre.probability < options.min_confidence {
+            return Ok(Tagging::Unsure { genre });
+        }
+        if existing.as_ref() == Some(&genre.label) {
+            return Ok(Tagging::Kept { existing: genre.label });
+        }
+        set_genre(path, &genre.label, options.write)?;
+        Ok(Tagging::Set { genre, replaces: existing, written: options.write })
+    }
+}
+
+/// Without `write`, it still finds out whether that could be done.
+fn set_genre(path: &Path, genre: &str, write: bool) -> Result<()> {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(&path.metadata()?) > 1 {
+        let cause = "it has several hard links, which replacing it safely would part";
+        return Err(Error::Unsuitable(cause.into()));
+    }
+    let stamp = Stamp::of(path);
+    let too_large = || Error::Limit("a file to tag may have at most 4 GiB".into());
+    let old = read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)?;
+    let new = with_genre(&old, genre)?;
+    if !write {
+        return Ok(());
+    }
+    // Replacing it needs only the folder's permission, but a read-only file is meant to stay.
+    File::options().write(true).open(path)?;
+    if fingerprint(&new).ok() != Some(fingerprint(&old)?) {
+        return Err(Error::Unsuitable("not written, since its audio would change".into()));
+    }
+    write_atomically(path, |file| {
+        file.write_all(&new)?;
+        // Another name of the same file may have come first.
+        if Stamp::of(path) != stamp && read_at_most(path, MAX_BYTES)?.as_ref() != Some(&new) {
+            return Err(Error::Unsuitable(
+                "not written, since another program has changed it".into(),
+            ));
+        }
+        Ok(())
+    })
+}
+
+fn fingerprint(file: &[u8]) -> Result<u64> {
+    let mut hasher = DefaultHasher::new();
+    Decoder::from_bytes(file)?.for_each_chunk(|chunk| {
+        hasher.write(bytemuck::cast_slice(chunk));
+        Ok(())
+    })?;
+    Ok(hasher.finish())
+}
