@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::Torch;
-use crate::layers::{Pass, shrink};
+use crate::layers::{Pass, shrink, spread};
 use crate::stack::Stack;
 
 /// The unit that a network repeats.
@@ -102,43 +102,59 @@ impl Architecture {
     fn dense(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
         let stem = pass.conv("stem.conv", images, self.width, [3, 3], false)?;
         let stem = shrink(&pass.normalize("stem.norm", &stem)?, [4, 1])?.f_relu_()?;
-        let mut stack = Stack::default();
-        let mut x = vec![stack.push(pass, stem)?];
-        for block in 0..self.blocks {
-            let pooled = stack.spread(pass, &x)?;
-            let mut chain = |branch: &str, x: &[usize], kernels: &[[i64; 2]]| {
-                self.chain(pass, &format!("block{block}.{branch}"), (&stack, x), kernels)
-            };
-            let branches = if self.block == Block::Inception {
-                vec![
-                    chain("point", &x, &[])?,
-                    chain("small", &x, &[[3, 3]])?,
-                    chain("large", &x, &[[5, 5]])?,
-                    chain("pooled", &pooled, &[])?,
-                ]
-            } else {
-                let small = chain("small", &x, &[[3, 3]])?;
-                let long = chain("long", &x, &[[1, 7], [7, 1], [3, 3]])?;
-                x.extend(pooled);
-                vec![small, long]
-            };
-            x.push(stack.push(pass, Tensor::f_cat(&branches, 1)?)?);
-        }
-        let x = self.chain(pass, "transition", (&stack, &x), &[])?;
+        let x = if self.block == Block::Inception {
+            self.inception(pass, stem)?
+        } else {
+            self.reduction(pass, stem)?
+        };
         let x = x.f_avg_pool2d([2, 2], [2, 2], [0, 0], false, true, None)?;
         pass.normalize("head", &x)?.f_relu_()?.f_adaptive_avg_pool2d([1, 1])?.f_flatten(1, -1)
     }
 
-    /// A 1 × 1 convolution and then one for each of `kernels`, each after a batch norm and a ReLU.
+    fn inception(&self, pass: &mut Pass, mut x: Tensor) -> Torch<Tensor> {
+        for block in 0..self.blocks {
+            let mut chain = |branch: &str, x: &Tensor, kernels: &[[i64; 2]]| {
+                self.chain(pass, &format!("block{block}.{branch}"), x, 0, kernels)
+            };
+            let branches = [
+                x.shallow_clone(),
+                chain("point", &x, &[[1, 1]])?,
+                chain("small", &x, &[[1, 1], [3, 3]])?,
+                chain("large", &x, &[[1, 1], [5, 5]])?,
+                chain("pooled", &spread(&x)?, &[[1, 1]])?,
+            ];
+            x = Tensor::f_cat(&branches, 1)?;
+        }
+        self.chain(pass, "transition", &x, 0, &[[1, 1]])
+    }
+
+    /// Each branch starts with a 1 × 1 convolution, which the [`Stack`] does.
+    fn reduction(&self, pass: &mut Pass, stem: Tensor) -> Torch<Tensor> {
+        let mut stack = Stack::default();
+        let mut x = vec![stack.push(pass, stem)?];
+        for block in 0..self.blocks {
+            let mut chain = |branch: &str, kernels: &[[i64; 2]]| {
+                let name = format!("block{block}.{branch}");
+                let projected = stack.project(pass, &format!("{name}.0"), &x, self.width)?;
+                self.chain(pass, &name, &projected, 1, kernels)
+            };
+            let branches = [chain("small", &[[3, 3]])?, chain("long", &[[1, 7], [7, 1], [3, 3]])?];
+            x.extend(stack.spread(pass, &x)?);
+            x.push(stack.push(pass, Tensor::f_cat(&branches, 1)?)?);
+        }
+        stack.project(pass, "transition.0", &x, self.width)
+    }
+
+    /// Convolutions in a row, numbered from `first`, each after a batch norm and a ReLU.
     fn chain(
         &self,
         pass: &mut Pass,
         name: &str,
-        (stack, channels): (&Stack, &[usize]),
+        x: &Tensor,
+        first: usize,
         kernels: &[[i64; 2]],
     ) -> Torch<Tensor> {
-        let x = stack.project(pass, &format!("{name}.0"), channels, self.width)?;
-        (1..).zip(kernels).try_fold(x, |x, (index, &kernel)| {
+        (first..).zip(kernels).try_fold(x.shallow_clone(), |x, (index, &kernel)| {
             let x = pass.normalize(&format!("{name}.{index}.norm"), &x)?.f_relu_()?;
             pass.conv(&format!("{name}.{index}.conv"), &x, self.width, kernel, false)
         })

@@ -124,3 +124,8 @@ impl Pass<'_> {
 pub(crate) fn shrink(x: &Tensor, size: [i64; 2]) -> Torch<Tensor> {
     x.f_max_pool2d(size, size, [0, 0], [1, 1], false)
 }
+
+/// The largest value around each pixel.
+pub(crate) fn spread(x: &Tensor) -> Torch<Tensor> {
+    x.f_max_pool2d([3, 3], [1, 1], [1, 1], [1, 1], false)
+}

@@ -1,14 +1,14 @@
-//! The growing input of a dense network's blocks, without the copies.
+//! The growing input of Reduction-B blocks, without the copies.
 //!
-//! Each block appends its output to its input, and a Reduction-B block also appends all of that
-//! input, pooled. After six of them only 1,568 of the 6,080 channels are distinct. So channels are
+//! Each block appends to its input its output, and all of that input once more,
+//! pooled. After six of them only 1,568 of the 6,080 channels are distinct. So channels are
 //! never concatenated here: each distinct piece is pooled once and standardized once, and only the
 //! scale, the shift and the weights differ between its copies.
 
 use tch::Tensor;
 
 use crate::Torch;
-use crate::layers::{NORM_EPSILON, Norm, Pass};
+use crate::layers::{NORM_EPSILON, Norm, Pass, spread};
 
 /// The distinct pieces of one pass. A list of positions in it stands for their concatenation.
 #[derive(Default)]
@@ -57,20 +57,17 @@ impl Stack {
         Ok(self.pieces.len() - 1)
     }
 
-    /// The largest of the 3 × 3 values around each pixel.
+    /// The [`spread`] of each of `channels`.
     pub fn spread(&mut self, pass: &Pass, channels: &[usize]) -> Torch<Vec<usize>> {
-        let spread = |&index: &usize| {
-            let Piece { values, spread, .. } = &self.pieces[index];
-            let spread = match *spread {
+        let pool = |&index: &usize| {
+            let pooled = match self.pieces[index].spread {
                 Some(known) => known,
-                None => {
-                    self.push(pass, values.f_max_pool2d([3, 3], [1, 1], [1, 1], [1, 1], false)?)?
-                }
+                None => self.push(pass, spread(&self.pieces[index].values)?)?,
             };
-            self.pieces[index].spread = Some(spread);
-            Ok(spread)
+            self.pieces[index].spread = Some(pooled);
+            Ok(pooled)
         };
-        channels.iter().map(spread).collect()
+        channels.iter().map(pool).collect()
     }
 
     /// Batch norm, ReLU and a 1 × 1 convolution of `channels`, as a sum over their pieces.
