@@ -86,7 +86,7 @@ impl Corpus {
             Some((list, artists)) => artists.apply(tracks).map_err(|error| error.in_file(list)),
             None => Ok(()),
         };
-        if !path.is_dir() {
+        if Table::is_at(path) {
             if options.slices.is_some() {
                 let cause = "a network learns from a folder of audio, not from a table";
                 let error =

@@ -77,6 +77,22 @@ impl FeatureTable {
         self.rows_with(path.as_ref(), &Player::alone())
     }
 
+    /// The same for many files in parallel. Each result goes to `emit` in order, and only an error
+    /// from that stops the batch. `progress` is told the share that is done.
+    pub fn rows_of_files<'a, P: AsRef<Path> + Sync>(
+        &self,
+        paths: &'a [P],
+        progress: impl Fn(f64) + Sync,
+        emit: impl FnMut(&'a P, Result<Vec<FeatureRow>>) -> Result<()>,
+    ) -> Result<()> {
+        batch::run(paths, progress, |path, player| self.rows_with(path.as_ref(), player), emit)
+    }
+
+    /// What the table calls a file's row of this number.
+    pub fn row_name(&self, file_name: &str, index: usize) -> String {
+        if self.is_segmented { segment_name(file_name, index) } else { file_name.to_owned() }
+    }
+
     /// Writes the rows of `files` as CSV, computing them in parallel, and returns their number.
     ///
     /// A bad file goes to `skip`, and the rest go on. `progress` is told the share that is done.
@@ -157,8 +173,7 @@ impl FeatureTable {
         rows: &[Row],
     ) -> Result<()> {
         rows.iter().enumerate().try_for_each(|(index, (length, values))| {
-            let segment = self.is_segmented.then(|| segment_name(&file.name, index));
-            table.write(segment.as_ref().unwrap_or(&file.name), *length, values, &file.label)
+            table.write(&self.row_name(&file.name, index), *length, values, &file.label)
         })
     }
 
@@ -185,7 +200,7 @@ impl FeatureTable {
         }
     }
 
-    pub(crate) fn rows_with(&self, path: &Path, player: &Player) -> Result<Vec<FeatureRow>> {
+    fn rows_with(&self, path: &Path, player: &Player) -> Result<Vec<FeatureRow>> {
         let (extractor, mut rows, mut is_replay) = (self.front_end.extractor(), Vec::new(), false);
         let play = |sink: Sink| {
             if std::mem::replace(&mut is_replay, true) && !path.is_file() {

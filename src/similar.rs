@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 
 use genrekit_classical::{Discriminant, LevelFree, Scaling};
 use genrekit_core::{Dataset, Error, Result, SILENCE_RMS, Track, fold_name};
-use genrekit_data::{Artists, AudioFile, Table, find_audio, find_tracks};
+use genrekit_data::{Artists, Table, find_audio, find_tracks};
 use genrekit_dsp::{Features, feature_names};
 use genrekit_library::nearest;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::Serialize;
 
-use crate::batch::{self, Player};
 use crate::corpus::row_seconds;
 use crate::features::FeatureTable;
 
@@ -66,8 +65,11 @@ impl Library {
     ) -> Result<Self> {
         let path = path.as_ref();
         let open = || {
-            let (mut data, paths, segment) =
-                if path.is_dir() { extract(path, progress, skip)? } else { read(path, options)? };
+            let (mut data, paths, segment) = if Table::is_at(path) {
+                read(path, options)?
+            } else {
+                extract(path, progress, skip)?
+            };
             if let Some(list) = &options.artists {
                 Artists::read(list)?
                     .apply(data.tracks_mut())
@@ -207,8 +209,7 @@ fn extract(
 ) -> Result<Tracks> {
     let (table, mut data, mut paths) =
         (FeatureTable::new(None)?, Dataset::builder(feature_names().to_vec()), Vec::new());
-    let work = |file: &AudioFile, player: &Player| table.rows_with(&file.path, player);
-    batch::run(&find_audio(&[folder]), progress, work, |file, rows| {
+    table.rows_of_files(&find_audio(&[folder]), progress, |file, rows| {
         let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
         paths.push(file.path.clone());
         data.push(file.track(), &rows[0].features.values)

@@ -47,7 +47,9 @@ def save_random(folder: Path) -> None:
     ]:
         for parameter in model.parameters():
             parameter.data += 0.1 * torch.randn_like(parameter)
-        model.to(torch.float16 if name == "whisper" else torch.float32).save_pretrained(folder / name)
+        model.to(torch.float16 if name == "whisper" else torch.float32).save_pretrained(
+            folder / name
+        )
         extractor.save_pretrained(folder / name)
 
 

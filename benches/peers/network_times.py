@@ -52,7 +52,9 @@ def compare(program: Path, device: str, names: list[str]) -> None:
         setup = [name, work, device, precision]
         peer = [sys.executable, __file__, *setup]
         workers = {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}
-        workers["genrekit"] = Worker([program, "network", *setup, *networks.SHAPES[name]], everywhere)
+        workers["genrekit"] = Worker(
+            [program, "network", *setup, *networks.SHAPES[name]], everywhere
+        )
         if device == "cpu":
             huge = {**everywhere, "THP_MEM_ALLOC_ENABLE": "1"}
             workers["huge"] = Worker([*peer, "channels_last"], huge)

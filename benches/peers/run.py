@@ -12,6 +12,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import binding
 import encoder_times
 import growth
 import learners
@@ -23,7 +24,8 @@ import torch
 from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
-PARTS = ["kernels", "decoding", "commands", "spectrograms", "levels", "growth", "tables", "learners", "networks", "encoders"]
+PARTS = "kernels decoding commands spectrograms levels growth tables learners python ray".split()
+PARTS += ["networks", "encoders"]
 
 
 def build(*target: str) -> Path:
@@ -77,6 +79,10 @@ def main() -> None:
             growth.tables(program, paths)
         if "learners" in options.only:
             learners.compare(ours, table, options.rows, options.learner, folder)
+        if "python" in options.only:
+            binding.kernels(ours, clip)
+        if "ray" in options.only:
+            binding.cluster(program, options.music, folder)
         if options.agreement:
             spreads = table.drop(columns="label").std().to_numpy()
             signals.agreement(program, options.agreement, spreads, folder)

@@ -11,7 +11,9 @@ mod trailers;
 use std::io::Cursor;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    assert!(trailers::audio_bytes(&mut Cursor::new(bytes)).is_ok_and(|end| end <= bytes.len() as u64));
+    assert!(
+        trailers::audio_bytes(&mut Cursor::new(bytes)).is_ok_and(|end| end <= bytes.len() as u64)
+    );
     let _ = mp4::music(&mut Cursor::new(bytes));
     let _ = he_aac::Watch::default().check(bytes);
 });

@@ -39,7 +39,7 @@ mod wav;
 
 pub use decoder::{Decoder, load};
 pub use genrekit_core::{Error, Result, Signal};
-pub use resample::{Resampler, resample};
+pub use resample::{Resampler, resample, resample_samples};
 pub use wav::{write_wav, write_wav_float};
 
 /// The most channels that a file may have.

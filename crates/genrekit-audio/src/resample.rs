@@ -7,7 +7,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use genrekit_core::{Result, Signal, check_rate, with_huge_pages};
+use genrekit_core::{Result, Signal, check_rate, check_samples, with_huge_pages};
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -20,15 +20,27 @@ const HALF_LENGTH: f64 = 95.0;
 
 /// Converts a whole signal to `sample_rate`.
 pub fn resample(signal: &Signal, sample_rate: u32) -> Result<Signal> {
-    if signal.sample_rate == sample_rate {
-        return Ok(signal.clone());
+    Ok(Signal {
+        samples: resample_samples(&signal.samples, signal.sample_rate, sample_rate)?,
+        sample_rate,
+    })
+}
+
+/// The same for borrowed samples, from the rate `from` to the rate `to`.
+pub fn resample_samples(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>> {
+    if from == to {
+        return Ok(samples.to_vec());
     }
-    let mut resampler = Resampler::new(signal.sample_rate, sample_rate)?;
-    let length = resampler.output_length(signal.samples.len() as u64);
-    let mut samples = with_huge_pages(Vec::with_capacity(length));
-    resampler.push(&signal.samples, &mut samples);
-    resampler.finish(&mut samples);
-    Ok(Signal { samples, sample_rate })
+    let mut resampler = Resampler::new(from, to)?;
+    let mut output =
+        with_huge_pages(Vec::with_capacity(resampler.output_length(samples.len() as u64)));
+    // A piece is still in the cache when it has been checked.
+    for piece in samples.chunks(4096) {
+        check_samples(piece)?;
+        resampler.push(piece, &mut output);
+    }
+    resampler.finish(&mut output);
+    Ok(output)
 }
 
 /// Converts a stream from one rate to another.

@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -94,16 +94,20 @@ impl Args {
 
 /// Prints each window of standard input as it ends, and then the whole.
 fn follow(model: &Model, printer: &mut Printer<impl Write>) -> Result<()> {
-    let (path, mut printed) = (Path::new("-"), Ok(()));
     let outcome = Decoder::from_reader(io::stdin()).and_then(|decoder| {
         model.follow(decoder, |mut stretch| {
             stretch.prediction.truncate(printer.top);
-            printed = printer.stretch("-", &stretch);
-            printed.as_ref().copied().map_err(|_| Error::Empty(String::new()))
+            printer.stretch("-", &stretch)
         })
     });
-    printed?;
-    printer.song(Line::new(path, outcome.map_err(|error| error.in_file(path)), printer.console))
+    match outcome {
+        // This is the output's fault, not the input's.
+        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Err(error.into()),
+        outcome => {
+            let outcome = outcome.map_err(|error| error.in_file("-"));
+            printer.song(Line::new(Path::new("-"), outcome, printer.console))
+        }
+    }
 }
 
 struct Printer<'a, W: Write> {

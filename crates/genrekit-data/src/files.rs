@@ -24,6 +24,12 @@ pub struct AudioFile {
     pub name: String,
 }
 
+impl AsRef<Path> for AudioFile {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
 impl AudioFile {
     /// Its track, which is named without the extension.
     pub fn track(&self) -> Track {
@@ -61,7 +67,7 @@ pub fn find_audio(paths: &[impl AsRef<Path>]) -> Vec<AudioFile> {
     files
 }
 
-fn is_audio(path: &Path) -> bool {
+pub(crate) fn is_audio(path: &Path) -> bool {
     let starts_like_audio = || {
         let mut head = [0; 12];
         File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()

@@ -26,6 +26,8 @@ mod fma;
 mod journal;
 mod names;
 mod numbers;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod sheet;
 mod split_lists;
 mod table;

@@ -42,9 +42,30 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark.
+    /// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark. With the feature
+    /// `parquet`, it also reads a `.parquet` file or a folder of them.
     pub fn read(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
-        sheet::read_with(path.as_ref(), |text| Self::parse(text, options))
+        Self::read_with(path.as_ref(), |text| Self::parse(text, options))
+    }
+
+    /// Whether `path` is for [`Table::read`], and not a folder of audio.
+    pub fn is_at(path: &Path) -> bool {
+        #[cfg(feature = "parquet")]
+        if crate::parquet::is_folder_of_them(path) {
+            return true;
+        }
+        !path.is_dir()
+    }
+
+    fn read_with(path: &Path, parse: impl FnOnce(&str) -> Result<Self>) -> Result<Self> {
+        #[cfg(feature = "parquet")]
+        if let files @ [_, ..] = &crate::parquet::files(path)[..] {
+            let mut notes = Vec::new();
+            let table = crate::parquet::to_text(files, &mut notes).and_then(|text| parse(&text));
+            let table = table.map_err(|error| error.in_file(path))?;
+            return Ok(Self { notes: [notes, table.notes].concat(), ..table });
+        }
+        sheet::read_with(path, parse)
     }
 
     /// Parses text that is separated by commas, semicolons, tabs or bars. Numbers may have decimal
@@ -58,7 +79,7 @@ impl Table {
     pub fn read_with_files(path: impl AsRef<Path>) -> Result<(Self, Vec<(String, String)>)> {
         let (options, mut files) = (TableOptions::default(), Vec::new());
         let parse = |text: &str| Self::parse_rows(text, &options, Some(&mut files));
-        Ok((sheet::read_with(path.as_ref(), parse)?, files))
+        Ok((Self::read_with(path.as_ref(), parse)?, files))
     }
 
     fn parse_rows(

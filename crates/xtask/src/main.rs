@@ -20,6 +20,9 @@ cargo xtask cargo     runs any cargo command with libtorch set up";
 const TORCH: &str = "numpy\ntorch==2.11.0\n";
 /// What the encoders' tests compare with.
 const TRANSFORMERS: &str = "transformers==5.27.1";
+/// What builds and tests the Python package.
+const WHEEL: &str =
+    "maturin==1.17.3\npsutil\npytest\nray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
 /// Runs the SIMD kernels' tests, and no network's.
 const KERNEL_TESTS: &str =
     "test --locked --quiet --lib --test librosa --test invariants --test sklearn";
@@ -61,9 +64,13 @@ fn test() -> Result {
         }
     }
 
+    test_wheel()?;
+
     let python = python("torch", TORCH)?;
     run(Command::new(&python).args(["-m", "pip", "install", "-q", TRANSFORMERS]))?;
-    let mut networks = with_torch("test --locked --workspace --features genrekit-cli/nn,genrekit-cli/opus")?;
+    let mut networks = with_torch(
+        "test --locked --workspace --exclude genrekit-python --features genrekit-cli/nn,genrekit-cli/opus",
+    )?;
     networks.env("GENREKIT_PYTHON", &python).env_remove("GENREKIT_DATA");
     let has_gpu = "import sys, torch; sys.exit(not torch.cuda.is_available())";
     run(&mut networks)?;
@@ -71,6 +78,24 @@ fn test() -> Result {
         run(networks.args(["--", "--ignored", "cuda"]))?;
     }
     Ok(())
+}
+
+/// pytest, on the installed wheel, beside the command that the tests above have built.
+fn test_wheel() -> Result {
+    let python = python("wheel", WHEEL)?;
+    install_wheel(&python, "dev")?;
+    let mut pytest = Command::new(&python);
+    pytest.args(["-m", "pytest", "-q", "crates/genrekit-python/tests"]).current_dir(root());
+    run(pytest.env("GENREKIT_COMMAND", target().join("debug/genrekit")))
+}
+
+fn install_wheel(python: &Path, profile: &str) -> Result {
+    let wheels = target().join("wheels").join(profile);
+    let mut build = Command::new(python);
+    build.args(["-m", "maturin", "build", "--locked", "--profile", profile, "--out"]).arg(&wheels);
+    run(build.current_dir(root().join("crates/genrekit-python")))?;
+    let install = "-m pip install -q --force-reinstall --no-deps --no-index genrekit --find-links";
+    run(Command::new(python).args(install.split(' ')).arg(wheels))
 }
 
 fn lint() -> Result {
@@ -81,6 +106,7 @@ fn lint() -> Result {
     )?)?;
     run(with_torch("doc --workspace --all-features --no-deps --locked")?
         .env("RUSTDOCFLAGS", "-D warnings"))?;
+    run(&mut cargo("fmt --check --manifest-path fuzz/Cargo.toml"))?;
     let python = python("lint", "mypy==1.18.2\nnumpy==2.3.4\nruff==0.14.2\n")?;
     for tool in ["ruff check", "ruff format --check", "mypy"] {
         run(Command::new(&python).arg("-m").args(tool.split(' ')).current_dir(root()))?;
@@ -91,7 +117,9 @@ fn lint() -> Result {
 fn peers(arguments: impl Iterator<Item = OsString>) -> Result {
     let folder = root().join("benches/peers");
     let requirements = fs::read_to_string(folder.join("requirements.txt"))?;
-    let mut command = Command::new(python("peers", &requirements)?);
+    let python = python("peers", &requirements)?;
+    install_wheel(&python, "release")?;
+    let mut command = Command::new(python);
     for library in ["OMP", "MKL", "OPENBLAS", "RAYON", "NUMBA"] {
         command.env(format!("{library}_NUM_THREADS"), "1");
     }
@@ -134,6 +162,10 @@ fn python(name: &str, requirements: &str) -> Result<PathBuf> {
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn target() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
 fn cargo(arguments: &str) -> Command {

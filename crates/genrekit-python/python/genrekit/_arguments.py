@@ -1,0 +1,94 @@
+"""From librosa's arguments to the arrays and plans of the native half."""
+
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._native import ParameterError
+
+Floats = NDArray[np.float32]
+Path = str | os.PathLike[str]
+RATE = 22_050
+
+
+class Frames(TypedDict, total=False):
+    """How a signal is cut into frames. The window is Hann's."""
+
+    n_fft: int
+    hop_length: int
+    win_length: int | None
+    center: bool
+    pad_mode: str
+
+
+def floats(values: ArrayLike, name: str, axes: int) -> Floats:
+    array = np.asarray(values)
+    if array.dtype.kind != "f" or array.ndim != axes:
+        wanted = "mono" if name == "y" else f"{axes}-dimensional"
+        found = f"{array.dtype} of shape {array.shape}"
+        raise ParameterError(f"{name} must be {wanted} and floating-point, not {found}")
+    return np.require(array, np.float32, ["C", "A"] if axes == 1 else ["A"])
+
+
+def samples(y: ArrayLike) -> Floats:
+    return floats(y, "y", 1)
+
+
+def whole(name: str, value: float) -> int:
+    if not 0 < value < 1 << 32 or value != int(value):
+        raise ParameterError(f"{name} must be a positive whole number, not {value}")
+    return int(value)
+
+
+def jobs(n_jobs: int | None) -> int | None:
+    """None and -1 are all cores."""
+    return None if n_jobs in (None, -1) else whole("n_jobs", n_jobs or 0)
+
+
+def listed(paths: Path | Iterable[Path]) -> list[Path]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+@lru_cache(32)
+def stft_plan(
+    sr: float,
+    n_fft: int = 2048,
+    hop_length: int = 512,
+    win_length: int | None = None,
+    center: bool = True,
+    pad_mode: str = "constant",
+) -> _native.Stft:
+    sizes = {"sr": sr, "n_fft": n_fft, "hop_length": hop_length, "win_length": win_length or n_fft}
+    rate, frame, hop, window = (whole(name, size) for name, size in sizes.items())
+    return _native.Stft(rate, frame, hop, window, pad_mode if center else "none")
+
+
+@lru_cache(32)
+def mel_plan(
+    stft: _native.Stft,
+    n_mfcc: int = 1,
+    n_mels: int = 128,
+    fmin: float = 0.0,
+    fmax: float | None = None,
+    htk: bool = False,
+) -> _native.Mel:
+    return _native.Mel(stft, whole("n_mels", n_mels), fmin, fmax, htk, whole("n_mfcc", n_mfcc))
+
+
+def source(
+    y: ArrayLike | None, S: ArrayLike | None, sr: float, options: Frames, is_magnitude: bool = False
+) -> tuple[_native.Stft, Floats]:
+    """The plan, with the samples or else the power. As in librosa, `S` tells its own `n_fft`."""
+    if S is None:
+        if y is None:
+            raise ParameterError("either y or S must be given")
+        return stft_plan(sr, **options), samples(y)
+    power = floats(S, "S", 2)
+    if options.get("n_fft", 2048) // 2 + 1 != len(power):
+        options = {**options, "n_fft": 2 * (len(power) - 1)}
+    return stft_plan(sr, **options), power * np.abs(power) if is_magnitude else power

@@ -1,0 +1,104 @@
+//! Audio files, and their 57 features.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use genrekit::audio::{self, Decoder};
+use genrekit::dsp::{self, Extractor, FEATURE_COUNT};
+use genrekit::ndarray::{Array1, Array2};
+use genrekit::{FeatureTable, data, parallel};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::prelude::*;
+
+use crate::errors::{detached, interruptible};
+use crate::plans::{Samples, Series, array};
+
+/// Runs `work` on so many threads, or on all.
+pub fn with_jobs<T>(jobs: Option<NonZeroUsize>, work: impl FnOnce() -> T) -> T {
+    match jobs {
+        Some(jobs) => parallel::with_jobs(jobs, work),
+        None => work(),
+    }
+}
+
+#[pyfunction]
+pub fn load(
+    py: Python<'_>,
+    path: PathBuf,
+    rate: Option<u32>,
+) -> PyResult<(Bound<'_, PyArray1<f32>>, u32)> {
+    let signal = detached(py, || match rate {
+        Some(rate) => audio::load(path, rate),
+        None => Decoder::open(path)?.read_all(),
+    })?;
+    Ok((signal.samples.into_pyarray(py), signal.sample_rate))
+}
+
+#[pyfunction]
+pub fn resample<'py>(py: Python<'py>, y: Samples<'py>, from: u32, to: u32) -> Series<'py> {
+    let y = y.as_slice()?;
+    array(py, || Ok(Array1::from(audio::resample_samples(y, from, to)?)))
+}
+
+#[pyfunction]
+pub fn feature_names() -> Vec<String> {
+    dsp::feature_names().to_vec()
+}
+
+#[pyfunction]
+pub fn extract<'py>(py: Python<'py>, y: Samples<'py>) -> Series<'py> {
+    static EXTRACTOR: LazyLock<Extractor> = LazyLock::new(Extractor::default);
+    let y = y.as_slice()?;
+    array(py, || Ok(Array1::from_iter(EXTRACTOR.extract(y)?.values)))
+}
+
+/// Each file's path, name and label.
+#[pyfunction]
+pub fn find_audio(py: Python, paths: Vec<PathBuf>) -> Vec<(std::ffi::OsString, String, String)> {
+    let files = py.detach(|| data::find_audio(&paths)).into_iter();
+    files.map(|file| (file.path.into(), file.name, file.label)).collect()
+}
+
+/// A row's file by number, its name, its length, and the file's error if it has no features.
+type Row = (usize, String, usize, Option<String>);
+
+/// The rows of files, given as paths and names, and the features of those that have no error.
+#[pyfunction]
+pub fn feature_rows(
+    py: Python<'_>,
+    files: Vec<(PathBuf, String)>,
+    segment: Option<f64>,
+    jobs: Option<NonZeroUsize>,
+) -> PyResult<(Vec<Row>, Bound<'_, PyArray2<f32>>)> {
+    let (paths, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    let (mut rows, mut values, mut numbers) = (Vec::new(), Array2::zeros((0, FEATURE_COUNT)), 0..);
+    interruptible(py, |check| {
+        let table = FeatureTable::new(segment)?;
+        with_jobs(jobs, || {
+            table.rows_of_files(
+                &paths,
+                |_| {},
+                |_, found| {
+                    let file = numbers.next().unwrap_or_default();
+                    let found = found.map_err(|error| {
+                        rows.push((file, names[file].clone(), 0, Some(error.kind().to_string())))
+                    });
+                    for (index, row) in found.unwrap_or_default().iter().enumerate() {
+                        rows.push((
+                            file,
+                            table.row_name(&names[file], index),
+                            row.features.length,
+                            None,
+                        ));
+                        values
+                            .push_row((&row.features.values).into())
+                            .expect("a value for each column");
+                    }
+                    check()
+                },
+            )
+        })
+    })?;
+    Ok((rows, values.into_pyarray(py)))
+}

@@ -1,0 +1,19 @@
+//! The native half of the Python package. It only binds: `python/genrekit` gives it librosa's
+//! argument names, and its types are in `_native.pyi`.
+
+mod errors;
+mod files;
+mod model;
+mod plans;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::errors::{InputError, ParameterError};
+    #[pymodule_export]
+    use crate::files::{extract, feature_names, feature_rows, find_audio, load, resample};
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::plans::{Mel, Stft, power_to_db};
+}
