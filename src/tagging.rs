@@ -134,13 +134,13 @@ fn set_genre(path: &Path, genre: &str, write: bool) -> Result<()> {
     let too_large = || Error::Limit("a file to tag may have at most 4 GiB".into());
     let old = read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)?;
     let new = with_genre(&old, genre)?;
-    if !write {
-        return Ok(());
-    }
     // Replacing it needs only the folder's permission, but a read-only file is meant to stay.
     File::options().write(true).open(path)?;
     if fingerprint(&new).ok() != Some(fingerprint(&old)?) {
-        return Err(Error::Unsuitable("not written, since its audio would change".into()));
+        return Err(Error::Unsuitable("it cannot be tagged, since its audio would change".into()));
+    }
+    if !write {
+        return Ok(());
     }
     write_atomically(path, |file| {
         file.write_all(&new)?;

@@ -51,7 +51,7 @@ impl Args {
         if is_live && (self.paths.len() > 1 || self.picture.is_some()) {
             return Err(Error::parameter(
                 "path",
-                "standard input takes no other path, and no picture",
+                "- cannot be given with another path or with --picture",
             ));
         }
         let (model, has_times) =

@@ -72,6 +72,6 @@ fn describe(tagging: &Tagging) -> String {
         Tagging::Kept { existing } => format!("keeps {existing}"),
         Tagging::Unsure { genre } => format!("left alone, unsure of {}", with_share(genre)),
         Tagging::NoGenre { reason } => format!("left alone, no genre: {reason}"),
-        _ => "left alone, not MP3, FLAC, Ogg or M4A".into(),
+        _ => "left alone, not MP3, FLAC, Ogg Vorbis, Opus or M4A".into(),
     }
 }

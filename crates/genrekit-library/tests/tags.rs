@@ -56,7 +56,36 @@ fn each_format_keeps_its_other_tags_and_its_cover() {
             assert_eq!(after.pictures(), before.pictures(), "{name}");
         }
     }
+}
+
+#[test]
+fn no_other_format_passes_for_mp3() {
     assert_eq!(genre_of(&fixture("stereo.wav")), Tags::Unsupported);
+    for magic in [b".snd", b"OggS", b"RF64"] {
+        let file = [&magic[..], &[1; 60], &frames()].concat();
+        assert_eq!(genre_of(&file), Tags::Unsupported);
+        assert!(with_genre(&file, "jazz").is_err());
+    }
+}
+
+#[test]
+fn m4a_keeps_the_widths_of_numbers_and_quicktime_tags_are_left_alone() {
+    use lofty::mp4::{Atom, AtomData, AtomIdent, DataType, Ilst};
+    let (mut tag, mut file) = (Ilst::new(), Cursor::new(fixture("aac.m4a")));
+    for (name, data) in [(b"tmpo", vec![0, 120]), (b"plID", vec![7; 8])] {
+        tag.insert(Atom::new(
+            AtomIdent::Fourcc(*name),
+            AtomData::Unknown { code: DataType::BeSignedInteger, data },
+        ));
+    }
+    tag.save_to(&mut file, Default::default()).unwrap();
+    let mut tagged = with_genre(file.get_ref(), "jazz").unwrap();
+    let find = |file: &[u8], part: &[u8]| file.windows(part.len()).position(|found| found == part);
+    assert!(find(&tagged, b"\0\0\0\x1atmpo").and(find(&tagged, &[7; 8])).is_some());
+
+    let handler = find(&tagged, b"mdir").unwrap();
+    tagged[handler..handler + 4].copy_from_slice(b"mdta");
+    assert!(with_genre(&tagged, "rock").unwrap_err().to_string().contains("QuickTime"));
 }
 
 #[test]
@@ -87,7 +116,7 @@ fn id3_frames_stay_byte_for_byte_in_every_version() {
 
 #[test]
 fn an_id3v1_tag_counts_and_is_not_hidden() {
-    let with_old_tag = |genre| [&frames()[..], b"TAGOld title", &[0; 115], &[genre]].concat();
+    let with_old_tag = |genre| [&frames()[..], b"TAGOld title   ", &[0; 112], &[genre]].concat();
     assert_eq!(genre_of(&with_old_tag(8)), Tags::Genre("Jazz".into()));
     let tagged = with_genre(&with_old_tag(255), "disco").unwrap();
     assert!(tagged.ends_with(&with_old_tag(255)));

@@ -20,11 +20,12 @@ fn build_on(name: &str, shape: [usize; 2], place: (Kind, Device)) -> Net {
 }
 
 #[test]
-fn the_parameter_counts_are_the_papers() {
+fn the_parameter_counts_are_the_documented_ones() {
     for (name, shape, count) in [
         ("cnn", [217, 315], 530_858),
         ("bbnn", [647, 128], 185_642),
         ("reduction-dense", [128, 128], 792_554),
+        ("compact", [80, 128], 204_090),
     ] {
         let net = build(name, shape, Kind::Float);
         assert_eq!(net.parameters().map(|(_, tensor)| tensor.numel()).sum::<usize>(), count);

@@ -71,6 +71,7 @@ def test_the_series_sum_up_to_the_57_features(y):
         0.12, abs=0.03
     )
     assert np.abs(genrekit.istft(genrekit.stft(y), length=len(y)) - y).max() < 1e-6
+    assert genrekit.power_to_db([100.0, 1.0, 0.0], ref=np.max).round().tolist() == [0, -20, -80]
     assert len(genrekit.istft(genrekit.stft(y))) == len(y) // 512 * 512
 
 

@@ -124,14 +124,19 @@ fn noise_and_tones_get_no_genre_from_any_model_of_music() {
         "tone.wav",
         (0..10 * RATE).map(|n| 0.5 * (n as f64 * 0.1).sin() as f32).collect(),
     );
+    // From 20 Hz up, an octave every two seconds.
+    let sweep = |n: usize| 0.5 * (362.6 * (n as f64 / RATE as f64 / 2.0).exp2()).sin() as f32;
+    save(&folder, "sweep.wav", (0..18 * RATE).map(sweep).collect());
     succeed(&folder, "train music --out few.model");
     for model in ["", " --model few.model"] {
-        let lines =
-            succeed(&folder, &format!("classify noise.wav tone.wav song.mp3 --format json{model}"))
-                .json();
+        let lines = succeed(
+            &folder,
+            &format!("classify noise.wav tone.wav sweep.wav song.mp3 --format json{model}"),
+        )
+        .json();
         assert_eq!(
             Vec::from_iter(lines.iter().map(|line| line["reason"].is_null())),
-            [false, false, true]
+            [false, false, false, true]
         );
     }
     assert!(succeed(&folder, "classify noise.wav --any-sound").out.contains('%'));

@@ -1,5 +1,8 @@
 """What librosa has at its top level."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -65,12 +68,13 @@ def istft(
     return stft_plan(RATE, n_fft, hop, win_length, center).inverse(spectra, whole("length", length))
 
 
-def power_to_db(S: ArrayLike) -> Floats:
-    """`10 log10(S)`, no lower than -100 dB or than 80 dB under the largest."""
+def power_to_db(S: ArrayLike, *, ref: float | Callable[[Floats], Any] = 1.0) -> Floats:
+    """`10 log10(S / ref)`, at most 80 dB under the largest. `ref` may be a function, as `np.max`."""
     power = floats(S, "S", np.ndim(S))
     if not np.isfinite(power).all():
         raise InputError("a power is NaN or infinite")
-    return _native.power_to_db(power)
+    reference = np.array([abs(ref(power) if callable(ref) else ref)], np.float32)
+    return _native.power_to_db(power) - _native.power_to_db(reference)
 
 
 def estimate_tuning(
