@@ -1,7 +1,7 @@
 //! A Sun `.au` or WAV file gives finite samples or an error.
 #![no_main]
 
-use genrekit::audio::Decoder;
+use genrekit_audio::Decoder;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // RF64 is WAV that symphonia, which is not under test, does not take over.

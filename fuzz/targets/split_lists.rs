@@ -1,8 +1,7 @@
 //! No pair of lists puts a track on both sides.
 #![no_main]
 
-use genrekit::Track;
-use genrekit::data::SplitLists;
+use genrekit_data::{SplitLists, Track};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().expect("a folder");

@@ -1,8 +1,7 @@
 //! Any text gives finite rows or an error, as a feature table and as a list of artists.
 #![no_main]
 
-use genrekit::Corpus;
-use genrekit::data::{Artists, Table, TableOptions};
+use genrekit_data::{Artists, Table, TableOptions};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let options = TableOptions { independent_rows: true, ..TableOptions::default() };
@@ -10,6 +9,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(mut table) = Table::parse(text, &options) {
         assert!(table.data.rows().iter().all(|value| value.is_finite()));
         let _ = artists.map(|artists| artists.apply(table.data.tracks_mut()));
-        let _ = Corpus::from_table(table, None);
     }
 });

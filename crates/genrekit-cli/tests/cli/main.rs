@@ -1,6 +1,8 @@
 //! The command, run as users run it.
 
 mod basics;
+// These start the command hundreds of times, and libtorch takes a while to load.
+#[cfg(not(feature = "nn"))]
 mod library;
 #[cfg(feature = "nn")]
 mod networks;
