@@ -8,6 +8,10 @@ use crate::Torch;
 use crate::layers::{Pass, shrink, spread};
 use crate::stack::Stack;
 
+/// The kernels of a Reduction-B block's two branches that convolve.
+const REDUCTION: [(&str, &[[i64; 2]]); 2] =
+    [("small", &[[1, 1], [3, 3]]), ("long", &[[1, 1], [1, 7], [7, 1], [3, 3]])];
+
 /// The unit that a network repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -102,45 +106,53 @@ impl Architecture {
     fn dense(&self, pass: &mut Pass, images: &Tensor) -> Torch<Tensor> {
         let stem = pass.conv("stem.conv", images, self.width, [3, 3], false)?;
         let stem = shrink(&pass.normalize("stem.norm", &stem)?, [4, 1])?.f_relu_()?;
-        let x = if self.block == Block::Inception {
-            self.inception(pass, stem)?
+        // A GPU is faster with a few large kernels than with the many small ones that sharing takes.
+        let x = if self.block == Block::Reduction && !stem.device().is_cuda() {
+            self.shared(pass, stem)?
         } else {
-            self.reduction(pass, stem)?
+            self.concatenated(pass, stem)?
         };
         let x = x.f_avg_pool2d([2, 2], [2, 2], [0, 0], false, true, None)?;
         pass.normalize("head", &x)?.f_relu_()?.f_adaptive_avg_pool2d([1, 1])?.f_flatten(1, -1)
     }
 
-    fn inception(&self, pass: &mut Pass, mut x: Tensor) -> Torch<Tensor> {
+    fn concatenated(&self, pass: &mut Pass, mut x: Tensor) -> Torch<Tensor> {
         for block in 0..self.blocks {
             let mut chain = |branch: &str, x: &Tensor, kernels: &[[i64; 2]]| {
                 self.chain(pass, &format!("block{block}.{branch}"), x, 0, kernels)
             };
-            let branches = [
-                x.shallow_clone(),
-                chain("point", &x, &[[1, 1]])?,
-                chain("small", &x, &[[1, 1], [3, 3]])?,
-                chain("large", &x, &[[1, 1], [5, 5]])?,
-                chain("pooled", &spread(&x)?, &[[1, 1]])?,
-            ];
+            let branches = match self.block {
+                Block::Inception => vec![
+                    x.shallow_clone(),
+                    chain("point", &x, &[[1, 1]])?,
+                    chain("small", &x, &[[1, 1], [3, 3]])?,
+                    chain("large", &x, &[[1, 1], [5, 5]])?,
+                    chain("pooled", &spread(&x)?, &[[1, 1]])?,
+                ],
+                _ => {
+                    let [small, long] =
+                        REDUCTION.map(|(branch, kernels)| chain(branch, &x, kernels));
+                    vec![x.shallow_clone(), spread(&x)?, small?, long?]
+                }
+            };
             x = Tensor::f_cat(&branches, 1)?;
         }
         self.chain(pass, "transition", &x, 0, &[[1, 1]])
     }
 
-    /// Each branch starts with a 1 × 1 convolution, which the [`Stack`] does.
-    fn reduction(&self, pass: &mut Pass, stem: Tensor) -> Torch<Tensor> {
+    /// Reduction-B blocks with no copy of a channel. The [`Stack`] does each branch's first layer.
+    fn shared(&self, pass: &mut Pass, stem: Tensor) -> Torch<Tensor> {
         let mut stack = Stack::default();
         let mut x = vec![stack.push(pass, stem)?];
         for block in 0..self.blocks {
             let mut chain = |branch: &str, kernels: &[[i64; 2]]| {
                 let name = format!("block{block}.{branch}");
                 let projected = stack.project(pass, &format!("{name}.0"), &x, self.width)?;
-                self.chain(pass, &name, &projected, 1, kernels)
+                self.chain(pass, &name, &projected, 1, &kernels[1..])
             };
-            let branches = [chain("small", &[[3, 3]])?, chain("long", &[[1, 7], [7, 1], [3, 3]])?];
+            let [small, long] = REDUCTION.map(|(branch, kernels)| chain(branch, kernels));
             x.extend(stack.spread(pass, &x)?);
-            x.push(stack.push(pass, Tensor::f_cat(&branches, 1)?)?);
+            x.push(stack.push(pass, Tensor::f_cat(&[small?, long?], 1)?)?);
         }
         stack.project(pass, "transition.0", &x, self.width)
     }

@@ -112,7 +112,7 @@ impl Stack {
             let x = x.f_permute([0, 2, 3, 1])?.f_reshape([pixels, 1, piece.width])?;
             let by_copy = |tensor: &Tensor| tensor.f_view([-1, piece.width]);
             let mut copies = by_copy(&shifts[index])?.f_addcmul(&x, &by_copy(&scales[index])?)?;
-            sum = sum.f_addmm_(&copies.f_relu_()?.f_view([pixels, -1])?, &weights[index])?;
+            sum = sum.f_addmm_(&copies.f_relu_()?.f_reshape([pixels, -1])?, &weights[index])?;
         }
         sum.f_view([batch, height, width, filters])?.f_permute([0, 3, 1, 2])
     }

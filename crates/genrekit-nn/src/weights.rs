@@ -41,7 +41,7 @@ impl Weights {
         Ok(tensor)
     }
 
-    /// Indices that stay on the device, since a copy to a GPU waits for all work before it.
+    /// Indices that are the same in every pass.
     pub fn indices(&mut self, name: &str, make: impl FnOnce() -> Vec<i64>) -> Torch<Tensor> {
         if !self.indices.contains_key(name) {
             let indices = Tensor::f_from_slice(&make())?.f_to_device(self.place.1)?;
