@@ -9,7 +9,7 @@ fn main() -> Result<()> {
         println!("no genre: {reason}");
     }
     for genre in prediction.genres {
-        println!("{:>5.1}%  {}", 100.0 * genre.probability, genre.label);
+        println!("{genre}");
     }
     Ok(())
 }

@@ -2,10 +2,10 @@
 //! `cargo run --release --example own_parts -- FOLDER_OF_GENRE_FOLDERS SONG`.
 
 use genrekit::classical::{Pipeline, Recipe};
-use genrekit::data::Collection;
 use genrekit::dsp::{Mel, power_to_db};
 use genrekit::eval::{Plan, Protocol};
 use genrekit::ndarray::{Array2, ArrayView2, Axis};
+use genrekit::probability::from_weights;
 use genrekit::{
     Classifier, Corpus, Dataset, Examples, FrontEnd, Layout, Learner, Model, Result, Signal,
 };
@@ -32,14 +32,13 @@ impl FrontEnd for BandMotion {
     }
 
     fn examples(&self, window: &Signal) -> Result<Examples> {
-        let motion = power_to_db(&self.mel.compute(&window.samples)?).std_axis(Axis(1), 0.0);
-        let span = 0.0..window.seconds();
-        Ok(Examples { rows: motion.insert_axis(Axis(0)), spans: vec![span] })
+        let motion = power_to_db(&self.mel.compute(window)?).std_axis(Axis(1), 0.0);
+        Ok(Examples::one(window, motion))
     }
 }
 
 #[derive(Serialize)]
-struct NearestMean {}
+struct NearestMean;
 
 #[derive(Serialize, Deserialize)]
 struct Means {
@@ -66,16 +65,15 @@ impl Classifier for Means {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         let nearness =
             |(row, class)| 1.0 / (1.0 + (&rows.row(row) - &self.means.row(class)).pow2().sum());
-        let weights = Array2::from_shape_fn((rows.nrows(), self.means.nrows()), nearness);
-        Ok(&weights / &weights.sum_axis(Axis(1)).insert_axis(Axis(1)))
+        from_weights(Array2::from_shape_fn((rows.nrows(), self.means.nrows()), nearness))
     }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
     let [folder, song] = &arguments[..] else { return Err("usage: own_parts FOLDER SONG".into()) };
-    let corpus = Corpus::from_collection(Collection::open(folder)?, BandMotion::default(), |_| {})?;
-    let recipe = Recipe { calibrate: true, ..Recipe::around(NearestMean {}) };
+    let corpus = Corpus::open_with(folder, BandMotion::default(), &Default::default(), |_| {})?;
+    let recipe = Recipe { calibrate: true, ..Recipe::around(NearestMean) };
 
     let plan = Plan::new(&corpus.data, Protocol::default(), 0)?;
     let accuracy = plan.evaluate("nearest mean", &recipe, |_| {})?.metrics.accuracy;
@@ -83,6 +81,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let file = Model::train(&corpus, &recipe, 0)?.to_bytes()?;
     let model = Model::<BandMotion, Pipeline<Means>>::from_bytes(&file)?;
-    println!("{:?}", model.classify_file(song)?.genres.first());
+    println!("{}", model.classify_file(song)?);
     Ok(())
 }

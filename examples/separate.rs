@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use genrekit::Signal;
 use genrekit::audio::{load, write_wav};
-use genrekit::dsp::{Aggregate, Chroma, Mel, Stft, Tempo, hpss, onset_strength};
+use genrekit::dsp::{Aggregate, Chroma, Mel, Separated, Stft, Tempo, hpss, onset_strength};
 use genrekit::ndarray::Axis;
 
 const PITCH_CLASSES: [&str; 12] = ["C", "C♯", "D", "D♯", "E", "F", "F♯", "G", "G♯", "A", "A♯", "B"];
@@ -14,8 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from));
     let [song, folder] = &arguments[..] else { return Err("usage: separate SONG FOLDER".into()) };
     let sample_rate = 22_050;
-    let parts = hpss(&load(song, sample_rate)?.samples, &Stft::default())?;
-    let (harmonic, percussive) = (parts.harmonic.to_vec(), parts.percussive.to_vec());
+    let Separated { harmonic, percussive } = hpss(&load(song, sample_rate)?, &Stft::default())?;
 
     let onsets = onset_strength(&percussive, &Mel::default(), Aggregate::Mean)?;
     println!("{:.0} beats a minute", Tempo::default().estimate(&onsets)?);
@@ -25,7 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     std::fs::create_dir(folder)?;
     for (name, samples) in [("harmonic.wav", harmonic), ("percussive.wav", percussive)] {
-        write_wav(folder.join(name), &Signal { samples, sample_rate })?;
+        write_wav(folder.join(name), &Signal { samples: samples.to_vec(), sample_rate })?;
     }
     Ok(())
 }

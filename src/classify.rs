@@ -4,7 +4,7 @@ use std::path::Path;
 
 use genrekit_audio::{Decoder, resample};
 use genrekit_core::probability::{TrackMean, ranking};
-use genrekit_core::{Classifier, Error, Examples, FrontEnd, Result, Signal, check_samples};
+use genrekit_core::{Classifier, Error, Examples, FrontEnd, Layout, Result, Signal, check_samples};
 use ndarray::Axis;
 
 use crate::batch::{self, Player, Sink};
@@ -68,7 +68,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         visit: impl FnMut(Stretch) -> Result<()>,
     ) -> Result<Prediction> {
         let decoder = decoder.resampled(self.front_end().sample_rate())?;
-        self.predict(|sink| decoder.for_each_chunk(sink), visit)
+        self.hear(|sink| decoder.for_each_chunk(sink), visit)
     }
 
     /// Classifies samples at any rate.
@@ -76,20 +76,20 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         check_samples(&signal.samples)?;
         match self.front_end().sample_rate() {
             rate if rate == signal.sample_rate => {
-                self.predict(|sink| sink(&signal.samples), |_| Ok(()))
+                self.hear(|sink| sink(&signal.samples), |_| Ok(()))
             }
-            rate => self.predict(|sink| sink(&resample(signal, rate)?.samples), |_| Ok(())),
+            rate => self.hear(|sink| sink(&resample(signal, rate)?.samples), |_| Ok(())),
         }
     }
 
     /// Refuses a model that was fitted on a table with columns that its front end lacks.
     pub fn check_takes_audio(&self) -> Result<()> {
-        self.front_end_columns().map(drop)
+        self.places_in(&self.front_end().layout()).map(drop)
     }
 
     /// Where each of the model's columns stands in the front end's rows. Images are taken whole.
-    fn front_end_columns(&self) -> Result<Vec<usize>> {
-        let known = places_of_columns(self.front_end());
+    fn places_in(&self, layout: &Layout) -> Result<Vec<usize>> {
+        let known = places_of_columns(layout);
         let position = |name: &String| {
             known.get(name).copied().ok_or_else(|| {
                 Error::Unsuitable(format!(
@@ -108,28 +108,31 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         visit: impl FnMut(Stretch) -> Result<()>,
     ) -> Result<Prediction> {
         let play = |sink: Sink| player.play(path, self.front_end().sample_rate(), sink);
-        self.predict(play, visit).map_err(|error| error.in_file(path))
+        self.hear(play, visit).map_err(|error| error.in_file(path))
     }
 
-    fn predict(
+    fn hear(
         &self,
         play: impl FnOnce(Sink) -> Result<()>,
         mut visit: impl FnMut(Stretch) -> Result<()>,
     ) -> Result<Prediction> {
-        let (columns, has_features) =
-            (self.front_end_columns()?, sound::gives_features(self.front_end()));
+        let layout = self.front_end().layout();
+        let (columns, features) =
+            (self.places_in(&layout)?, sound::places_of_features(layout.columns()));
         let (mut song, mut heard, mut strange, mut end) = (TrackMean::default(), 0, 0, 0.0);
         let reason = listen(self.front_end(), play, |window, Examples { rows, .. }| {
             let mut own = TrackMean::default();
             let reason = if rows.is_empty() {
                 Some(if window.signal.is_silent() { Reason::Silent } else { Reason::TooShort })
             } else {
-                let is_strange = match self.familiarity() {
-                    Some(known) if has_features => known.count_unfamiliar(rows.view())? > 0,
-                    Some(known) => {
+                let is_strange = match (self.familiarity(), &features) {
+                    (Some(known), Some(places)) => {
+                        known.count_unfamiliar(rows.select(Axis(1), places).view())? > 0
+                    }
+                    (Some(known), None) => {
                         known.count_unfamiliar(sound::features(window.signal)?.view())? > 0
                     }
-                    None => false,
+                    (None, _) => false,
                 };
                 (heard, strange) = (heard + 1, strange + usize::from(is_strange));
                 let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), &columns) };

@@ -76,7 +76,67 @@ impl Corpus {
         options: &CorpusOptions,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
-        let path = path.as_ref();
+        Self::read(path.as_ref(), |seconds| options.front_end(seconds), options, progress)
+    }
+
+    /// Takes a table's rows as audio would have given them: in the same column order, and without
+    /// silence. `segment_seconds` is as in [`CorpusOptions`].
+    pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
+        let front_end = AnyFrontEnd::features(row_seconds(&table, segment_seconds)?)?;
+        Self::tabulated(table, front_end, false)
+    }
+}
+
+impl<F: FrontEnd> Corpus<F> {
+    /// Examples that you have made, with the front end that makes more like them.
+    pub fn new(data: Dataset, front_end: F) -> Result<Self> {
+        let layout = front_end.layout();
+        layout.check().and(data.layout().check())?;
+        let has_images = data.columns().is_empty() || layout.columns().is_empty();
+        if has_images && *data.layout() != layout {
+            return Err(Error::parameter(
+                "front end",
+                "its examples are not shaped like the data's",
+            ));
+        }
+        let (skipped, notes) = Default::default();
+        Ok(Self { data, front_end, split: None, skipped, notes, features: None })
+    }
+
+    /// Like [`Corpus::open`], with a front end of your own. That sets the windows and the examples,
+    /// so `options` must leave them unset.
+    pub fn open_with(
+        path: impl AsRef<Path>,
+        front_end: F,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let CorpusOptions { segment_seconds: None, slices: None, encoder: None, .. } = options
+        else {
+            let reason = "your own front end takes no segment length, slices or encoder";
+            return Err(Error::parameter("options", reason));
+        };
+        let segment_seconds = Some(front_end.window_seconds());
+        let options = CorpusOptions { segment_seconds, ..options.clone() };
+        Self::read(path.as_ref(), |_| Ok(front_end), &options, progress)
+    }
+
+    /// Applies any front end to a collection's files, in parallel.
+    pub fn from_collection(
+        collection: Collection,
+        front_end: F,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        Self::gather(collection, front_end, &CorpusOptions::default(), progress)
+    }
+
+    /// `front_end` is told the seconds in a window.
+    fn read(
+        path: &Path,
+        front_end: impl FnOnce(f64) -> Result<F>,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
         let artists = options
             .artists
             .as_ref()
@@ -93,7 +153,10 @@ impl Corpus {
                     path.metadata().map_or_else(Error::from, |_| Error::Unsuitable(cause.into()));
                 return Err(error.in_file(path));
             }
-            let corpus = Self::tabulated(Table::read(path, &options.table)?, options);
+            let table = Table::read(path, &options.table)?;
+            let corpus = row_seconds(&table, options.segment_seconds)
+                .and_then(front_end)
+                .and_then(|front_end| Self::tabulated(table, front_end, options.encoder.is_some()));
             let mut corpus = corpus.map_err(|error| error.in_file(path))?;
             name_artists(corpus.data.tracks_mut())?;
             return Ok(corpus);
@@ -101,7 +164,7 @@ impl Corpus {
         if options.table.group.is_some() || !options.table.ignore.is_empty() {
             return Err(Error::parameter("column", "a folder of audio has no columns to name"));
         }
-        let front_end = options.front_end(options.segment_seconds.unwrap_or(CLIP_SECONDS))?;
+        let front_end = front_end(options.segment_seconds.unwrap_or(CLIP_SECONDS))?;
         let mut collection = match options.subset {
             Some(subset) => Collection::fma(path, Some(subset))?,
             None => Collection::open(path)?,
@@ -109,23 +172,14 @@ impl Corpus {
         let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
         name_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
-        let with_features = !sound::gives_features(&front_end);
-        Self::gather(collection, front_end, options.examples_per_track, with_features, progress)
-            .map_err(|error| error.in_file(path))
+        Self::gather(collection, front_end, options, progress).map_err(|error| error.in_file(path))
     }
 
-    /// Takes a table's rows as audio would have given them: in the same column order, and without
-    /// silence. `segment_seconds` is as in [`CorpusOptions`].
-    pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
-        Self::tabulated(table, &CorpusOptions { segment_seconds, ..CorpusOptions::default() })
-    }
-
-    fn tabulated(table: Table, options: &CorpusOptions) -> Result<Self> {
-        let front_end = options.front_end(row_seconds(&table, options.segment_seconds)?)?;
+    fn tabulated(table: Table, front_end: F, is_encoder: bool) -> Result<Self> {
         let Table { data, mut notes, .. } = table;
-        let names = data.columns();
-        let places = places_of_columns(&front_end);
-        if options.encoder.is_some() && !names.iter().any(|name| places.contains_key(name)) {
+        let (names, layout) = (data.columns(), front_end.layout());
+        let places = places_of_columns(&layout);
+        if is_encoder && !names.iter().any(|name| places.contains_key(name)) {
             return Err(Error::Unsuitable(
                 "the table does not hold this encoder's embeddings".into(),
             ));
@@ -156,38 +210,22 @@ impl Corpus {
         if silent > 0 {
             notes.push(format!("silent rows: {silent}"));
         }
-        Ok(Self {
-            data: builder.build()?,
-            front_end,
-            split: None,
-            skipped: Vec::new(),
-            notes,
-            features: None,
-        })
-    }
-}
-
-impl<F: FrontEnd> Corpus<F> {
-    /// Applies any front end to a collection's files, in parallel.
-    pub fn from_collection(
-        collection: Collection,
-        front_end: F,
-        progress: impl Fn(f64) + Sync,
-    ) -> Result<Self> {
-        Self::gather(collection, front_end, None, false, progress)
+        Ok(Self { notes, ..Self::new(builder.build()?, front_end)? })
     }
 
     fn gather(
         collection: Collection,
         front_end: F,
-        limit: Option<NonZeroUsize>,
-        with_features: bool,
+        options: &CorpusOptions,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
-        let most_values = limit
-            .map_or(usize::MAX, |limit| limit.get().saturating_mul(front_end.layout().width()));
+        let layout = front_end.layout();
+        layout.check()?;
+        let most_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
+        let most_values = most_examples.saturating_mul(layout.width());
+        let with_features = options.slices.is_some() || options.encoder.is_some();
         let Collection { files, split, mut notes } = collection;
-        let (mut builder, mut skipped) = (Dataset::builder(front_end.layout()), Vec::new());
+        let (mut builder, mut skipped) = (Dataset::builder(layout), Vec::new());
         let mut features = Dataset::builder(feature_names().to_vec());
         let work = |(path, _): &(PathBuf, Track), player: &Player| {
             let (mut values, mut described) = (Vec::new(), Vec::new());

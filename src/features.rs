@@ -121,10 +121,11 @@ impl FeatureTable {
     pub fn update(
         &self,
         files: &[AudioFile],
-        path: &Path,
+        path: impl AsRef<Path>,
         progress: impl Fn(f64) + Sync,
         mut skip: impl FnMut(Error),
     ) -> Result<Update> {
+        let path = path.as_ref();
         check_output(path, "table", Self::is_header)?;
         // A device, such as `/dev/stdout`.
         if path.exists() && !path.is_file() {
@@ -212,7 +213,7 @@ impl FeatureTable {
         let mut push = |start_seconds, features| rows.push(FeatureRow { start_seconds, features });
         let done = if self.is_segmented {
             for_each_window(&self.front_end, play, |window| {
-                extractor.extract(&window.signal.samples).map(|row| push(window.start_seconds, row))
+                extractor.extract(window.signal).map(|row| push(window.start_seconds, row))
             })
         } else {
             extractor.extract_stream(play).map(|row| push(0.0, row))

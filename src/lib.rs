@@ -5,7 +5,7 @@
 //!
 //! let prediction = Model::built_in().classify_file("fixtures/demo.mp3")?;
 //! for genre in &prediction.genres[..3] {
-//!     println!("{}: {:.0}%", genre.label, 100.0 * genre.probability);
+//!     println!("{genre}");
 //! }
 //! # Ok::<(), genrekit::Error>(())
 //! ```
@@ -55,8 +55,9 @@ pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
 pub use genrekit_core::archive::is_model_header;
 pub use genrekit_core::{
-    Classifier, Dataset, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result, Settings,
-    Signal, Track, files, ndarray, parallel, split, tensor,
+    Classifier, Dataset, DatasetBuilder, Epoch, Error, Examples, Feature, FrontEnd, Layout,
+    Learner, Result, Settings, Signal, Track, WithFeature, files, ndarray, parallel, probability,
+    split, tensor,
 };
 pub use genrekit_data as data;
 pub use genrekit_dsp as dsp;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use genrekit_core::{Examples, FrontEnd, Result, Window, Windows};
+use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Window, Windows};
 use serde::{Serialize, Serializer};
 
 use crate::batch::Sink;
@@ -37,8 +37,8 @@ impl Serialize for Reason {
 }
 
 /// Where each named column stands in a front end's rows.
-pub(crate) fn places_of_columns(front_end: &impl FrontEnd) -> HashMap<String, usize> {
-    front_end.layout().columns().iter().cloned().zip(0..).collect()
+pub(crate) fn places_of_columns(layout: &Layout) -> HashMap<&String, usize> {
+    layout.columns().iter().zip(0..).collect()
 }
 
 /// Visits each window of what `play` sends at the front end's rate.
@@ -59,13 +59,17 @@ pub(crate) fn listen(
     play: impl FnOnce(Sink) -> Result<()>,
     mut visit: impl FnMut(Window, Examples) -> Result<()>,
 ) -> Result<Option<Reason>> {
-    let mut reason = Some(Reason::TooShort);
+    let (mut reason, width) = (Some(Reason::TooShort), front_end.layout().width());
     for_each_window(front_end, play, |window| {
         if window.signal.is_silent() {
             reason = reason.and(Some(Reason::Silent));
             return visit(window, Examples::default());
         }
         let examples = front_end.examples(window.signal)?;
+        if examples.rows.nrows() > 0 && examples.rows.ncols() != width {
+            let cause = format!("it gives rows of {} values, not {width}", examples.rows.ncols());
+            return Err(Error::parameter("front end", cause));
+        }
         reason = reason.filter(|_| examples.rows.is_empty());
         visit(window, examples)
     })?;

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use genrekit_classical::Familiarity;
 use genrekit_core::files::write_atomically;
-use genrekit_core::{Classifier, Dataset, Epoch, Error, FrontEnd, Learner, Result, archive};
+use genrekit_core::{
+    Classifier, Dataset, Epoch, Error, FrontEnd, Learner, Result, archive, probability,
+};
 use ndarray::{Array2, ArrayView2};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -137,11 +139,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
 
 impl<F: FrontEnd, C: Classifier> Classifier for Model<F, C> {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        let probabilities = self.classifier.probabilities(rows)?;
-        let is_sound = probabilities.dim() == (rows.nrows(), self.labels.len())
-            && probabilities.iter().all(|probability| (0.0..=1.0).contains(probability));
-        let cause = "the classifier does not give a probability for each label";
-        is_sound.then_some(probabilities).ok_or_else(|| Error::Malformed(cause.into()))
+        probability::checked(&self.classifier, rows, self.labels.len())
     }
 
     fn history(&self) -> &[Epoch] {

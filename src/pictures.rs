@@ -31,10 +31,11 @@ impl Pictures {
     pub fn write(
         &self,
         files: &[AudioFile],
-        folder: &Path,
+        folder: impl AsRef<Path>,
         progress: impl Fn(f64) + Sync,
         mut skip: impl FnMut(Error),
     ) -> Result<()> {
+        let folder = folder.as_ref();
         make_folder(folder)?;
         let work = |(file, stem): &(&AudioFile, Option<PathBuf>), player: &Player| {
             let draw =

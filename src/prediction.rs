@@ -1,5 +1,6 @@
 //! What a model makes of a song.
 
+use std::fmt;
 use std::io::Write;
 use std::path::Path;
 
@@ -17,6 +18,13 @@ pub struct Genre {
     pub label: String,
     /// The mean of its probability over the song's windows.
     pub probability: f32,
+}
+
+/// Such as `disco (47.9%)`.
+impl fmt::Display for Genre {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({:.1}%)", self.label, 100.0 * self.probability)
+    }
 }
 
 /// What a model makes of one song.
@@ -46,6 +54,17 @@ pub struct Stretch {
     pub prediction: Prediction,
 }
 
+/// Its first genre, or why it has none.
+impl fmt::Display for Prediction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.genres.first(), self.reason) {
+            (Some(genre), _) => genre.fmt(f),
+            (None, Some(reason)) => write!(f, "no genre: {reason}"),
+            (None, None) => f.write_str("no genre"),
+        }
+    }
+}
+
 impl Prediction {
     /// Keeps only the first `count` genres, also of each stretch.
     pub fn truncate(&mut self, count: usize) {
@@ -54,7 +73,8 @@ impl Prediction {
     }
 
     /// Draws the timeline as an SVG file, which may replace only another such picture.
-    pub fn write_picture(&self, title: &str, path: &Path) -> Result<()> {
+    pub fn write_picture(&self, title: &str, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
         check_output(path, "timeline", |head| {
             head.starts_with(TimelinePicture::SIGNATURE.as_bytes())
         })?;

@@ -1,7 +1,8 @@
 //! Makes a model as sure as it has reason to be, by temperature scaling.
 
+use genrekit_core::probability::{FLOOR, checked};
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
+use genrekit_core::{Dataset, Learner, Result, parallel};
 use ndarray::Array2;
 
 use crate::math::{exponentiate, from_weights};
@@ -21,7 +22,7 @@ pub(crate) fn fit_sharpness(learner: &impl Learner, data: &Dataset, seed: u64) -
         if !is_learnable.contains(&true) {
             return Ok(Vec::new());
         }
-        let logs = learner.fit(&train, seed)?.probabilities(test.rows())?.ln();
+        let logs = checked(&learner.fit(&train, seed)?, test.rows(), data.labels().len())?.mapv(ln);
         let rows = logs.rows().into_iter().zip(test.classes());
         Ok(rows
             .filter(|(_, class)| is_learnable[**class])
@@ -58,7 +59,12 @@ pub(crate) fn fit_sharpness(learner: &impl Learner, data: &Dataset, seed: u64) -
 
 /// Raises probabilities to the power `sharpness`, which keeps their order.
 pub(crate) fn sharpen(mut probabilities: Array2<f32>, sharpness: f32) -> Result<Array2<f32>> {
-    probabilities.mapv_inplace(|probability| sharpness * probability.ln());
+    probabilities.mapv_inplace(|probability| sharpness * ln(probability));
     probabilities.rows_mut().into_iter().for_each(exponentiate);
     from_weights(probabilities)
+}
+
+/// A classifier from outside this crate may give a class exactly 0.
+fn ln(probability: f32) -> f32 {
+    probability.clamp(FLOOR, f32::INFINITY).ln()
 }

@@ -7,7 +7,7 @@
 //! ```
 //! use genrekit_classical::{Classifier, Dataset, Learner, Recipe, Svm, Track, ndarray::array};
 //!
-//! let mut data = Dataset::builder(vec!["tempo".into(), "brightness".into()]);
+//! let mut data = Dataset::builder(["tempo", "brightness"]);
 //! for n in 0..10 {
 //!     let spread = n as f32;
 //!     data.push(Track::new(format!("slow {n}"), "blues"), &[70.0 + spread, 900.0 - spread])?;
@@ -32,8 +32,10 @@ mod selection;
 mod whitening;
 
 pub use familiarity::Familiarity;
-pub use genrekit_core::Settings;
-pub use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Track, ndarray};
+pub use genrekit_core::{
+    Classifier, Dataset, Error, Layout, Learner, Result, Settings, Track, ndarray, probability,
+    split, tensor,
+};
 pub use learners::*;
 pub use loudness::LevelFree;
 pub use recipe::{Pipeline, Recipe};

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings, check_range};
 use ndarray::{Array2, ArrayView2, Axis, CowArray};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
 use crate::calibration::{fit_sharpness, sharpen};
 use crate::learners::{AnyClassifier, AnyLearner};
@@ -17,7 +18,7 @@ use crate::selection::information_gain;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe<L = AnyLearner> {
     /// The learner. Its settings are serialized beside the ones below.
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "as_settings", bound(serialize = "L: Serialize"))]
     pub learner: L,
     /// Whether to [take the level out](LevelFree) of columns that hold it. On by default.
     pub level_free: bool,
@@ -28,6 +29,14 @@ pub struct Recipe<L = AnyLearner> {
     /// Whether to match the model's confidence to its accuracy on tracks and artists that it has
     /// not heard. This costs five more fits, and never changes an example's first genre.
     pub calibrate: bool,
+}
+
+/// Only named fields can stand beside others, so a learner such as `Knn(5)` gets a name.
+fn as_settings<S: Serializer>(learner: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+    match serde_json::to_value(learner).map_err(serde::ser::Error::custom)? {
+        Value::Object(_) | Value::Null => learner.serialize(serializer),
+        unnamed => serializer.collect_map([("learner", unnamed)]),
+    }
 }
 
 impl<L> Recipe<L> {

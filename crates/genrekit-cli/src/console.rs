@@ -117,17 +117,8 @@ impl Console {
         Ok(self.out().write_all(line.as_bytes())?)
     }
 
-    /// Prints a table with its first column to the left, and the others to the right.
     pub fn table(&self, table: &SummaryTable) -> Result<()> {
-        let lines = || std::iter::once(&table.header).chain(&table.rows);
-        let width = |column: usize| lines().map(|line| line[column].chars().count()).max();
-        let widths = Vec::from_iter((0..table.header.len()).filter_map(width));
-        lines().try_for_each(|line| {
-            let cells = line.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-                if column == 0 { format!("{cell:<width$}") } else { format!("  {cell:>width$}") }
-            });
-            self.line(String::from_iter(cells))
-        })
+        table.lines().iter().try_for_each(|line| self.line(line))
     }
 
     /// Standard output, for writers of whole lines.

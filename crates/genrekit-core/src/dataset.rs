@@ -57,6 +57,32 @@ impl Dataset {
         DatasetBuilder::new(layout.into())
     }
 
+    /// A data set with one of `rows` for each of `tracks`: scikit-learn's `X` and `y`. For tracks of
+    /// several rows, use the [builder](Dataset::builder).
+    ///
+    /// ```
+    /// use genrekit_core::{Dataset, Track, ndarray::array};
+    ///
+    /// let rows = array![[70.0, 900.0], [170.0, 3000.0]];
+    /// let tracks = [Track::new("slow.mp3", "blues"), Track::new("fast.mp3", "metal")];
+    /// let data = Dataset::from_rows(["tempo", "brightness"], rows.view(), tracks)?;
+    /// assert_eq!(data.to_string(), "2 tracks in 2 genres, with 2 rows of 2 values");
+    /// # Ok::<(), genrekit_core::Error>(())
+    /// ```
+    pub fn from_rows(
+        layout: impl Into<Layout>,
+        rows: ArrayView2<f32>,
+        tracks: impl IntoIterator<Item = Track>,
+    ) -> Result<Self> {
+        let (layout, tracks) = (layout.into(), Vec::from_iter(tracks));
+        check_shape(rows, (tracks.len(), layout.width()))?;
+        let mut builder = Self::builder(layout);
+        for (track, row) in tracks.into_iter().zip(rows.outer_iter()) {
+            builder.push(track, &row.to_vec())?;
+        }
+        builder.build()
+    }
+
     /// What the values in a row are.
     pub fn layout(&self) -> &Layout {
         &self.layout
@@ -184,11 +210,7 @@ impl Dataset {
 
     /// The same tracks, described by other columns.
     pub fn with_columns(&self, columns: Vec<String>, rows: Array2<f32>) -> Result<Self> {
-        let expected = (self.len(), columns.len());
-        if rows.dim() != expected {
-            let reason = format!("the shape is {:?}, not {expected:?}", rows.dim());
-            return Err(Error::parameter("rows", reason));
-        }
+        check_shape(rows.view(), (self.len(), columns.len()))?;
         Ok(Self {
             layout: columns.into(),
             labels: self.labels.clone(),
@@ -199,6 +221,13 @@ impl Dataset {
             classes: self.classes.clone(),
         })
     }
+}
+
+fn check_shape(rows: ArrayView2<f32>, expected: (usize, usize)) -> Result<()> {
+    if rows.dim() == expected {
+        return Ok(());
+    }
+    Err(Error::parameter("rows", format!("the shape is {:?}, not {expected:?}", rows.dim())))
 }
 
 /// Its size, such as `1000 tracks in 10 genres, with 1000 rows of 57 values`.

@@ -38,6 +38,9 @@ pub enum Error {
         /// Its value, and what is wrong with it.
         reason: String,
     },
+    /// A failure in a feature, a front end or a learner of your own.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
     /// Any of the above, in a named file.
     #[error("{}: {cause}", path.display())]
     File {
@@ -52,6 +55,11 @@ impl Error {
     /// An [`Error::Parameter`].
     pub fn parameter(name: &str, reason: impl Display) -> Self {
         Self::Parameter { name: name.to_owned(), reason: reason.to_string() }
+    }
+
+    /// An [`Error::Other`], from any error or from a message.
+    pub fn other(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(cause.into())
     }
 
     /// Names the file that this error is about, unless it names one already.

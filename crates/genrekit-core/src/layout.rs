@@ -1,3 +1,7 @@
+use std::collections::HashSet;
+
+use crate::{Error, Result};
+
 /// What the values in an example's row are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -23,10 +27,27 @@ impl Layout {
             Self::Image(_) => &[],
         }
     }
+
+    /// Refuses rows of no values, and two columns of one name: a model finds its columns by name.
+    pub fn check(&self) -> Result<()> {
+        let mut seen = HashSet::new();
+        let reason = match self.columns().iter().find(|&name| !seen.insert(name)) {
+            Some(name) => format!("two columns are named {name:?}"),
+            None if self.width() == 0 => "a row has no values".into(),
+            None => return Ok(()),
+        };
+        Err(Error::parameter("layout", reason))
+    }
 }
 
 impl From<Vec<String>> for Layout {
     fn from(names: Vec<String>) -> Self {
         Self::Columns(names)
+    }
+}
+
+impl<const N: usize> From<[&str; N]> for Layout {
+    fn from(names: [&str; N]) -> Self {
+        Self::Columns(names.map(String::from).into())
     }
 }

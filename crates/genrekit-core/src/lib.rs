@@ -23,6 +23,7 @@
 pub mod archive;
 mod dataset;
 mod error;
+mod feature;
 #[cfg(feature = "files")]
 pub mod files;
 mod layout;
@@ -42,6 +43,7 @@ mod windows;
 
 pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use error::{Error, Result};
+pub use feature::{Feature, WithFeature};
 pub use layout::Layout;
 #[doc(hidden)]
 pub use memory::with_huge_pages;

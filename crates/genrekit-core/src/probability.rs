@@ -1,11 +1,11 @@
 //! What every classifier needs, and the way from the probabilities of examples to the genres of a track.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
-use crate::{Error, Result};
+use crate::{Classifier, Error, Result};
 
 /// The least probability that any class is given.
-const FLOOR: f32 = 1e-6;
+pub const FLOOR: f32 = 1e-6;
 
 /// Scales each row of weights to a sum of 1, with no class at exactly 0.
 pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
@@ -20,6 +20,25 @@ pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
         row.mapv_inplace(|weight| FLOOR + free * weight / sum);
     }
     Ok(weights)
+}
+
+/// Asks a classifier about `rows`, and refuses anything but a probability for each of `classes`.
+pub fn checked(
+    classifier: &(impl Classifier + ?Sized),
+    rows: ArrayView2<f32>,
+    classes: usize,
+) -> Result<Array2<f32>> {
+    let (found, shape) = (classifier.probabilities(rows)?, (rows.nrows(), classes));
+    let is_unsound = |row: &ArrayView1<f32>| {
+        !row.iter().all(|p| (0.0..=1.0).contains(p)) || (row.sum() - 1.0).abs() > 1e-3
+    };
+    let fault = match found.outer_iter().find(is_unsound) {
+        _ if found.dim() != shape => format!("its shape is {:?}, not {shape:?}", found.dim()),
+        Some(row) => format!("{row} are not shares that sum to 1"),
+        None => return Ok(found),
+    };
+    let cause = format!("the classifier does not give a probability for each genre: {fault}");
+    Err(Error::Unsuitable(cause))
 }
 
 /// Refuses rows that a model of `width` columns cannot take.

@@ -1,9 +1,10 @@
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use crate::{Dataset, Layout, Result, Signal};
+use crate::probability::ranking;
+use crate::{Dataset, Feature, Layout, Result, Signal, WithFeature};
 
 /// What a [`FrontEnd`] makes of a signal.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,6 +13,14 @@ pub struct Examples {
     pub rows: Array2<f32>,
     /// The seconds of the signal that each row describes.
     pub spans: Vec<Range<f64>>,
+}
+
+impl Examples {
+    /// One row of `values`, which describe all of `window`.
+    pub fn one(window: &Signal, values: impl IntoIterator<Item = f32>) -> Self {
+        let span = 0.0..window.seconds();
+        Self { rows: Array1::from_iter(values).insert_axis(Axis(0)), spans: vec![span] }
+    }
 }
 
 /// Turns audio into the examples that a model learns from and is asked about.
@@ -27,6 +36,14 @@ pub trait FrontEnd: Send + Sync {
 
     /// The examples in one window. A signal too short to describe has none.
     fn examples(&self, window: &Signal) -> Result<Examples>;
+
+    /// The same front end with the values of `feature` as further columns, whose names must be new.
+    fn with<X: Feature>(self, feature: X) -> Result<WithFeature<Self, X>>
+    where
+        Self: Sized,
+    {
+        WithFeature::new(self, feature)
+    }
 }
 
 /// Fits a [`Classifier`] to labelled examples.
@@ -46,8 +63,15 @@ pub trait Learner: Sync {
 /// Turns examples into class probabilities.
 pub trait Classifier: Send + Sync {
     /// One row of probabilities for each of `rows`, with a column for each of the training
-    /// data's [labels](Dataset::labels). Each row sums to 1.
+    /// data's [labels](Dataset::labels). Each row sums to 1, as after
+    /// [`from_weights`](crate::probability::from_weights).
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
+
+    /// The likeliest class of each of `rows`, as an index into those labels.
+    fn predict(&self, rows: ArrayView2<f32>) -> Result<Vec<usize>> {
+        let probabilities = self.probabilities(rows)?;
+        Ok(probabilities.outer_iter().filter_map(|row| ranking(row).first().copied()).collect())
+    }
 
     /// How its training went, if that ran in epochs.
     fn history(&self) -> &[Epoch] {

@@ -37,7 +37,7 @@ pub use artists::Artists;
 pub use collection::Collection;
 pub use files::{AudioFile, find_audio};
 pub use fma::FmaSubset;
-pub use genrekit_core::{Dataset, Error, Result, Track};
+pub use genrekit_core::{Dataset, Error, Result, Track, ndarray, split};
 pub use journal::{Journal, Stamp};
 pub use names::{find_tracks, segment_name};
 pub use split_lists::SplitLists;

@@ -6,6 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use genrekit_core::{Error, Result};
 
+use crate::audio::Audio;
 use crate::chroma::{self, Chroma};
 use crate::decibels::DecibelScale;
 use crate::framing::{Framer, Framing, Span};
@@ -113,7 +114,8 @@ impl Extractor {
     }
 
     /// The features of a signal in memory.
-    pub fn extract(&self, samples: &[f32]) -> Result<Features> {
+    pub fn extract(&self, audio: &(impl Audio + ?Sized)) -> Result<Features> {
+        let samples = self.stft.samples(audio)?;
         self.extract_stream(|sink| sink(samples))
     }
 

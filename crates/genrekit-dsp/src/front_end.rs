@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, Windows};
-use ndarray::{Array1, Array2, Axis};
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::{Extractor, FEATURE_COUNT, Framing, MelOptions, feature_names};
@@ -80,8 +80,6 @@ impl FrontEnd for FeatureFrontEnd {
         if window.samples.len() < self.recipe.framing.frame_length {
             return Ok(Examples { rows: Array2::zeros((0, FEATURE_COUNT)), spans: Vec::new() });
         }
-        let row = Array1::from_iter(self.extractor.extract(&window.samples)?.values);
-        let span = 0.0..window.seconds();
-        Ok(Examples { rows: row.insert_axis(Axis(0)), spans: vec![span] })
+        Ok(Examples::one(window, self.extractor.extract(window)?.values))
     }
 }

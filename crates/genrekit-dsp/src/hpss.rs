@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 use genrekit_core::{Result, with_huge_pages};
 use ndarray::Array1;
 
+use crate::audio::Audio;
 use crate::framing::Span;
 use crate::inverse::OverlapAdd;
 use crate::median::sliding_medians;
@@ -34,8 +35,8 @@ pub struct Separated {
 /// assert!(parts.percussive[20_000] > 0.9 && parts.harmonic[20_000].abs() < 0.11);
 /// # Ok::<(), genrekit_dsp::Error>(())
 /// ```
-pub fn hpss(samples: &[f32], stft: &Stft) -> Result<Separated> {
-    let mut separator = Separator::new(stft)?;
+pub fn hpss(audio: &(impl Audio + ?Sized), stft: &Stft) -> Result<Separated> {
+    let (samples, mut separator) = (stft.samples(audio)?, Separator::new(stft)?);
     let [mut harmonic, mut percussive] =
         [(); 2].map(|()| with_huge_pages(Vec::with_capacity(samples.len())));
     let mut emit = |h: &[f32], p: &[f32]| {

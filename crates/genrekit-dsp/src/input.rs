@@ -5,6 +5,7 @@ use std::ops::Range;
 use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
+use crate::audio::Audio;
 use crate::framing::put_columns;
 use crate::simd::{LANES, Row};
 use crate::stft::{Block, Stft};
@@ -12,11 +13,15 @@ use crate::stft::{Block, Stft};
 /// The largest power whose sums over a frame stay finite.
 const MAX_POWER: f32 = 1e32;
 
-/// What a spectral feature is computed from. Slices and arrays convert to it.
+/// What a spectral feature is computed from. A reference to any [`Audio`] or to a two-dimensional
+/// array converts to it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Input<'a> {
     /// Audio at the plan's sample rate.
     Samples(&'a [f32]),
+    /// Audio in another form.
+    Audio(&'a dyn Audio),
     /// A power spectrogram shaped `(bins, frames)`, as [`Stft::power`] gives it.
     Power(ArrayView2<'a, f32>),
 }
@@ -27,9 +32,9 @@ impl<'a> From<&'a [f32]> for Input<'a> {
     }
 }
 
-impl<'a> From<&'a Vec<f32>> for Input<'a> {
-    fn from(samples: &'a Vec<f32>) -> Self {
-        Self::Samples(samples)
+impl<'a, A: Audio> From<&'a A> for Input<'a> {
+    fn from(audio: &'a A) -> Self {
+        Self::Audio(audio)
     }
 }
 
@@ -46,9 +51,14 @@ impl<'a> From<&'a Array2<f32>> for Input<'a> {
 }
 
 impl Stft {
+    pub(crate) fn samples<'a>(&self, audio: &'a (impl Audio + ?Sized)) -> Result<&'a [f32]> {
+        audio.samples_at(self.framing().sample_rate)
+    }
+
     pub(crate) fn frame_count(&self, input: Input) -> Result<usize> {
         match input {
             Input::Samples(samples) => self.framing().frame_count(samples.len()),
+            Input::Audio(audio) => self.frame_count(self.samples(audio)?.into()),
             Input::Power(power) => self.check_shape(power.dim()),
         }
     }
@@ -70,6 +80,7 @@ impl Stft {
     ) -> Result<()> {
         let power = match input {
             Input::Power(power) => power,
+            Input::Audio(audio) => return self.for_each_block(self.samples(audio)?.into(), visit),
             Input::Samples(samples) => {
                 let mut block = Block::for_power(self);
                 return self.framing().for_each_span(samples, |span| {

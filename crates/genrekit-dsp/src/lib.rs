@@ -14,7 +14,7 @@
 //! let mfcc = Mfcc::new(&Mel::new(&stft, MelOptions::default())?, 20)?;
 //! assert_eq!(mfcc.compute(&samples)?.dim(), (20, 44));
 //!
-//! // A feature takes audio, or a power spectrogram that is already computed.
+//! // A feature takes any `Audio`, or a power spectrogram that is already computed.
 //! let power = stft.power(&samples)?;
 //! assert!((spectral_centroid(&power, &stft)?[20] - 440.0).abs() < 5.0);
 //!
@@ -26,6 +26,7 @@
 
 // Every kernel works on a block of 16 frames, held as `Row`s: one row for each bin or band, and
 // one SIMD lane for each frame. Sums over frequency then need no horizontal operation.
+mod audio;
 mod chroma;
 mod decibels;
 mod extractor;
@@ -48,13 +49,14 @@ mod tempo;
 mod temporal;
 mod tuning;
 
+pub use audio::Audio;
 pub use chroma::Chroma;
 pub use decibels::power_to_db;
 pub use extractor::{Extractor, FEATURE_COUNT, Features, feature_names};
 pub use framing::{Framing, Padding};
 pub use front_end::FeatureFrontEnd;
 pub use genrekit_core::simd::level as simd_level;
-pub use genrekit_core::{Error, Result};
+pub use genrekit_core::{Error, Examples, Feature, FrontEnd, Layout, Result, Signal, WithFeature};
 pub use hpss::{Separated, hpss};
 pub use input::Input;
 pub use mel::{Mel, MelOptions, MelScale};

@@ -11,6 +11,7 @@ use genrekit_core::{Error, Result, with_huge_pages};
 use ndarray::{Array1, Array2};
 use num_complex::Complex32;
 
+use crate::audio::Audio;
 use crate::fft::{FftBuffers, RealFft, parts_mut, power};
 use crate::framing::{Framing, Span};
 use crate::simd::{LANES, Row, run, transpose};
@@ -79,7 +80,8 @@ impl Stft {
     }
 
     /// The complex spectrogram, shaped `(bins, frames)`.
-    pub fn forward(&self, samples: &[f32]) -> Result<Array2<Complex32>> {
+    pub fn forward(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<Complex32>> {
+        let samples = self.samples(audio)?;
         let (bins, frames) = (self.bins(), self.framing.frame_count(samples.len())?);
         let mut values = with_huge_pages(Vec::with_capacity(frames * bins));
         let (mut buffers, mut spectrum) = (self.fft.buffers(), self.empty_spectrum());
@@ -95,14 +97,14 @@ impl Stft {
     }
 
     /// The power spectrogram `|STFT|²`, shaped `(bins, frames)`.
-    pub fn power(&self, samples: &[f32]) -> Result<Array2<f32>> {
-        let bins = self.bins();
+    pub fn power(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
+        let (samples, bins) = (self.samples(audio)?, self.bins());
         self.map_blocks(samples.into(), bins, |power, out| out.copy_from_slice(power))
     }
 
     /// The magnitude spectrogram `|STFT|`, shaped `(bins, frames)`.
-    pub fn magnitude(&self, samples: &[f32]) -> Result<Array2<f32>> {
-        Ok(self.power(samples)?.mapv_into(f32::sqrt))
+    pub fn magnitude(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
+        Ok(self.power(audio)?.mapv_into(f32::sqrt))
     }
 
     pub(crate) fn bin_hz(&self) -> f64 {

@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 use genrekit_core::Result;
 use ndarray::Array1;
 
+use crate::audio::Audio;
 use crate::framing::{Framing, Span};
 use crate::simd::{LANES, Row, run, sum_by};
 
@@ -16,8 +17,8 @@ use crate::simd::{LANES, Row, run, sum_by};
 /// assert_eq!(genrekit_dsp::rms(&[0.5; 8192], Default::default())?[8], 0.5);
 /// # Ok::<(), genrekit_dsp::Error>(())
 /// ```
-pub fn rms(samples: &[f32], framing: Framing) -> Result<Array1<f32>> {
-    map_spans(samples, framing, block_rms)
+pub fn rms(audio: &(impl Audio + ?Sized), framing: Framing) -> Result<Array1<f32>> {
+    map_spans(audio.samples_at(framing.sample_rate)?, framing, block_rms)
 }
 
 /// The share of each frame's samples whose sign differs from the one before:
@@ -31,8 +32,8 @@ pub fn rms(samples: &[f32], framing: Framing) -> Result<Array1<f32>> {
 /// assert_eq!(rate[8], 1023.0 / 2048.0);
 /// # Ok::<(), genrekit_dsp::Error>(())
 /// ```
-pub fn zero_crossing_rate(samples: &[f32], framing: Framing) -> Result<Array1<f32>> {
-    map_spans(samples, framing, block_crossing_rate)
+pub fn zero_crossing_rate(audio: &(impl Audio + ?Sized), framing: Framing) -> Result<Array1<f32>> {
+    map_spans(audio.samples_at(framing.sample_rate)?, framing, block_crossing_rate)
 }
 
 fn map_spans(

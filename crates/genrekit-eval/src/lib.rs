@@ -25,7 +25,7 @@
 //!     }
 //! }
 //!
-//! let mut data = Dataset::builder(vec!["tempo".into()]);
+//! let mut data = Dataset::builder(["tempo"]);
 //! for n in 0..20 {
 //!     data.push(Track::new(format!("slow {n}"), "blues"), &[70.0 + n as f32])?;
 //!     data.push(Track::new(format!("fast {n}"), "metal"), &[170.0 + n as f32])?;
@@ -43,7 +43,9 @@ mod plots;
 mod report;
 mod trial;
 
-pub use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Track, ndarray};
-pub use metrics::{ClassMetrics, ConfidenceBin, Metrics};
+pub use genrekit_core::{
+    Classifier, Dataset, Epoch, Error, Layout, Learner, Result, Track, ndarray, probability, split,
+};
+pub use metrics::{ClassMetrics, ConfidenceBin, HeldOut, Metrics};
 pub use plan::{Evaluation, Plan, Protocol};
 pub use report::{Report, SummaryTable};

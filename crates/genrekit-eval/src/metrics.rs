@@ -69,6 +69,23 @@ pub struct Metrics {
     /// For a learner that trains in epochs, each fold's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub curves: Vec<Vec<Epoch>>,
+    /// What each track was taken for, fold after fold. It is not serialized.
+    #[serde(skip)]
+    pub held_out: Vec<HeldOut>,
+}
+
+/// What a model made of a track that it was not fitted on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct HeldOut {
+    /// The track's name. A paper's protocol numbers its rows instead.
+    pub name: String,
+    /// Its genre.
+    pub label: String,
+    /// The model's first genre.
+    pub predicted: String,
+    /// The probability of each genre, in the order of the data's labels.
+    pub probabilities: Vec<f32>,
 }
 
 /// One genre's scores. A ratio with nothing to count is `None`.
@@ -127,9 +144,16 @@ impl Metrics {
         let mut bins = [ConfidenceBin::default(); CONFIDENCE_BINS];
         let (mut by_track, mut by_segment) = (Proportion::default(), Proportion::default());
         let (mut top3, mut log_loss, mut confidence) = (0.0, 0.0, 0.0);
+        let mut held_out = Vec::with_capacity(outcomes.len());
         for TrackOutcome { track, probabilities, right_segments } in outcomes.iter().copied() {
             let (class, order) = (data.class_of(*track), ranking(probabilities));
             let (is_right, sureness) = (order[0] == class, f64::from(probabilities[order[0]]));
+            held_out.push(HeldOut {
+                name: data.tracks()[*track].name.clone(),
+                label: labels[class].clone(),
+                predicted: labels[order[0]].clone(),
+                probabilities: probabilities.clone(),
+            });
             confusion[class][order[0]] += 1;
             by_track.add(groups.of_track(*track), is_right.into(), 1);
             by_segment.add(groups.of_track(*track), *right_segments, data.rows_of(*track).len());
@@ -172,6 +196,7 @@ impl Metrics {
                 .map(|fold| fold.history.clone())
                 .filter(|epochs| !epochs.is_empty())
                 .collect(),
+            held_out,
         })
     }
 }

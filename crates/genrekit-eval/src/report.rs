@@ -70,6 +70,20 @@ impl SummaryTable {
         Self { header, rows: labels().zip(&metrics.confusion).map(row).collect() }
     }
 
+    /// The lines that [`Display`] writes: the first column to the left, the others to the right.
+    pub fn lines(&self) -> Vec<String> {
+        let lines = || std::iter::once(&self.header).chain(&self.rows);
+        let width = |column: usize| {
+            lines().filter_map(|line| Some(line.get(column)?.chars().count())).max()
+        };
+        let widths = Vec::from_iter((0..self.header.len()).filter_map(width));
+        let align = |(column, (cell, &width)): (usize, (&String, &usize))| match column {
+            0 => format!("{cell:<width$}"),
+            _ => format!("  {cell:>width$}"),
+        };
+        lines().map(|line| line.iter().zip(&widths).enumerate().map(align).collect()).collect()
+    }
+
     /// Writes the table as HTML. `style` gives the attributes of the cell at a row and column.
     fn html(
         &self,
@@ -88,6 +102,12 @@ impl SummaryTable {
             write!(f, "</tr>")?;
         }
         writeln!(f, "</tbody></table></div>")
+    }
+}
+
+impl Display for SummaryTable {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&self.lines().join("\n"))
     }
 }
 

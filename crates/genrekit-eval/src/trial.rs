@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use genrekit_core::probability::{TrackMean, ranking};
+use genrekit_core::probability::{TrackMean, checked, ranking};
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Classifier, Dataset, Error, Learner, Result, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
 use ndarray::{Array2, Axis};
 
 use crate::metrics::{FoldOutcome, Metrics, TrackOutcome};
@@ -90,13 +90,7 @@ fn predict(model: &impl Classifier, data: &Dataset) -> Result<Array2<f32>> {
     for (index, mut out) in all.axis_chunks_iter_mut(Axis(0), size).enumerate() {
         let rows = Vec::from_iter((0..out.nrows()).map(|row| data.row(index * size + row)));
         let rows = ndarray::stack(Axis(0), &rows).expect("the rows are equally long");
-        let found = model.probabilities(rows.view())?;
-        if found.dim() != out.dim() || !found.iter().all(|p| (0.0..=1.0).contains(p)) {
-            return Err(Error::Unsuitable(
-                "the classifier does not give a probability for each genre".into(),
-            ));
-        }
-        out.assign(&found);
+        out.assign(&checked(model, rows.view(), classes)?);
     }
     Ok(all)
 }

@@ -18,7 +18,7 @@ mod playlist;
 mod tags;
 mod timeline;
 
-pub use genrekit_core::{Error, Result};
+pub use genrekit_core::{Error, Result, ndarray};
 pub use nearest::nearest;
 pub use playlist::{is_playlist_header, write_playlist};
 pub use tags::{Tags, read_tags, with_genre};

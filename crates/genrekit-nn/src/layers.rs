@@ -64,8 +64,7 @@ impl Pass<'_> {
         (kernel, stride, padding): ([i64; 2], i64, [i64; 2]),
     ) -> Torch<Tensor> {
         let shape = [filters, x.size4()?.1, kernel[0], kernel[1]];
-        let weight = self.tensor(format!("{name}.weight"), &shape, Start::Glorot)?;
-        let weight = weight.f_to_kind(x.f_kind()?)?;
+        let weight = self.weight(name, x, &shape)?;
         self.normalize(name, &x.f_conv2d(&weight, None::<Tensor>, stride, padding, 1, 1)?)
     }
 
@@ -96,9 +95,13 @@ impl Pass<'_> {
 
     /// A weight and a bias, in the precision of `x`.
     pub fn affine(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<(Tensor, Tensor)> {
-        let weight = self.tensor(format!("{name}.weight"), shape, Start::Glorot)?;
+        let weight = self.weight(name, x, shape)?;
         let bias = self.tensor(format!("{name}.bias"), &shape[..1], Start::Trained(0.0))?;
-        Ok((weight.f_to_kind(x.f_kind()?)?, bias.f_to_kind(x.f_kind()?)?))
+        Ok((weight, bias.f_to_kind(x.f_kind()?)?))
+    }
+
+    fn weight(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<Tensor> {
+        self.tensor(format!("{name}.weight"), shape, Start::Glorot)?.f_to_kind(x.f_kind()?)
     }
 
     fn tensor(&mut self, name: String, shape: &[i64], start: Start) -> Torch<Tensor> {

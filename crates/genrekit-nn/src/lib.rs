@@ -46,7 +46,8 @@ pub use architecture::{Architecture, Block};
 pub use device::{Device, Precision};
 pub use encoder::Encoder;
 pub use genrekit_core::{
-    Classifier, Dataset, Error, FrontEnd, Layout, Learner, Result, Settings, Signal, Track,
+    Classifier, Dataset, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result, Settings,
+    Signal, Track, ndarray,
 };
 pub use model::NetworkModel;
 pub use net::Net;

@@ -92,7 +92,7 @@ impl Stack {
             pass.affine(&format!("{name}.conv"), first, &[filters, count, 1, 1])?;
 
         // Sorted by piece, the parameters of all copies of one are neighbours.
-        let order = pass.weights.indices(name, || places.concat())?;
+        let order = Tensor::f_from_slice(&places.concat())?;
         let sizes = Vec::from_iter(places.iter().map(|places| places.len() as i64));
         let by_piece = |tensor: Tensor| {
             tensor

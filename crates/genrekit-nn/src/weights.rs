@@ -11,14 +11,12 @@ use crate::Torch;
 pub(crate) struct Weights {
     pub named: Vec<(String, Tensor)>,
     positions: HashMap<String, usize>,
-    indices: HashMap<String, Tensor>,
     pub place: (Kind, tch::Device),
 }
 
 impl Weights {
     pub fn new(kind: Kind, device: tch::Device) -> Self {
-        let (positions, indices) = Default::default();
-        Self { named: Vec::new(), positions, indices, place: (kind, device) }
+        Self { named: Vec::new(), positions: HashMap::new(), place: (kind, device) }
     }
 
     pub fn get(&self, name: &str) -> Option<Tensor> {
@@ -39,15 +37,6 @@ impl Weights {
         self.positions.insert(name.clone(), self.named.len());
         self.named.push((name, tensor.shallow_clone()));
         Ok(tensor)
-    }
-
-    /// Indices that are the same in every pass.
-    pub fn indices(&mut self, name: &str, make: impl FnOnce() -> Vec<i64>) -> Torch<Tensor> {
-        if !self.indices.contains_key(name) {
-            let indices = Tensor::f_from_slice(&make())?.f_to_device(self.place.1)?;
-            self.indices.insert(name.to_owned(), indices);
-        }
-        Ok(self.indices[name].shallow_clone())
     }
 
     /// Moves the trained tensors into one vector, so that an optimizer can change all at once.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use genrekit_core::{Error, Result};
-use genrekit_dsp::{Framing, Mel, MelOptions, Mfcc, Stft, power_to_db};
+use genrekit_dsp::{Audio, Framing, Mel, MelOptions, Mfcc, Stft, power_to_db};
 use ndarray::{Array2, ArrayRef2, Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -109,7 +109,8 @@ impl Spectrogram {
     }
 
     /// The image of a signal.
-    pub fn compute(&self, samples: &[f32]) -> Result<Array2<f32>> {
+    pub fn compute(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
+        let samples = audio.samples_at(self.sample_rate)?;
         let mut image = match &self.plan {
             Plan::Stft(sox) => return sox.draw(samples, sox.columns(samples.len())?),
             Plan::Mfcc(_, mfcc) => mfcc.compute(samples)?,

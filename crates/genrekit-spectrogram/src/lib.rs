@@ -23,6 +23,7 @@ mod slicing;
 mod sox;
 
 pub use front_end::{SliceFrontEnd, SliceRecipe};
-pub use genrekit_core::{Error, Result, ndarray};
+pub use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, ndarray};
+pub use genrekit_dsp::Audio;
 pub use image::{Kind, Spectrogram, is_png_header};
 pub use slicing::{Slice, Slicing};
