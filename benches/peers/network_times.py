@@ -5,6 +5,7 @@ Run with the arguments of `serve`, this file is PyTorch's process.
 
 import json
 import sys
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -38,6 +39,13 @@ def serve(name: str, work: str, device: str, precision: str, layout_name: str) -
         print(json.dumps([timed(job)(), []]), flush=True)
 
 
+def second_run(worker: Worker) -> float:
+    """The first run of a turn finds memory as another contender left it, and a step in training
+    never does. In a virtual machine, that alone can cost a third more."""
+    worker.run()
+    return worker.run()[0]
+
+
 def compare(program: Path, device: str, names: list[str]) -> None:
     """On all cores or on a GPU, beside the better of PyTorch's two memory layouts."""
     everywhere = all_cores()
@@ -58,10 +66,7 @@ def compare(program: Path, device: str, names: list[str]) -> None:
         if device == "cpu":
             huge = {**everywhere, "THP_MEM_ALLOC_ENABLE": "1"}
             workers["huge"] = Worker([*peer, "channels_last"], huge)
-        else:
-            for worker in workers.values():
-                worker.run()  # cuDNN tries its algorithms.
-        times = race({key: worker.contender() for key, worker in workers.items()})
+        times = race({key: partial(second_run, worker) for key, worker in workers.items()})
         memory = {key: peak_memory(worker.process) for key, worker in workers.items()}
         for worker in workers.values():
             worker.close()

@@ -73,7 +73,13 @@ impl Net {
     /// in the images' precision, and the scores have the weights'.
     pub fn forward(&mut self, images: &Tensor, is_training: bool) -> Result<Tensor> {
         self.steps += u64::from(is_training);
-        self.run(images, is_training.then_some(MOMENTUM))
+        if is_training || self.device().is_cuda() {
+            return self.run(images, is_training.then_some(MOMENTUM));
+        }
+        // Outside training no image depends on another, and a few at a time stay nearer the cache.
+        let parts = torch(|| images.f_split(tch::get_num_threads().into(), 0))?;
+        let scores = parts.iter().map(|part| self.run(part, None)).collect::<Result<Vec<_>>>()?;
+        torch(|| Tensor::f_cat(&scores, 0))
     }
 
     /// Sets batch norm's statistics to their mean over `batches`, under the present weights.
