@@ -20,15 +20,21 @@ fn load_error(bytes: &[u8]) -> Error {
 fn version_1_files_give_the_probabilities_that_they_always_gave() {
     let expected = std::fs::read("fixtures/models/v1-expected.json").unwrap();
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
-    assert_eq!(expected.as_object().unwrap().len(), 10);
+    assert_eq!(expected.as_object().unwrap().len(), 14);
     for (name, genres) in expected.as_object().unwrap() {
+        if name == "encoder" && !cfg!(feature = "hub") {
+            continue;
+        }
         let model = Model::load(format!("fixtures/models/v1-{name}.model")).unwrap();
-        assert_eq!(model.learner()["learner"], **name);
+        // `tree` and `bayes` were fitted by smartcore, and `+own` ones by genrekit.
+        assert_eq!(model.learner()["learner"], name.trim_end_matches("+own"));
         assert_eq!((model.labels().len(), model.front_end().window_seconds()), (3, 3.0));
         if model.columns().is_empty() && !cfg!(feature = "nn") {
             continue;
         }
-        for genre in model.classify_file("fixtures/clip.wav").unwrap().genres {
+        let found = model.classify_file("fixtures/clip.wav").unwrap().genres;
+        assert_eq!(found.len(), 3, "{name}");
+        for genre in found {
             let gap = f64::from(genre.probability) - genres[&genre.label].as_f64().unwrap();
             assert!(gap.abs() < 1e-3, "{name}: {genre:?}");
         }

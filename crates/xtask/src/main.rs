@@ -23,9 +23,14 @@ const TRANSFORMERS: &str = "transformers==5.27.1";
 /// What builds and tests the Python package.
 const WHEEL: &str =
     "maturin==1.17.3\npsutil\npytest\nray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
-/// Runs the SIMD kernels' tests, and no network's.
-const KERNEL_TESTS: &str =
-    "test --locked --quiet --lib --test librosa --test invariants --test sklearn";
+/// Every run of tests names the same crates. Other ones would change the features of a few
+/// dependencies, and cargo would build nearly everything again.
+const TESTS: &str =
+    "test --locked --workspace --exclude genrekit-python --features genrekit-nn/hub";
+/// The tests of the SIMD kernels.
+const KERNEL_TESTS: &str = "--quiet --lib --test librosa --test invariants --test sklearn";
+/// For the tests that networks and Opus change.
+const ALL_FEATURES: &str = "--features genrekit-cli/nn,genrekit-cli/opus";
 
 fn main() -> ExitCode {
     let mut arguments = env::args_os().skip(1);
@@ -51,31 +56,32 @@ fn main() -> ExitCode {
 }
 
 fn test() -> Result {
-    // Without networks, as most users build it.
-    let mut plain = cargo("test --locked");
-    if let Some(data) = env::var_os("GENREKIT_DATA") {
-        plain.env("GENREKIT_DATA", std::path::absolute(data)?).args(["--", "--include-ignored"]);
-    }
-    run(&mut plain)?;
+    let python = python("torch", TORCH)?;
+    pip(&python, [TRANSFORMERS])?;
+    let data = env::var_os("GENREKIT_DATA").map(std::path::absolute).transpose()?;
+    let tests = |selection: &str| -> Result<Command> {
+        let mut command = with_torch(&format!("{TESTS} {selection}"))?;
+        command.env("GENREKIT_PYTHON", &python);
+        command.envs(data.iter().map(|folder| ("GENREKIT_DATA", folder)));
+        Ok(command)
+    };
+
+    // Every crate, with `genrekit` and the command as most users build them.
+    run(&mut tests(if data.is_some() { "-- --include-ignored --skip cuda" } else { "" })?)?;
     // That run used the CPU's best instruction set. The kernels must be right on all.
     if cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
         for level in ["sse2", "sse4.2", "avx2"] {
-            run(cargo(KERNEL_TESTS).env("GENREKIT_SIMD", level))?;
+            run(tests(KERNEL_TESTS)?.env("GENREKIT_SIMD", level))?;
         }
     }
-
-    test_wheel()?;
-
-    let python = python("torch", TORCH)?;
-    run(Command::new(&python).args(["-m", "pip", "install", "-q", TRANSFORMERS]))?;
-    let mut networks = with_torch(
-        "test --locked --workspace --exclude genrekit-python --features genrekit-cli/nn,genrekit-cli/opus",
-    )?;
-    networks.env("GENREKIT_PYTHON", &python).env_remove("GENREKIT_DATA");
     let has_gpu = "import sys, torch; sys.exit(not torch.cuda.is_available())";
-    run(&mut networks)?;
     if Command::new(&python).args(["-c", has_gpu]).status()?.success() {
-        run(networks.args(["--", "--ignored", "cuda"]))?;
+        run(&mut tests("-- --ignored cuda")?)?;
+    }
+    test_wheel()?;
+    run(&mut tests(&format!("{ALL_FEATURES} --test cli --test formats --test models"))?)?;
+    if data.is_some() {
+        run(&mut tests(&format!("{ALL_FEATURES} --test real_data -- --ignored many_forms"))?)?;
     }
     Ok(())
 }
@@ -154,10 +160,17 @@ fn python(name: &str, requirements: &str) -> Result<PathBuf> {
     if fs::read_to_string(&installed).ok().as_deref() != Some(requirements) {
         eprintln!("Installing {} in {}", requirements.trim().replace('\n', ", "), folder.display());
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-        run(Command::new(&python).args(["-m", "pip", "install", "-q"]).args(requirements.lines()))?;
+        pip(&python, requirements.lines())?;
         fs::write(installed, requirements)?;
     }
     Ok(python)
+}
+
+fn pip<'a>(python: &Path, requirements: impl IntoIterator<Item = &'a str>) -> Result {
+    // Python compiles the few modules that are used when they are first imported.
+    run(Command::new(python)
+        .args(["-m", "pip", "install", "-q", "--no-compile"])
+        .args(requirements))
 }
 
 fn root() -> PathBuf {
