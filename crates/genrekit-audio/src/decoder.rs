@@ -102,11 +102,25 @@ impl<'a> Decoder<'a> {
     }
 
     /// All the remaining samples.
-    pub fn read_all(mut self) -> Result<Signal> {
+    pub fn read_all(self) -> Result<Signal> {
+        self.read_part(0.0, None)
+    }
+
+    /// Passes over `offset` seconds, and reads `duration` more or to the end. What follows is never
+    /// decoded, so damage there is no error.
+    pub fn read_part(mut self, offset: f64, duration: Option<f64>) -> Result<Signal> {
+        let count = |name, seconds: f64| match seconds {
+            0.0.. => Ok((seconds * f64::from(self.sample_rate)) as usize),
+            _ => Err(Error::parameter(name, format!("{seconds} s is not 0 or more"))),
+        };
+        let mut unwanted = count("offset", offset)?;
+        let wanted = count("duration", duration.unwrap_or(f64::INFINITY))?;
         self.chunk.clear();
-        while !self.ended {
+        while !self.ended && self.chunk.len() < wanted {
             self.advance()?;
+            unwanted -= self.chunk.drain(..unwanted.min(self.chunk.len())).len();
         }
+        self.chunk.truncate(wanted);
         Ok(Signal { samples: self.chunk, sample_rate: self.sample_rate })
     }
 

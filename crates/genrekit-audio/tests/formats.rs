@@ -17,6 +17,23 @@ fn lossless_formats_are_exact() {
 }
 
 #[test]
+fn a_part_is_read_without_what_follows_it() {
+    let (whole, file) = (samples("stereo.wav"), fs::read(fixture("stereo.wav")).unwrap());
+    let part = |bytes: &[u8], offset, duration| {
+        Ok::<_, Error>(Decoder::from_bytes(bytes)?.read_part(offset, duration)?.samples)
+    };
+    assert!(part(&file, 0.1, None).unwrap() == whole[4410..]);
+    assert!(part(&file, 99.0, Some(1.0)).unwrap().is_empty());
+    let cut_off = &file[..file.len() * 3 / 4];
+    assert!(part(cut_off, 0.02, Some(0.01)).unwrap() == whole[882..][..441]);
+    assert!(matches!(part(cut_off, 0.02, None), Err(Error::Truncated(_))));
+    for bad in [-1.0, f64::NAN] {
+        assert!(matches!(part(&file, bad, None), Err(Error::Parameter { .. })));
+        assert!(matches!(part(&file, 0.0, Some(bad)), Err(Error::Parameter { .. })));
+    }
+}
+
+#[test]
 fn lossy_formats_are_close_and_aligned() {
     let original = samples("stereo.wav");
     for name in ["mulaw.au", "lame.mp3", "vorbis.ogg"] {

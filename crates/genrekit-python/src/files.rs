@@ -27,10 +27,16 @@ pub fn load(
     py: Python<'_>,
     path: PathBuf,
     rate: Option<u32>,
+    offset: f64,
+    duration: Option<f64>,
 ) -> PyResult<(Bound<'_, PyArray1<f32>>, u32)> {
-    let signal = detached(py, || match rate {
-        Some(rate) => audio::load(path, rate),
-        None => Decoder::open(path)?.read_all(),
+    let signal = detached(py, || match (rate, (offset, duration)) {
+        (Some(rate), (0.0, None)) => audio::load(path, rate),
+        // librosa cuts first, and then resamples.
+        (Some(rate), _) => {
+            audio::resample(&Decoder::open(path)?.read_part(offset, duration)?, rate)
+        }
+        (None, _) => Decoder::open(path)?.read_part(offset, duration),
     })?;
     Ok((signal.samples.into_pyarray(py), signal.sample_rate))
 }

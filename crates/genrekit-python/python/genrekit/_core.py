@@ -20,13 +20,9 @@ def load(
     duration: float | None = None,
 ) -> tuple[Floats, int]:
     """Decodes a file to mono at the rate `sr`, or with None at its own. Returns both."""
-    if not mono or offset < 0 or (duration or 0) < 0:
-        raise ParameterError("audio is always mono, and offset and duration cannot be negative")
-    if not offset and duration is None:
-        return _native.load(path, None if sr is None else whole("sr", sr))
-    y, own = _native.load(path, None)
-    y = y[int(offset * own) :][: None if duration is None else int(duration * own)]
-    return resample(y, orig_sr=own, target_sr=sr or own), int(sr or own)
+    if not mono:
+        raise ParameterError("audio is always mono")
+    return _native.load(path, None if sr is None else whole("sr", sr), offset or 0.0, duration)
 
 
 def resample(y: ArrayLike, *, orig_sr: float, target_sr: float) -> Floats:
