@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use genrekit::Signal;
 use genrekit::audio::{load, write_wav};
-use genrekit::dsp::{Aggregate, Chroma, Mel, Separated, Stft, Tempo, hpss, onset_strength};
+use genrekit::dsp::{Chroma, Mel, Separated, Stft, hpss, tempo};
 use genrekit::ndarray::Axis;
 
 const PITCH_CLASSES: [&str; 12] = ["C", "C♯", "D", "D♯", "E", "F", "F♯", "G", "G♯", "A", "A♯", "B"];
@@ -16,8 +16,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let sample_rate = 22_050;
     let Separated { harmonic, percussive } = hpss(&load(song, sample_rate)?, &Stft::default())?;
 
-    let onsets = onset_strength(&percussive, &Mel::default(), Aggregate::Mean)?;
-    println!("{:.0} beats a minute", Tempo::default().estimate(&onsets)?);
+    println!("{:.0} beats a minute", tempo(&percussive, &Mel::default())?);
     let energy = Chroma::default().compute(&harmonic)?.sum_axis(Axis(1));
     let strongest = PITCH_CLASSES.iter().zip(energy).max_by(|a, b| a.1.total_cmp(&b.1));
     println!("mostly {}", strongest.ok_or("no pitch")?.0);

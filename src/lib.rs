@@ -4,7 +4,8 @@
 //! use genrekit::Model;
 //!
 //! let prediction = Model::built_in().classify_file("fixtures/demo.mp3")?;
-//! for genre in &prediction.genres[..3] {
+//! // Silence, noise and tones have no genres, and a `reason`.
+//! for genre in prediction.genres.iter().take(3) {
 //!     println!("{genre}");
 //! }
 //! # Ok::<(), genrekit::Error>(())

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_classical::Familiarity;
-use genrekit_core::files::write_atomically;
+use genrekit_classical::{Familiarity, Pipeline};
+use genrekit_core::files::{check_output, write_atomically};
 use genrekit_core::{
     Classifier, Dataset, Epoch, Error, FrontEnd, Learner, Result, archive, probability,
 };
@@ -19,8 +19,9 @@ use crate::sound;
 
 /// A front end and a classifier that were trained together, with their labels.
 ///
-/// The default types cover every model that the command line trains. With a [`FrontEnd`] or a
-/// [`Classifier`] of your own, name the types and load with [`Model::load_custom`].
+/// The default types cover every model that the command line trains, and so all that
+/// [`Corpus::open`] gives with [`Recipe::new`](crate::classical::Recipe::new) or a network. For any
+/// other, name its types to [`Model::load_custom`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     labels: Vec<String>,
@@ -76,8 +77,18 @@ impl Model {
     }
 }
 
+/// A recipe's model, as the type that [`Model::load`] would give.
+impl From<Model<AnyFrontEnd, Pipeline>> for Model {
+    fn from(model: Model<AnyFrontEnd, Pipeline>) -> Self {
+        let Model { labels, columns, front_end, learner, training, classifier, familiarity } =
+            model;
+        let classifier = AnyModel::Classical(classifier.into());
+        Self { labels, columns, front_end, learner, training, classifier, familiarity }
+    }
+}
+
 impl<F: FrontEnd, C: Classifier> Model<F, C> {
-    /// Fits `learner` on all of `corpus`.
+    /// Fits `learner` on all of `corpus`, and keeps its settings.
     pub fn train<L>(corpus: &Corpus<F>, learner: &L, seed: u64) -> Result<Self>
     where
         F: Clone,
@@ -111,7 +122,12 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         &self.front_end
     }
 
-    /// The fitted classifier, such as to [choose its device](AnyModel::use_device).
+    /// The fitted classifier.
+    pub fn classifier(&self) -> &C {
+        &self.classifier
+    }
+
+    /// The same, such as to [choose its device](AnyModel::use_device).
     pub fn classifier_mut(&mut self) -> &mut C {
         &mut self.classifier
     }
@@ -153,8 +169,9 @@ impl<F: Serialize, C: Serialize> Model<F, C> {
         archive::encode(self)
     }
 
-    /// Writes its model file, atomically.
+    /// Writes its model file, atomically. It replaces nothing but another model.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        check_output(path.as_ref(), "model", archive::is_model_header)?;
         write_atomically(path.as_ref(), |file| Ok(file.write_all(&self.to_bytes()?)?))
     }
 }

@@ -23,7 +23,7 @@ pub struct Genre {
 /// Such as `disco (47.9%)`.
 impl fmt::Display for Genre {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({:.1}%)", self.label, 100.0 * self.probability)
+        f.pad(&format!("{} ({:.1}%)", self.label, 100.0 * self.probability))
     }
 }
 
@@ -59,8 +59,8 @@ impl fmt::Display for Prediction {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (self.genres.first(), self.reason) {
             (Some(genre), _) => genre.fmt(f),
-            (None, Some(reason)) => write!(f, "no genre: {reason}"),
-            (None, None) => f.write_str("no genre"),
+            (None, Some(reason)) => f.pad(&format!("no genre: {reason}")),
+            (None, None) => f.pad("no genre"),
         }
     }
 }

@@ -60,6 +60,18 @@ fn a_saved_model_is_the_same_model() {
 }
 
 #[test]
+fn saving_replaces_only_a_model() {
+    let recipe = Recipe::new(Logistic::default());
+    let model: Model = Model::train(&corpus(), &recipe, 0).unwrap().into();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    model.save(&file).and_then(|()| model.save(&file)).unwrap();
+    assert_eq!(Model::load(&file).unwrap().labels(), model.labels());
+    std::fs::write(&file, "notes").unwrap();
+    assert!(model.save(&file).unwrap_err().to_string().contains("is not a genrekit model"));
+    assert_eq!(std::fs::read(&file).unwrap(), b"notes");
+}
+
+#[test]
 fn any_damage_is_noticed() {
     for position in 0..VERSION_1.len() {
         let mut bytes = VERSION_1.to_vec();

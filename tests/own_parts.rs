@@ -82,6 +82,8 @@ fn a_feature_of_ones_own_is_learned_saved_and_used() {
         .classify(&Signal { samples, sample_rate: 22_050 });
     assert_eq!(tone.unwrap().reason, Some(Reason::Unfamiliar));
 
+    let table = Corpus::open_with("fixtures/table.csv", front_end.clone(), &options, |_| {});
+    assert!(table.unwrap_err().to_string().ends_with("a folder of audio, not from a table"));
     let segments = CorpusOptions { segment_seconds: Some(3.0), ..options };
     assert!(Corpus::open_with(folder.path(), front_end, &segments, |_| {}).is_err());
 }
@@ -163,7 +165,7 @@ fn a_learner_that_is_always_sure_is_calibrated_to_its_accuracy() {
     let model = Model::train(&corpus, &recipe, 0).unwrap();
     assert_eq!(model.learner()["learner"], 1.0);
     let rows = corpus.data.rows();
-    assert_eq!(model.predict(rows).unwrap(), [[1; 20], [0; 20]].concat());
+    assert_eq!(model.predict(rows, model.labels()).unwrap(), [["low"; 20], ["high"; 20]].concat());
     let confidence = model.probabilities(rows).unwrap()[[0, 1]];
     assert!((confidence - 0.9).abs() < 0.02, "{confidence}");
 }

@@ -14,10 +14,12 @@
 //!     data.push(Track::new(format!("fast {n}"), "metal"), &[170.0 + spread, 3000.0 + spread])?;
 //! }
 //! let recipe = Recipe::new(Svm { c: 10.0, ..Svm::default() });
-//! let model = recipe.fit(&data.build()?, 0)?;
+//! let data = data.build()?;
+//! let model = recipe.fit(&data, 0)?;
 //!
-//! let probabilities = model.probabilities(array![[165.0, 2800.0]].view())?;
-//! assert!(probabilities[[0, 1]] > 0.8); // Metal: the labels are in sorted order.
+//! let song = array![[165.0, 2800.0]];
+//! assert_eq!(model.predict(song.view(), data.labels())?, ["metal"]);
+//! assert!(model.probabilities(song.view())?[[0, 1]] > 0.8); // In the order of those labels.
 //! # Ok::<(), genrekit_classical::Error>(())
 //! ```
 

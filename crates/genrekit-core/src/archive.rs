@@ -99,7 +99,8 @@ pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
     match with_store(&mut tensors, || serde_json::from_str::<Envelope<M>>(json)) {
         Ok(envelope) => Ok(envelope.model),
         Err(error) => Err(Error::Unsupported(format!(
-            "the model has a front end or a classifier that this program lacks: {error}"
+            "the model has a front end or a classifier that this program lacks (in Rust, name the \
+             types that it was trained with to `Model::load_custom`): {error}"
         ))),
     }
 }

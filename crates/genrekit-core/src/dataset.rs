@@ -13,7 +13,8 @@ use crate::{Error, Layout, Result, fold_name};
 /// One recording in a [`Dataset`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Track {
-    /// What the track is called in reports, artist lists and split lists.
+    /// What the track is called in reports, artist lists and split lists. Splits take tracks of one
+    /// genre for copies if their names differ only in folder, extension or a last `.7`.
     pub name: String,
     /// Its genre.
     pub label: String,
@@ -103,7 +104,7 @@ impl Dataset {
         self.classes.is_empty()
     }
 
-    /// The genres in sorted order. A class is an index into them.
+    /// The genres, sorted as text, so that `10` comes before `2`. A class is an index into them.
     pub fn labels(&self) -> &[String] {
         &self.labels
     }
@@ -191,6 +192,9 @@ impl Dataset {
     }
 
     /// The given tracks alone. Labels and classes keep their meaning, so some may have no rows.
+    ///
+    /// # Panics
+    /// If a number is not a track's.
     pub fn subset(&self, tracks: &[usize]) -> Self {
         let rows: Vec<usize> = tracks.iter().flat_map(|&track| self.rows_of(track)).collect();
         let ends = tracks.iter().scan(0, |end, &track| {

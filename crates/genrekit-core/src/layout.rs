@@ -46,8 +46,14 @@ impl From<Vec<String>> for Layout {
     }
 }
 
+impl<S: AsRef<str>> From<&[S]> for Layout {
+    fn from(names: &[S]) -> Self {
+        Self::Columns(names.iter().map(|name| name.as_ref().to_owned()).collect())
+    }
+}
+
 impl<const N: usize> From<[&str; N]> for Layout {
     fn from(names: [&str; N]) -> Self {
-        Self::Columns(names.map(String::from).into())
+        names[..].into()
     }
 }

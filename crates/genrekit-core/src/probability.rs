@@ -14,7 +14,7 @@ pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
         let sum = row.sum();
         if !(sum.is_normal() && row.iter().all(|&weight| weight >= 0.0)) {
             return Err(Error::Unsuitable(
-                "the model overflows on these values; scale them".into(),
+                "the model overflows or underflows on these values; scale them".into(),
             ));
         }
         row.mapv_inplace(|weight| FLOOR + free * weight / sum);

@@ -3,7 +3,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use crate::probability::ranking;
+use crate::probability::{checked, ranking};
 use crate::{Dataset, Feature, Layout, Result, Signal, WithFeature};
 
 /// What a [`FrontEnd`] makes of a signal.
@@ -67,10 +67,10 @@ pub trait Classifier: Send + Sync {
     /// [`from_weights`](crate::probability::from_weights).
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
 
-    /// The likeliest class of each of `rows`, as an index into those labels.
-    fn predict(&self, rows: ArrayView2<f32>) -> Result<Vec<usize>> {
-        let probabilities = self.probabilities(rows)?;
-        Ok(probabilities.outer_iter().filter_map(|row| ranking(row).first().copied()).collect())
+    /// The likeliest genre for each of `rows`. `labels` are the training data's.
+    fn predict<'a>(&self, rows: ArrayView2<f32>, labels: &'a [String]) -> Result<Vec<&'a str>> {
+        let probabilities = checked(self, rows, labels.len())?;
+        Ok(probabilities.outer_iter().map(|row| &*labels[ranking(row)[0]]).collect())
     }
 
     /// How its training went, if that ran in epochs.

@@ -7,7 +7,8 @@ use ndarray::{ArrayBase, Data, Ix1};
 
 /// Mono audio: a [`Signal`], or bare samples in a slice, a vector or an array.
 ///
-/// A signal at another rate than the plan's is an error. Bare samples are taken to be at that rate.
+/// A signal at another rate than the plan's is an error. Bare samples, such as [`hpss`](crate::hpss)
+/// gives, are taken to be at that rate, which is 22,050 Hz for every default plan.
 ///
 /// ```
 /// use genrekit_dsp::{Mfcc, Signal, Stft, hpss, rms};

@@ -66,6 +66,6 @@ pub use num_complex::Complex32;
 pub use onset::{Aggregate, onset_strength};
 pub use spectral::{DEFAULT_ROLLOFF, spectral_bandwidth, spectral_centroid, spectral_rolloff};
 pub use stft::{Stft, hann};
-pub use tempo::Tempo;
+pub use tempo::{Tempo, tempo};
 pub use temporal::{rms, zero_crossing_rate};
 pub use tuning::estimate_tuning;

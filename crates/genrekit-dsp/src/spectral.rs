@@ -16,6 +16,8 @@ pub const DEFAULT_ROLLOFF: f32 = 0.85;
 /// The mean frequency of each frame, `Σ f |S(f)| / Σ |S(f)|`, in hertz:
 /// `librosa.feature.spectral_centroid`. A silent frame gives 0.
 ///
+/// An array must be [power](Stft::power), where librosa takes magnitudes.
+///
 /// ```
 /// let tone: Vec<f32> = (0..8192).map(|n| [0.0, 1.0, 0.0, -1.0][n % 4]).collect();
 /// let centroid = genrekit_dsp::spectral_centroid(&tone, &Default::default())?;
@@ -30,6 +32,8 @@ pub fn spectral_centroid<'a>(input: impl Into<Input<'a>>, stft: &Stft) -> Result
 /// The standard deviation of frequency about the centroid, weighted by `|S(f)|`, in hertz:
 /// `librosa.feature.spectral_bandwidth`.
 ///
+/// An array must be [power](Stft::power), where librosa takes magnitudes.
+///
 /// ```
 /// let tone: Vec<f32> = (0..8192).map(|n| [0.0, 1.0, 0.0, -1.0][n % 4]).collect();
 /// assert!(genrekit_dsp::spectral_bandwidth(&tone, &Default::default())?[8] < 20.0);
@@ -42,6 +46,8 @@ pub fn spectral_bandwidth<'a>(input: impl Into<Input<'a>>, stft: &Stft) -> Resul
 
 /// The frequency of the first bin at which the running sum of `|S(f)|` reaches `share` of the
 /// frame's total, in hertz: `librosa.feature.spectral_rolloff`.
+///
+/// An array must be [power](Stft::power), where librosa takes magnitudes.
 ///
 /// ```
 /// use genrekit_dsp::{DEFAULT_ROLLOFF, spectral_rolloff};

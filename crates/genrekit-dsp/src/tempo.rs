@@ -7,6 +7,9 @@ use genrekit_core::{Error, Result, check_samples};
 
 use crate::fft::{parts_mut, power};
 use crate::framing::{Framing, Padding};
+use crate::input::Input;
+use crate::mel::Mel;
+use crate::onset::{Aggregate, onset_strength};
 use crate::simd::{Row, run, sum_by};
 use crate::stft::{Stft, hann};
 
@@ -18,7 +21,18 @@ const MAX_BPM: f64 = 320.0;
 /// Correlations under this are rounding error.
 const NOISE: f32 = 2e-7;
 
-/// A planned tempo estimate: `librosa.feature.tempo`.
+/// The tempo of audio in beats a minute: `librosa.feature.tempo(y=...)`, on `mel`'s frames.
+///
+/// ```
+/// let clicks: Vec<f32> = (0..220_500).map(|n| f32::from(n % (20 * 512) == 0)).collect();
+/// assert_eq!(genrekit_dsp::tempo(&clicks, &Default::default())?.round(), 129.0);
+/// # Ok::<(), genrekit_dsp::Error>(())
+/// ```
+pub fn tempo<'a>(input: impl Into<Input<'a>>, mel: &Mel) -> Result<f64> {
+    Tempo::new(mel.stft.framing())?.estimate(&onset_strength(input, mel, Aggregate::Mean)?)
+}
+
+/// A planned tempo estimate from onsets: `librosa.feature.tempo(onset_envelope=...)`.
 ///
 /// The tempo is the lag with the best sum of a prior around 120 beats a minute and the logarithm
 /// of the onset envelope's autocorrelation, averaged over 8-second windows.
@@ -60,7 +74,8 @@ impl Tempo {
         Ok(Self { stft: Stft::with_window(framing, &window)?, lags, frames_a_minute })
     }
 
-    /// The tempo of a whole [onset envelope](crate::onset_strength), in beats a minute.
+    /// The tempo of a whole [onset envelope](crate::onset_strength), in beats a minute. For
+    /// audio, use [`tempo`].
     pub fn estimate<'a>(&self, onsets: impl IntoIterator<Item = &'a f32>) -> Result<f64> {
         let mut total = vec![0.0; self.stft.bins()];
         let mut frames = 0;

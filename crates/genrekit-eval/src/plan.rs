@@ -226,6 +226,9 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
     if let Some(track) = fold.train.iter().chain(&fold.test).find(|&&track| track >= tracks.len()) {
         return Err(Error::parameter("split", format!("there is no track number {track}")));
     }
+    if fold.train.is_empty() || fold.test.is_empty() {
+        return Err(Error::parameter("split", "it needs tracks to fit on, and tracks to test"));
+    }
     let listed = fold.train.len();
     let copies = Groups::apart_from_artists(data);
     let tested: HashSet<usize> = fold.test.iter().map(|&track| copies.of_track(track)).collect();

@@ -27,10 +27,13 @@ impl SummaryTable {
     /// A row for each learner.
     pub fn of_learners(evaluations: &[Evaluation]) -> Self {
         let has_segments = evaluations.iter().any(|e| e.metrics.segments != e.metrics.tracks);
+        let has_unscored = evaluations.iter().any(|e| !e.metrics.unscored.is_empty());
         let cells = |evaluation: &Evaluation| {
             let m = &evaluation.metrics;
+            let scored = m.classes.iter().filter(|class| class.tracks > 0).count();
             let cells = [
                 ("learner", Some(evaluation.learner.clone())),
+                ("genres scored", has_unscored.then(|| format!("{scored} of {}", m.classes.len()))),
                 ("accuracy", Some(percent(m.accuracy))),
                 ("95% CI", Some(interval(m.accuracy_interval))),
                 ("segments", has_segments.then(|| percent(m.segment_accuracy))),

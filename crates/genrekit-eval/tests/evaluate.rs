@@ -55,8 +55,11 @@ fn sample() -> Dataset {
 fn metrics_are_the_ones_worked_out_by_hand() {
     let data = sample();
     let plan = Plan::new(&data, Protocol::Folds { folds: 2, repeats: 3 }, 0).unwrap();
-    let m = plan.evaluate("echo", &Echo::default(), |_| {}).unwrap().metrics;
+    let evaluations = [plan.evaluate("echo", &Echo::default(), |_| {}).unwrap()];
+    let m = &evaluations[0].metrics;
     // R&B has one artist, so it is named and left out.
+    let table = genrekit_eval::SummaryTable::of_learners(&evaluations).to_string();
+    assert!(table.contains("\necho            2 of 3     80.0%"), "{table}");
     assert_eq!((&m.unscored[..], m.classes[2].recall), (&["R&B".to_owned()][..], None));
     assert_eq!((m.tracks, m.segments), (5, 6));
     assert_eq!(m.confusion, [[6, 3, 0], [0, 6, 0], [0, 0, 0]]);

@@ -71,10 +71,7 @@ impl Model {
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        detached(py, || {
-            genrekit::files::check_output(&path, "model", genrekit::is_model_header)?;
-            self.0.save(path)
-        })
+        detached(py, || self.0.save(path))
     }
 
     fn labels(&self) -> Vec<String> {

@@ -185,7 +185,8 @@ impl Spectrogram {
         slicing.cut(image.slice(s![image.nrows().saturating_sub(self.slice_height()).., ..]))
     }
 
-    /// Writes an image or a slice as an 8-bit grey PNG. MFCCs are shaded from -100 to 100.
+    /// Writes one of this plan's images or slices as an 8-bit grey PNG, with the first row on top.
+    /// Values are shaded from 0 to 1, and MFCCs from -100 to 100.
     pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl Write) -> Result<()> {
         let (gain, offset) =
             if matches!(self.plan, Plan::Mfcc(..)) { (1.275, 128.0) } else { (255.0, 0.5) };
