@@ -3,21 +3,20 @@
 use std::io::Read;
 
 use genrekit_core::{Error, Result};
+use genrekit_formats::Lookahead;
 use symphonia::core::codecs::audio::well_known as codec;
 
+use crate::container::ends_in_header;
 use crate::pcm::Layout;
 
-pub(crate) const MAGIC: &[u8] = b".snd";
 const HEADER_BYTES: usize = 24;
 const UNKNOWN_SIZE: u32 = u32::MAX;
 
-/// `head` holds the first bytes of `source`, and grows by what is read here.
-pub(crate) fn layout(head: &mut Vec<u8>, source: &mut impl Read) -> Result<Layout> {
-    let known = head.len();
-    head.resize(HEADER_BYTES, 0);
-    source.read_exact(&mut head[known..])?;
-    let [_magic, offset, size, encoding, rate, channels] =
-        std::array::from_fn(|word| u32::from_be_bytes(head.as_chunks().0[word]));
+/// Reads the header at the start of `source`, without consuming it.
+pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Layout> {
+    let words =
+        source.peek(HEADER_BYTES)?.as_chunks().0.first_chunk().ok_or_else(ends_in_header)?;
+    let [_magic, offset, size, encoding, rate, channels] = words.map(u32::from_be_bytes);
     let (codec, sample_bytes) = match encoding {
         1 => (codec::CODEC_ID_PCM_MULAW, 1),
         2 => (codec::CODEC_ID_PCM_S8, 1),
@@ -27,11 +26,20 @@ pub(crate) fn layout(head: &mut Vec<u8>, source: &mut impl Read) -> Result<Layou
         6 => (codec::CODEC_ID_PCM_F32BE, 4),
         7 => (codec::CODEC_ID_PCM_F64BE, 8),
         27 => (codec::CODEC_ID_PCM_ALAW, 1),
-        _ => return Err(Error::Unsupported(format!(".au encoding {encoding}"))),
+        _ => return Err(Error::Unsupported(format!("encoding {encoding}"))),
     };
     if (offset as usize) < HEADER_BYTES {
         return Err(Error::Malformed(format!("an .au header with its data at {offset}")));
     }
     let size = (size != UNKNOWN_SIZE).then_some(size.into());
-    Ok(Layout { codec, sample_bytes, rate, channels, offset: offset.into(), size })
+    Ok(Layout {
+        codec,
+        sample_bytes,
+        low_bits: None,
+        rate,
+        channels,
+        offset: offset.into(),
+        size,
+        least_size: size,
+    })
 }

@@ -1,176 +1,160 @@
-//! Recognizes a container by its content, and reads its audio packets.
+//! Opens the right reader of packets for a file's format.
 
-use std::io::{ErrorKind, Read, Seek};
+use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use genrekit_core::{Error, Result};
+use genrekit_formats::{Family, Format, Lookahead, find_start, tag_blocks};
 use symphonia::core::codecs::audio::AudioCodecParameters;
-use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
 use symphonia::core::errors::Error as SymphoniaError;
-use symphonia::core::formats::probe::Hint;
-use symphonia::core::formats::{FormatReader, Track, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
+use symphonia::core::io::MediaSource;
 use symphonia::core::packet::Packet;
-use symphonia::core::units::Duration;
 
+use crate::cut_off::{Completeness, check_length};
+use crate::demuxer::Demuxer;
+use crate::frames::FrameReader;
 use crate::pcm::PcmReader;
-use crate::{au, mp4, riff, trailers};
+use crate::{au, flac, riff};
 
-/// Containers that are refused by name. Their samples could pass for MP3 frames.
-const UNREAD: [(&[u8], &str); 3] =
-    [(b"RIFX", "big-endian WAV"), (b"caff", "CAF"), (b"riff", "Wave64")];
+/// The packets of a file's audio track.
+pub(crate) trait Packets: Send + Sync {
+    /// How the next packets are encoded.
+    fn codec(&self) -> Result<AudioCodecParameters>;
 
-pub(crate) enum Container<'a> {
-    Pcm(PcmReader<'a>),
-    Other { reader: Box<dyn FormatReader + 'a>, track: Track, music: Option<Range<f64>> },
-}
+    /// The length that the file states.
+    fn stated_seconds(&self) -> Option<f64>;
 
-impl<'a> Container<'a> {
-    pub(crate) fn open(mut source: Box<dyn MediaSource + 'a>) -> Result<Self> {
-        let mut head = Vec::new();
-        (&mut source).take(8).read_to_end(&mut head)?;
-        if head.is_empty() {
-            return Err(Error::Empty("the file has no content".into()));
-        }
-        if let Some((_, name)) = UNREAD.iter().find(|(magic, _)| head.starts_with(magic)) {
-            return Err(Error::Unsupported(format!("the {name} container")));
-        }
-        let layout = match head.starts_with(au::MAGIC) {
-            true => Some(au::layout(&mut head, &mut source).map_err(name_early_end)?),
-            false => riff::layout(&mut head, &mut source)?,
-        };
-        let (has_placeholders, mut music) = (riff::open_outer_chunk(&mut head), None);
-        // Only MP4 needs to seek, for an index at its end. Given the chance, symphonia would
-        // also guess the length of an MP3 from its first frames, and drop the rest.
-        if matches!(head.get(4..), Some(b"ftyp" | b"moov" | b"mdat")) && source.is_seekable() {
-            music = mp4::music(&mut source)?;
-            source.rewind()?;
-        } else {
-            let may_have_trailers =
-                matches!(head[..], [b'I', b'D', b'3', ..] | [0xff, ..]) && source.is_seekable();
-            let length =
-                if may_have_trailers { trailers::audio_bytes(&mut source)? } else { u64::MAX };
-            source = Box::new(ReadOnlySource::new(
-                std::io::Cursor::new(head).chain(source).take(length),
-            ));
-        }
-        let stream = MediaSourceStream::new(source, Default::default());
-        if let Some(layout) = layout {
-            return PcmReader::new(stream, layout).map(Self::Pcm).map_err(name_early_end);
-        }
-        let reader = symphonia::default::get_probe()
-            .probe(&Hint::new(), stream, Default::default(), Default::default())
-            .map_err(convert)?;
-        let mut track = audio_track(&*reader)?;
-        if has_placeholders {
-            (track.num_frames, track.duration) = (None, None);
-        }
-        Ok(Self::Other { reader, track, music })
+    /// The seconds that are neither an encoder's delay nor its padding, if the packets do not say.
+    fn music(&self) -> Option<Range<f64>> {
+        None
     }
 
-    pub(crate) fn codec(&self) -> Result<&AudioCodecParameters> {
-        match self {
-            Self::Pcm(reader) => Ok(&reader.codec),
-            Self::Other { track, .. } => (track.codec_params.as_ref())
-                .and_then(|parameters| parameters.audio())
-                .ok_or_else(no_audio),
-        }
-    }
+    fn next(&mut self) -> Result<Step>;
 
-    /// The length that the file states, in seconds.
-    pub(crate) fn stated_seconds(&self) -> Option<f64> {
-        let rate = f64::from(self.codec().ok()?.sample_rate?);
-        match self {
-            Self::Pcm(reader) => Some(reader.stated_frames? as f64 / rate),
-            Self::Other { track, .. } => {
-                // MP4 counts in ticks of its own, which need not be samples.
-                let ticks = track.time_base.zip(track.duration);
-                let from_ticks = ticks.map(|(base, ticks)| {
-                    ticks.get() as f64 * f64::from(base.numer.get()) / f64::from(base.denom.get())
-                });
-                from_ticks.or(Some(track.num_frames? as f64 / rate))
-            }
-        }
-    }
-
-    /// The seconds that are neither an encoder's delay nor its padding, where symphonia leaves
-    /// those in.
-    pub(crate) fn music(&self) -> Option<Range<f64>> {
-        let Self::Other { music, .. } = self else { return None };
-        music.clone().filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
-    }
-
-    /// The next step through the audio track.
-    pub(crate) fn next(&mut self) -> Result<Step> {
-        let (reader, track) = match self {
-            Self::Pcm(reader) => return Ok(reader.next_packet()?.map_or(Step::End, Step::Packet)),
-            Self::Other { reader, track, .. } => (reader, track),
-        };
-        loop {
-            return match reader.next_packet() {
-                Ok(Some(packet)) if packet.track_id != track.id => continue,
-                Ok(Some(packet)) => Ok(Step::Packet(keep_if_past_end(packet, track))),
-                Ok(None) => Ok(Step::End),
-                Err(SymphoniaError::ResetRequired) => {
-                    *track = audio_track(&**reader)?;
-                    Ok(Step::NewTrack)
-                }
-                Err(SymphoniaError::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
-                    // An Ogg stream states no length, but marks its last page.
-                    match reader.format_info().short_name {
-                        "ogg" => Err(Error::Truncated("the stream's last page is missing".into())),
-                        _ => Ok(Step::End),
-                    }
-                }
-                Err(error) => Err(convert(error)),
-            };
-        }
+    /// After the end, refuses a file that is cut off, given the `seconds` that it held.
+    fn check_whole(&self, seconds: f64) -> Result<()> {
+        check_length(seconds, self.stated_seconds())
     }
 }
 
 pub(crate) enum Step {
     Packet(Packet),
-    /// A chained Ogg stream goes on with another codec setup.
-    NewTrack,
+    /// The stream goes on with another codec, rate or number of channels.
+    NewCodec,
     End,
 }
 
-/// Joined MP3 files state the length of the first alone, and symphonia marks all the rest as
-/// padding. True padding ends where the file says that it does.
-fn keep_if_past_end(mut packet: Packet, track: &Track) -> Packet {
-    let padded_end = track.num_frames.map(|end| end + u64::from(track.padding.unwrap_or(0)));
-    if padded_end.is_some_and(|end| packet.pts.get() >= end as i64) {
-        packet.trim_end = Duration::ZERO;
+pub(crate) type Source<'a> = Box<dyn MediaSource + 'a>;
+
+/// A source whose format is known.
+pub(crate) struct Container<'a> {
+    pub format: Format,
+    pub completeness: Completeness,
+    /// It is at the start of the audio.
+    source: Lookahead<Source<'a>>,
+    /// Where the audio is, between any tags, if the source can seek.
+    bytes: Option<Range<u64>>,
+}
+
+impl<'a> Container<'a> {
+    pub fn identify(source: Source<'a>) -> Result<Self> {
+        let is_seekable = source.is_seekable();
+        let mut source = Lookahead::new(source);
+        let start = find_start(&mut source)?;
+        let position = source.position();
+        let Some(format) = start.format else {
+            return Err(match start.tags.last() {
+                _ if position == 0 => Error::Empty("the file has no content".into()),
+                Some(tag) if tag.bytes.end > position => ends_in_header(),
+                _ => Error::Unsupported("not audio in a known format".into()),
+            });
+        };
+        if !is_seekable {
+            return Ok(Self { format, completeness: Completeness::Unknown, source, bytes: None });
+        }
+        let mut file = source.into_inner();
+        let mut end = file.seek(SeekFrom::End(0))?;
+        // A picture in a tag would pass for frames, and FLAC's last frame has no stated end.
+        if matches!(format.family, Family::Mpeg | Family::Adts | Family::Flac | Family::Ogg) {
+            end = tag_blocks::trailing(&mut file)?.last().map_or(end, |tag| tag.bytes.start);
+        }
+        let bytes = position..end.max(position);
+        let completeness = Completeness::of(format, &mut file, bytes.clone())?;
+        file.seek(SeekFrom::Start(position))?;
+        Ok(Self { format, completeness, source: Lookahead::new(file), bytes: Some(bytes) })
     }
-    packet
+
+    /// The reader of its packets. [`Error::Unsupported`] names a format or codec that has none.
+    pub fn open(self) -> Result<Box<dyn Packets + 'a>> {
+        self.open_reader().map_err(name_early_end)
+    }
+
+    fn open_reader(self) -> Result<Box<dyn Packets + 'a>> {
+        let Self { format, completeness, source, bytes } = self;
+        if bytes.is_some() && matches!(format.family, Family::Mp4 | Family::Matroska | Family::Caf)
+        {
+            // These may have their index after the audio.
+            return Ok(Box::new(Demuxer::seeking(format, source.into_inner(), completeness)?));
+        }
+        let length = bytes.map_or(u64::MAX, |bytes| bytes.end - bytes.start);
+        let mut source = Lookahead::new(source.take(length));
+        let layout = match format.family {
+            Family::Mpeg | Family::Adts => return Ok(Box::new(FrameReader::new(source)?)),
+            Family::Flac => {
+                let stream = flac::without_metadata(source)?;
+                return Ok(Box::new(Demuxer::streaming(format, stream, completeness)?));
+            }
+            Family::Au => Some(au::layout(&mut source)?),
+            Family::Wav => riff::layout(&mut source)?,
+            _ => None,
+        };
+        if let Some(layout) = layout {
+            return Ok(Box::new(PcmReader::new(source, layout)?));
+        }
+        if format.family == Family::Ogg {
+            check_ogg_codec(&mut source)?;
+        }
+        let mut head = Vec::new();
+        (&mut source).take(8).read_to_end(&mut head)?;
+        let has_placeholders = riff::open_outer_chunk(&mut head);
+        let completeness = if has_placeholders { Completeness::Whole } else { completeness };
+        Ok(Box::new(Demuxer::streaming(format, Cursor::new(head).chain(source), completeness)?))
+    }
 }
 
-fn audio_track(reader: &dyn FormatReader) -> Result<Track> {
-    reader.default_track(TrackType::Audio).cloned().ok_or_else(no_audio)
+/// symphonia would pass over a Speex stream, and then report the end of the file.
+fn check_ogg_codec(source: &mut Lookahead<impl Read>) -> Result<()> {
+    match source.peek(33)?.get(28..) {
+        Some(b"Speex") => Err(Error::Unsupported("the Speex codec".into())),
+        _ => Ok(()),
+    }
 }
 
-fn no_audio() -> Error {
-    Error::Unsupported("the file has no audio track in a known codec".into())
+pub(crate) fn ends_in_header() -> Error {
+    Error::Truncated("the file ends inside its header".into())
 }
 
 fn name_early_end(error: Error) -> Error {
     match error {
-        Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
-            Error::Truncated("the file ends inside its header".into())
-        }
+        Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => ends_in_header(),
         other => other,
     }
 }
 
+/// symphonia's error as ours. It reports some faults of a file as errors of input and output.
 pub(crate) fn convert(error: SymphoniaError) -> Error {
+    let is_the_files_fault = |error: &io::Error| {
+        error.raw_os_error().is_none()
+            && matches!(error.kind(), ErrorKind::Other | ErrorKind::InvalidData)
+    };
     match error {
-        SymphoniaError::IoError(error) => name_early_end(error.into()),
-        SymphoniaError::Unsupported(what) if what.contains("no suitable format") => {
-            Error::Unsupported("not audio in a known format".into())
+        SymphoniaError::IoError(error) if !is_the_files_fault(&error) => {
+            name_early_end(error.into())
         }
-        SymphoniaError::Unsupported(what) => Error::Unsupported(what.into()),
-        SymphoniaError::LimitError(what) => Error::Limit(what.into()),
-        SymphoniaError::DecodeError(what) => Error::Malformed(what.into()),
+        SymphoniaError::Unsupported(what) => Error::Unsupported(format!("a rare feature ({what})")),
+        SymphoniaError::DecodeError(what) | SymphoniaError::LimitError(what) => {
+            Error::Malformed(what.into())
+        }
         other => Error::Malformed(other.to_string()),
     }
 }

@@ -1,25 +1,43 @@
 use std::fs::File;
-use std::io::{Cursor, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use genrekit_core::{Error, Result, Signal};
-use symphonia::core::io::{MediaSource, ReadOnlySource};
+use genrekit_formats::Family;
+use symphonia::core::io::ReadOnlySource;
 
-use crate::Resampler;
-use crate::mono::MonoStream;
+use crate::container::{Container, Source};
+use crate::stream::{Origin, SharedBytes, Stream};
+use crate::{Resampler, ffmpeg};
 
 /// Decodes a whole file to mono at `sample_rate`, like `librosa.load(path, sr=sample_rate)`.
 pub fn load(path: impl AsRef<Path>, sample_rate: u32) -> Result<Signal> {
     Decoder::open(path)?.resampled(sample_rate)?.read_all()
 }
 
-/// A stream of mono samples, at the source's own rate unless [resampled](Decoder::resampled).
+/// The tags that ffmpeg finds in a file, as lower-case names with their values.
+///
+/// This is for CAF, Matroska and the formats that only ffmpeg decodes, such as WMA. There are none
+/// for any other file, or if ffmpeg is not installed.
+pub fn tags_from_ffmpeg(path: &Path) -> Vec<(String, String)> {
+    let container = File::open(path).ok().and_then(|file| Container::identify(Box::new(file)).ok());
+    let has_only_such_tags = |container: &Container| {
+        matches!(container.format.family, Family::Caf | Family::Matroska | Family::Other)
+    };
+    container
+        .filter(has_only_such_tags)
+        .map(|container| ffmpeg::tags(path, container.format))
+        .unwrap_or_default()
+}
+
+/// A stream of mono samples, at the rate that the source starts with unless
+/// [resampled](Decoder::resampled).
 ///
 /// A source that is empty, more than 5% short of the length that it states, or more than 5%
 /// undecodable gives an error when its end is reached.
 pub struct Decoder<'a> {
-    stream: MonoStream<'a>,
+    stream: Stream<'a>,
     path: Option<PathBuf>,
     sample_rate: u32,
     resampler: Option<Resampler>,
@@ -37,25 +55,28 @@ impl<'a> Decoder<'a> {
                 path.read_dir()?;
                 return Err(Error::Unsupported("a folder where an audio file was expected".into()));
             }
-            Self::new(Box::new(File::open(path)?))
+            let origin = if path.is_file() { Origin::File(path.to_owned()) } else { Origin::Pipe };
+            Self::new(Box::new(File::open(path)?), origin)
         };
         let decoder = open().map_err(|error| error.in_file(path))?;
         Ok(Self { path: Some(path.to_owned()), ..decoder })
     }
 
-    /// Reads a file that is already in memory.
+    /// Reads a file that is already in memory. For a format that needs ffmpeg, it is copied to a
+    /// temporary file.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'a) -> Result<Self> {
-        Self::new(Box::new(Cursor::new(bytes)))
+        let bytes = SharedBytes(Arc::new(bytes));
+        Self::new(bytes.source(), Origin::Memory(bytes))
     }
 
     /// Reads from a pipe, a socket or any other reader. An MP4 file whose index comes after its
-    /// audio cannot be read without seeking: use [`Decoder::from_bytes`] for it.
+    /// audio, and any format that needs ffmpeg, is an error: use [`Decoder::from_bytes`] for those.
     pub fn from_reader(reader: impl Read + Send + Sync + 'a) -> Result<Self> {
-        Self::new(Box::new(ReadOnlySource::new(reader)))
+        Self::new(Box::new(ReadOnlySource::new(reader)), Origin::Pipe)
     }
 
-    fn new(source: Box<dyn MediaSource + 'a>) -> Result<Self> {
-        let stream = contain_panic(|| MonoStream::open(source))?;
+    fn new(source: Source<'a>, origin: Origin<'a>) -> Result<Self> {
+        let stream = Stream::open(source, origin)?;
         Ok(Self {
             sample_rate: stream.sample_rate,
             stream,
@@ -127,7 +148,7 @@ impl<'a> Decoder<'a> {
     /// Appends one packet's worth of output to `chunk`.
     fn advance(&mut self) -> Result<()> {
         let target = if self.resampler.is_some() { &mut self.decoded } else { &mut self.chunk };
-        let more = contain_panic(|| self.stream.read(target));
+        let more = self.stream.read(target);
         self.ended = !matches!(more, Ok(true));
         more.map_err(|error| match &self.path {
             Some(path) => error.in_file(path),
@@ -142,10 +163,4 @@ impl<'a> Decoder<'a> {
         }
         Ok(())
     }
-}
-
-/// symphonia can panic on corrupt input, and one bad file must not end a batch.
-fn contain_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err(Error::Malformed("the decoder failed on corrupt data".into())))
 }

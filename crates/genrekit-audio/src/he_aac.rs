@@ -19,9 +19,13 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
+    pub fn is_undecided(&self) -> bool {
+        self.frames < FRAMES
+    }
+
     pub fn check(&mut self, frame: &[u8]) -> Result<()> {
         // Shorter frames are digital silence, and all alike.
-        if self.frames < FRAMES && frame.len() > 16 {
+        if self.is_undecided() && frame.len() > 16 {
             self.frames += 1;
             self.replicated += u32::from(has_replication(frame).unwrap_or(false));
         }

@@ -1,7 +1,8 @@
 //! Decodes audio to mono samples at the rate that you choose, as `librosa.load` does.
 //!
-//! It reads WAV, Sun `.au`, AIFF, FLAC, MP3, Ogg Vorbis, AAC and ALAC, and with the feature `opus`
-//! Opus. The content decides the format, never the file's name.
+//! It reads WAV, Sun `.au`, AIFF, CAF, FLAC, MP1 to MP3, Vorbis, AAC-LC and ALAC, also in MP4, Ogg
+//! and Matroska, and with the feature `opus` Opus. Other formats go to the `ffmpeg` program if it is
+//! on the PATH. The content decides the format, never the file's name.
 //!
 //! ```
 //! use genrekit_audio::{Decoder, Signal, load, write_wav};
@@ -26,18 +27,26 @@
 //! ```
 
 mod au;
+mod codec;
 mod container;
+mod cut_off;
 mod decoder;
+mod demuxer;
+mod downmix;
+mod ffmpeg;
+mod flac;
+mod frames;
 mod he_aac;
 mod mono;
 mod mp4;
 mod pcm;
 mod resample;
 mod riff;
-mod trailers;
+mod stream;
 mod wav;
+mod xing;
 
-pub use decoder::{Decoder, load};
+pub use decoder::{Decoder, load, tags_from_ffmpeg};
 pub use genrekit_core::{Error, Result, Signal};
 pub use resample::{Resampler, resample, resample_samples};
 pub use wav::{write_wav, write_wav_float};

@@ -1,111 +1,113 @@
-//! Decodes a container's packets and averages their channels, at the file's own rate.
+//! Decodes a container's packets to mono samples.
 
 use std::ops::Range;
 
-use genrekit_core::{Error, Result, check_rate, check_samples};
-use symphonia::core::audio::conv::IntoSample;
-use symphonia::core::audio::sample::Sample;
-use symphonia::core::audio::{Audio, AudioBuffer, GenericAudioBufferRef};
+use genrekit_core::{Error, Result, check_rate};
 use symphonia::core::codecs::audio::AudioDecoder;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
 use symphonia::core::errors::Error as SymphoniaError;
-use symphonia::core::io::MediaSource;
 
-use crate::container::{Container, Step, convert};
-use crate::{check_channels, he_aac};
+use crate::codec::make_decoder;
+use crate::container::{Packets, Step, convert};
+use crate::cut_off::TOLERATED_LOSS;
+use crate::downmix::Downmix;
+use crate::he_aac;
 
-/// The share of a file that may be missing or undecodable before it counts as broken.
-const TOLERATED_LOSS: f64 = 0.05;
+/// A decoder that fails on this many packets and succeeds on none is given up.
+const MAX_FIRST_FAILURES: u64 = 32;
 
 pub(crate) struct MonoStream<'a> {
-    container: Container<'a>,
-    codec: Box<dyn AudioDecoder>,
+    packets: Box<dyn Packets + 'a>,
+    decoder: Box<dyn AudioDecoder>,
+    downmix: Downmix,
+    /// The rate of the samples that the next [`MonoStream::read`] gives.
     pub(crate) sample_rate: u32,
-    pub(crate) stated_seconds: Option<f64>,
     /// The frames to keep.
     music: Range<u64>,
     aac: Option<he_aac::Watch>,
     frames: u64,
-    packets: u64,
+    seconds: f64,
+    good_packets: u64,
     bad_packets: u64,
 }
 
 impl<'a> MonoStream<'a> {
-    pub(crate) fn open(source: Box<dyn MediaSource + 'a>) -> Result<Self> {
-        let container = Container::open(source)?;
-        let codec = make_codec(&container)?;
-        // The codec's own header is the authority: MP4 cannot state a rate above 65,535 Hz.
-        let sample_rate = codec.last_decoded().spec().rate();
-        let sample_rate = match sample_rate {
-            0 => container.codec()?.sample_rate.unwrap_or(0),
-            known => known,
-        };
-        check_rate(sample_rate)?;
-        let stated_seconds = container.stated_seconds();
+    pub(crate) fn new(packets: Box<dyn Packets + 'a>) -> Result<Self> {
+        let (decoder, sample_rate, aac) = set_up(&*packets)?;
         let frame = |seconds: f64| (seconds * f64::from(sample_rate)).round() as u64;
         Ok(Self {
-            music: container
+            music: packets
                 .music()
                 .map_or(0..u64::MAX, |music| frame(music.start)..frame(music.end)),
-            aac: (container.codec()?.codec == CODEC_ID_AAC).then(Default::default),
-            container,
-            codec,
+            packets,
+            decoder,
+            downmix: Downmix::default(),
             sample_rate,
-            stated_seconds,
+            aac,
             frames: 0,
-            packets: 0,
+            seconds: 0.0,
+            good_packets: 0,
             bad_packets: 0,
         })
     }
 
-    /// Appends the next packet's samples to `out`. Returns false at the end of the stream.
+    pub(crate) fn stated_seconds(&self) -> Option<f64> {
+        self.packets.stated_seconds()
+    }
+
+    /// Whether the stream could yet prove to be HE-AAC, at twice the rate.
+    pub(crate) fn may_be_he_aac(&self) -> bool {
+        self.aac.as_ref().is_some_and(he_aac::Watch::is_undecided)
+    }
+
+    /// Decodes one packet, and appends any samples that are ready to `out`. Returns false at the
+    /// end of the stream.
     pub(crate) fn read(&mut self, out: &mut Vec<f32>) -> Result<bool> {
-        let packet = match self.container.next()? {
+        let packet = match self.packets.next()? {
             Step::Packet(packet) => packet,
-            Step::NewTrack => {
-                self.codec = make_codec(&self.container)?;
+            Step::NewCodec => {
+                self.downmix.flush(out);
+                (self.decoder, self.sample_rate, self.aac) = set_up(&*self.packets)?;
                 return Ok(true);
             }
-            Step::End => return self.check_complete().map(|()| false),
+            Step::End => {
+                self.downmix.flush(out);
+                return Ok(false);
+            }
         };
-        self.packets += 1;
         self.aac.iter_mut().try_for_each(|watch| watch.check(&packet.data))?;
-        match self.codec.decode(&packet) {
+        match self.decoder.decode(&packet) {
             Ok(audio) if audio.spec().rate() != self.sample_rate => {
-                let (from, to) = (self.sample_rate, audio.spec().rate());
-                return Err(Error::Unsupported(format!("the rate changes from {from} to {to} Hz")));
+                return Err(Error::Unsupported("a rate that differs from the header's".into()));
             }
             Ok(audio) => {
-                let start = out.len();
-                mix_down(&audio, out);
-                check_samples(&out[start..])?;
-                let place = |frame: u64| {
-                    start + frame.saturating_sub(self.frames).min(audio.frames() as u64) as usize
-                };
-                out.truncate(place(self.music.end));
-                out.drain(start..place(self.music.start).min(out.len()));
-                self.frames += audio.frames() as u64;
+                let count = audio.frames() as u64;
+                let place = |frame: u64| frame.saturating_sub(self.frames).min(count) as usize;
+                let end = place(self.music.end);
+                self.downmix.push(&audio, place(self.music.start).min(end)..end, out);
+                self.frames += count;
+                self.seconds += count as f64 / f64::from(self.sample_rate);
+                self.good_packets += 1;
             }
-            // Junk between frames can look like a packet; the music goes on after it.
+            // The music goes on after a damaged packet.
             Err(SymphoniaError::DecodeError(_) | SymphoniaError::IoError(_)) => {
                 self.bad_packets += 1;
+                if self.good_packets == 0 && self.bad_packets == MAX_FIRST_FAILURES {
+                    return Err(Error::Malformed("its first packets cannot be decoded".into()));
+                }
             }
             Err(error) => return Err(convert(error)),
         }
         Ok(true)
     }
 
-    fn check_complete(&self) -> Result<()> {
-        let (bad, all) = (self.bad_packets, self.packets);
-        let seconds = self.frames as f64 / f64::from(self.sample_rate);
+    /// After the end, refuses a stream that was damaged, cut off or empty.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        let (bad, all) = (self.bad_packets, self.bad_packets + self.good_packets);
         if bad as f64 > TOLERATED_LOSS * all as f64 {
             return Err(Error::Malformed(format!("{bad} of {all} packets cannot be decoded")));
         }
-        if let Some(stated) = self.stated_seconds
-            && seconds < (1.0 - TOLERATED_LOSS) * stated
-        {
-            return Err(Error::Truncated(format!("it holds {seconds:.2} s of {stated:.2} s")));
-        }
+        self.packets.check_whole(self.seconds)?;
         if self.frames == 0 {
             return Err(Error::Empty("the file has no samples".into()));
         }
@@ -113,56 +115,15 @@ impl<'a> MonoStream<'a> {
     }
 }
 
-fn make_codec(container: &Container) -> Result<Box<dyn AudioDecoder>> {
-    let (parameters, options) = (container.codec()?, Default::default());
-    let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
-    check_channels(channels)?;
-    // The first five bits of AAC's setup name its kind.
-    let kind = parameters.extra_data.as_ref().and_then(|setup| Some(setup.first()? >> 3));
-    match parameters.codec {
-        CODEC_ID_AAC if matches!(kind, Some(5 | 29)) => Err(he_aac::refusal()),
-        CODEC_ID_AAC | CODEC_ID_OPUS if channels > 2 => {
-            Err(Error::Unsupported(format!("AAC or Opus with {channels} channels")))
-        }
-        #[cfg(feature = "opus")]
-        CODEC_ID_OPUS => {
-            use symphonia::core::codecs::registry::RegisterableAudioDecoder;
-            symphonia_adapter_libopus::OpusDecoder::try_registry_new(parameters, &options)
-                .map_err(convert)
-        }
-        #[cfg(not(feature = "opus"))]
-        CODEC_ID_OPUS => {
-            Err(Error::Unsupported("the Opus codec, in a build without `--features opus`".into()))
-        }
-        _ => symphonia::default::get_codecs()
-            .make_audio_decoder(parameters, &options)
-            .map_err(convert),
-    }
-}
-
-fn mix_down(audio: &GenericAudioBufferRef, out: &mut Vec<f32>) {
-    match audio {
-        GenericAudioBufferRef::U8(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::U16(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::U24(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::U32(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::S8(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::S16(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::S24(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::S32(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::F32(buffer) => append_mean(buffer, out),
-        GenericAudioBufferRef::F64(buffer) => append_mean(buffer, out),
-    }
-}
-
-fn append_mean<S: Sample + IntoSample<f32>>(buffer: &AudioBuffer<S>, out: &mut Vec<f32>) {
-    let start = out.len();
-    out.resize(start + buffer.frames(), 0.0);
-    for channel in buffer.iter_planes() {
-        for (mean, &sample) in out[start..].iter_mut().zip(channel) {
-            *mean += sample.into_sample();
-        }
-    }
-    // Dividing last gives equal channels back exactly.
-    out[start..].iter_mut().for_each(|sum| *sum /= buffer.num_planes() as f32);
+/// The decoder for the next packets, their rate, and for AAC the check of its kind.
+fn set_up(packets: &dyn Packets) -> Result<(Box<dyn AudioDecoder>, u32, Option<he_aac::Watch>)> {
+    let parameters = packets.codec()?;
+    let decoder = make_decoder(&parameters)?;
+    // The codec's own header is the authority: MP4 cannot state a rate above 65,535 Hz.
+    let sample_rate = match decoder.last_decoded().spec().rate() {
+        0 => parameters.sample_rate.unwrap_or(0),
+        known => known,
+    };
+    check_rate(sample_rate)?;
+    Ok((decoder, sample_rate, (parameters.codec == CODEC_ID_AAC).then(Default::default)))
 }

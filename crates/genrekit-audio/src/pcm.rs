@@ -3,13 +3,14 @@
 use std::io::Read;
 
 use genrekit_core::{Error, Result};
+use genrekit_formats::Lookahead;
 use symphonia::core::audio::Channels;
 use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters};
-use symphonia::core::io::{MediaSourceStream, ReadBytes};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
 use crate::check_channels;
+use crate::container::{Packets, Step, ends_in_header};
 
 const PACKET_FRAMES: u64 = 4096;
 
@@ -17,48 +18,67 @@ const PACKET_FRAMES: u64 = 4096;
 pub(crate) struct Layout {
     pub codec: AudioCodecId,
     pub sample_bytes: u32,
+    /// The bits in use, where those are only the lower ones of a sample.
+    pub low_bits: Option<u32>,
     pub rate: u32,
     pub channels: u32,
     /// Where the samples start, and their bytes if those are known.
     pub offset: u64,
     pub size: Option<u64>,
+    /// The bytes that a whole file has: fewer than `size` if the header contradicts itself.
+    pub least_size: Option<u64>,
 }
 
 /// Hands out the samples as packets for a PCM codec.
-pub(crate) struct PcmReader<'a> {
-    stream: MediaSourceStream<'a>,
-    pub(crate) codec: AudioCodecParameters,
-    pub(crate) stated_frames: Option<u64>,
+pub(crate) struct PcmReader<R> {
+    source: Lookahead<R>,
+    codec: AudioCodecParameters,
+    stated_seconds: Option<f64>,
     frame_bytes: u64,
     frames_left: u64,
 }
 
-impl<'a> PcmReader<'a> {
-    pub(crate) fn new(mut stream: MediaSourceStream<'a>, layout: Layout) -> Result<Self> {
+impl<R: Read> PcmReader<R> {
+    pub(crate) fn new(mut source: Lookahead<R>, layout: Layout) -> Result<Self> {
         if layout.channels == 0 {
             return Err(Error::Malformed("the header states no channel".into()));
         }
         check_channels(layout.channels as usize)?;
-        stream.ignore_bytes(layout.offset)?;
+        if !source.skip(layout.offset)? {
+            return Err(ends_in_header());
+        }
         let mut codec = AudioCodecParameters::new();
         codec
             .for_codec(layout.codec)
             .with_sample_rate(layout.rate)
             .with_channels(Channels::Discrete(layout.channels as u16))
             .with_max_frames_per_packet(PACKET_FRAMES);
+        codec.bits_per_coded_sample = layout.low_bits;
         let frame_bytes = u64::from(layout.sample_bytes * layout.channels);
-        let stated_frames = layout.size.map(|size| size / frame_bytes);
-        let frames_left = stated_frames.unwrap_or(u64::MAX);
-        Ok(Self { stream, codec, stated_frames, frame_bytes, frames_left })
+        let frames_left = layout.size.map_or(u64::MAX, |size| size / frame_bytes);
+        let stated_seconds =
+            layout.least_size.map(|size| (size / frame_bytes) as f64 / f64::from(layout.rate));
+        Ok(Self { source, codec, stated_seconds, frame_bytes, frames_left })
+    }
+}
+
+impl<R: Read + Send + Sync> Packets for PcmReader<R> {
+    fn codec(&self) -> Result<AudioCodecParameters> {
+        Ok(self.codec.clone())
     }
 
-    pub(crate) fn next_packet(&mut self) -> std::io::Result<Option<Packet>> {
+    fn stated_seconds(&self) -> Option<f64> {
+        self.stated_seconds
+    }
+
+    fn next(&mut self) -> Result<Step> {
         let wanted = self.frames_left.min(PACKET_FRAMES) * self.frame_bytes;
-        let mut data = Vec::with_capacity(wanted as usize);
-        (&mut self.stream).take(wanted).read_to_end(&mut data)?;
-        let frames = data.len() as u64 / self.frame_bytes;
-        data.truncate((frames * self.frame_bytes) as usize);
+        let ahead = self.source.peek(wanted as usize)?;
+        let frames = ahead.len() as u64 / self.frame_bytes;
+        let data = &ahead[..(frames * self.frame_bytes) as usize];
+        let packet = Packet::new(0, Timestamp::ZERO, Duration::from(frames), data);
+        self.source.skip(frames * self.frame_bytes)?;
         self.frames_left -= frames;
-        Ok((frames > 0).then(|| Packet::new(0, Timestamp::ZERO, Duration::from(frames), data)))
+        Ok(if frames > 0 { Step::Packet(packet) } else { Step::End })
     }
 }

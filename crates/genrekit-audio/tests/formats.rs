@@ -47,21 +47,13 @@ fn lossy_formats_are_close_and_aligned() {
 }
 
 #[test]
-fn opus_is_decoded_or_refused_by_name() {
-    let decoded = load(fixture("opus.opus"), 44_100);
-    if cfg!(feature = "opus") {
-        let (found, original) = (decoded.unwrap().samples, samples("stereo.wav"));
-        assert_eq!(found.len(), original.len());
-        // The fixture has only 24 kbit/s. One sample out of step would score far less.
-        assert!(fidelity(&found, &original) > fidelity(&found[2..], &original).max(6.0));
-    } else {
-        assert!(
-            decoded
-                .unwrap_err()
-                .to_string()
-                .contains("Opus codec, in a build without `--features opus`")
-        );
-    }
+fn opus_is_decoded_by_its_own_decoder_or_by_ffmpeg() {
+    let (found, original) = (samples("opus.opus"), samples("stereo.wav"));
+    assert_eq!(found.len(), original.len());
+    // The fixture has only 24 kbit/s. One sample out of step would score far less.
+    assert!(fidelity(&found, &original) > fidelity(&found[2..], &original).max(6.0));
+    let from_pipe = Decoder::from_reader(&bytes("opus.opus")[..]).is_ok();
+    assert_eq!(from_pipe, cfg!(feature = "opus"));
 }
 
 #[test]

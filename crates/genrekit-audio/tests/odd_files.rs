@@ -69,6 +69,13 @@ fn every_form_of_wav_is_the_same_signal() {
                 &data(|x| (f64::from(x) / 32768.0).to_le_bytes()),
             ]),
         ),
+        (
+            "ALSA's 24 bits in 32",
+            wav(&[
+                &[&format(1, 2, 44_100, 32, &[])[..22], &[24, 0]].concat(),
+                &data(|x| ((i32::from(x) << 8) & 0xff_ffff).to_le_bytes()),
+            ]),
+        ),
         ("other chunks", wav(&[&junk, &plain, &junk, &samples16, &tags])),
         ("size 0", wav(&[&plain, &with_size(0)])),
         ("size of all ones", wav(&[&plain, &with_size(u32::MAX)])),
@@ -164,7 +171,7 @@ fn itunes_states_the_delay_in_a_tag() {
     let parts = [
         mp4_box(b"mean", b"\0\0\0\0com.apple.iTunes"),
         mp4_box(b"name", b"\0\0\0\0iTunSMPB"),
-        mp4_box(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 000001CA 0000000000003000"),
+        mp4_box(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 000001CA 0000000000003E00"),
     ];
     let (note, mut file) = (mp4_box(b"----", &parts.concat()), bytes("aac.m4a"));
     // The tags are the last part of the index, which is the last part of the file.
@@ -174,12 +181,12 @@ fn itunes_states_the_delay_in_a_tag() {
         *size = (u32::from_be_bytes(*size) + note.len() as u32).to_be_bytes();
     }
     assert!(
-        decode(&[file, note].concat()).unwrap() == samples("aac.m4a")[0x840 - 1024..][..0x3000]
+        decode(&[file, note].concat()).unwrap() == samples("aac.m4a")[0x840 - 1024..][..0x3e00]
     );
 }
 
 #[test]
-fn he_aac_is_refused_by_name_although_no_header_announces_it() {
+fn he_aac_is_left_to_ffmpeg_although_no_header_announces_it() {
     let (adts, mut file) = (bytes("adts.aac"), Vec::new());
     let mut rest = &adts[..];
     while let [_, _, _, a, b, c, ..] = *rest {
@@ -195,7 +202,8 @@ fn he_aac_is_refused_by_name_although_no_header_announces_it() {
             (0..bits.len() / 8).map(|at| u8::from_str_radix(&bits[8 * at..][..8], 2).unwrap()),
         );
     }
-    assert_eq!(decode(&file).unwrap_err().to_string(), "unsupported: the HE-AAC codec");
+    let error = Decoder::from_reader(&file[..]).map(drop).unwrap_err().to_string();
+    assert!(error.starts_with("unsupported: ADTS with the HE-AAC codec needs ffmpeg"), "{error}");
 }
 
 #[test]
@@ -217,10 +225,53 @@ fn corrupt_files_give_finite_samples_or_an_error() {
                 _ => file[at] = random.random(),
             }
         }
-        match decode(&file) {
-            Ok(samples) => assert!(samples.iter().all(|sample| sample.is_finite())),
+        // A pipe keeps ffmpeg out, which would take most of the time. MP4 cannot come from one.
+        let is_mp4 = name.as_encoded_bytes().ends_with(b"m4a");
+        match if is_mp4 { Decoder::from_bytes(&file) } else { Decoder::from_reader(&file[..]) }
+            .and_then(Decoder::read_all)
+        {
+            Ok(Signal { samples, .. }) => assert!(samples.iter().all(|sample| sample.is_finite())),
             Err(_) => errors += 1,
         }
     }
     assert!((200..1800).contains(&errors), "{errors}");
+}
+
+#[test]
+fn whole_files_with_misleading_metadata_are_read_without_ffmpeg() {
+    let piped =
+        |file: &[u8]| Decoder::from_reader(file).and_then(Decoder::read_all).unwrap().samples;
+    let flac = bytes("lossless.flac");
+    let odd_cue_sheet = [&flac[..42], b"\x05\0\0\x09not a cue", &flac[42..]].concat();
+    for file in [odd_cue_sheet, [&flac[..], b"TAG", &[0; 125]].concat()] {
+        assert!(piped(&file) == samples("stereo.wav") && decode(&file).unwrap() == piped(&file));
+    }
+    let (mp3, music) = (bytes("lame.mp3"), samples("lame.mp3"));
+    let count_at = mp3.windows(4).position(|mark| mark == b"Info" || mark == b"Xing").unwrap() + 8;
+    for count in [0u32, 2, 4000] {
+        let found = piped(&[&mp3[..count_at], &count.to_be_bytes(), &mp3[count_at + 4..]].concat());
+        assert!(found.len().abs_diff(music.len()) <= 2304, "{count}");
+    }
+}
+
+#[test]
+fn a_recording_of_an_ogg_stream_has_no_last_page() {
+    use genrekit_formats::ogg::Page;
+    let file = bytes("vorbis.ogg");
+    let mut source = genrekit_formats::Lookahead::new(&file[..]);
+    let pages = std::iter::from_fn(|| Page::read(&mut source).unwrap());
+    let open = Vec::from_iter(
+        pages.flat_map(|page| Page { flags: page.flags & !Page::LAST, ..page }.to_bytes()),
+    );
+    assert!(fidelity(&decode(&open).unwrap(), &samples("vorbis.ogg")) > 100.0);
+    assert!(decode(&open).unwrap().len() >= samples("vorbis.ogg").len());
+}
+
+#[test]
+fn mixed_blocks_in_mp3_are_left_to_ffmpeg() {
+    let mut mp3 = bytes("headerless-vbr.mp3");
+    let at = mp3.windows(2).position(|pair| matches!(pair, [0xff, 0xfb | 0xf3])).unwrap();
+    mp3[at + 8..at + 13].fill(0xff);
+    let error = Decoder::from_reader(&mp3[..]).and_then(Decoder::read_all).unwrap_err().to_string();
+    assert!(error.contains("mixed blocks"), "{error}");
 }

@@ -1,3 +1,5 @@
+#![allow(dead_code, reason = "each test program uses some of these")]
+
 use std::fs;
 use std::path::PathBuf;
 

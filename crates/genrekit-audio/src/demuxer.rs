@@ -1,0 +1,146 @@
+//! The containers that symphonia reads.
+
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use genrekit_core::{Error, Result};
+use genrekit_formats::{Family, Format};
+use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
+use symphonia::core::errors::Error as SymphoniaError;
+use symphonia::core::formats::{FormatReader, Track, TrackType};
+use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
+use symphonia::default::formats::{
+    AiffReader, CafReader, FlacReader, IsoMp4Reader, MkvReader, OggReader, WavReader,
+};
+
+use crate::container::{Packets, Source, Step, convert};
+use crate::cut_off::{Completeness, check_length};
+use crate::mp4;
+
+pub(crate) struct Demuxer<'a> {
+    family: Family,
+    reader: Box<dyn FormatReader + 'a>,
+    track: Track,
+    music: Option<Range<f64>>,
+    completeness: Completeness,
+    /// The durations of the first packet and of the latest.
+    durations: Option<(u64, u64)>,
+}
+
+impl<'a> Demuxer<'a> {
+    pub fn streaming(
+        format: Format,
+        source: impl Read + Send + Sync + 'a,
+        completeness: Completeness,
+    ) -> Result<Self> {
+        Self::new(format, Box::new(ReadOnlySource::new(source)), completeness)
+    }
+
+    pub fn seeking(
+        format: Format,
+        mut source: Source<'a>,
+        completeness: Completeness,
+    ) -> Result<Self> {
+        let start = source.stream_position()?;
+        let music = if format.family == Family::Mp4 { mp4::music(&mut source)? } else { None };
+        source.seek(SeekFrom::Start(start))?;
+        let demuxer = Self::new(format, source, completeness)?;
+        Ok(Self { music: music.or_else(|| demuxer.music.clone()), ..demuxer })
+    }
+
+    /// The reader is chosen here, since symphonia's own search finds headers inside other formats.
+    fn new(format: Format, source: Source<'a>, completeness: Completeness) -> Result<Self> {
+        fn boxed<'a>(reader: impl FormatReader + 'a) -> Box<dyn FormatReader + 'a> {
+            Box::new(reader)
+        }
+        let (stream, options) =
+            (MediaSourceStream::new(source, Default::default()), Default::default());
+        let reader = match format.family {
+            Family::Aiff => AiffReader::try_new(stream, options).map(boxed),
+            Family::Caf => CafReader::try_new(stream, options).map(boxed),
+            Family::Flac => FlacReader::try_new(stream, options).map(boxed),
+            Family::Matroska => MkvReader::try_new(stream, options).map(boxed),
+            Family::Mp4 => IsoMp4Reader::try_new(stream, options).map(boxed),
+            Family::Ogg => OggReader::try_new(stream, options).map(boxed),
+            Family::Wav => WavReader::try_new(stream, options).map(boxed),
+            _ => return Err(Error::Unsupported(format.name.into())),
+        };
+        let (reader, family) = (reader.map_err(convert)?, format.family);
+        let track = audio_track(&*reader)?;
+        let mut demuxer =
+            Self { family, reader, track, music: None, completeness, durations: None };
+        if let (Some(delay), Some(rate)) = (demuxer.track.delay, demuxer.codec()?.sample_rate) {
+            demuxer.music = Some(f64::from(delay) / f64::from(rate)..f64::INFINITY);
+        }
+        Ok(demuxer)
+    }
+}
+
+impl Packets for Demuxer<'_> {
+    fn codec(&self) -> Result<AudioCodecParameters> {
+        let parameters = self.track.codec_params.as_ref();
+        parameters.and_then(|parameters| parameters.audio()).cloned().ok_or_else(no_known_audio)
+    }
+
+    fn stated_seconds(&self) -> Option<f64> {
+        // MP4 counts in ticks of its own, which need not be samples.
+        let from_ticks = self.track.time_base.zip(self.track.duration).map(|(base, ticks)| {
+            ticks.get() as f64 * f64::from(base.numer.get()) / f64::from(base.denom.get())
+        });
+        let rate = f64::from(self.codec().ok()?.sample_rate?);
+        let seconds = from_ticks.or_else(|| Some(self.track.num_frames? as f64 / rate));
+        // Here, a whole file is one whose header has placeholders for sizes.
+        let is_riff = matches!(self.family, Family::Wav | Family::Aiff);
+        seconds.filter(|_| !(is_riff && self.completeness == Completeness::Whole))
+    }
+
+    /// The other codecs trim their own packets, or have no delay.
+    fn music(&self) -> Option<Range<f64>> {
+        self.music.clone().filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
+    }
+
+    fn next(&mut self) -> Result<Step> {
+        loop {
+            return match self.reader.next_packet() {
+                Ok(Some(packet)) if packet.track_id != self.track.id => continue,
+                Ok(Some(packet)) => {
+                    let duration = packet.dur.get();
+                    self.durations.get_or_insert((duration, duration)).1 = duration;
+                    Ok(Step::Packet(packet))
+                }
+                Ok(None) => Ok(Step::End),
+                Err(SymphoniaError::ResetRequired) => {
+                    self.track = audio_track(&*self.reader)?;
+                    Ok(Step::NewCodec)
+                }
+                Err(SymphoniaError::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+                    if self.family == Family::Mp4 && self.completeness == Completeness::Whole {
+                        self.completeness = Completeness::Unknown;
+                    }
+                    Ok(Step::End)
+                }
+                Err(error) => Err(convert(error)),
+            };
+        }
+    }
+
+    fn check_whole(&self, seconds: f64) -> Result<()> {
+        // Only the last frame of a FLAC file is shorter than the others.
+        let has_last_frame = self.family == Family::Flac
+            && self.completeness == Completeness::WholeIfLastFrameIsShort
+            && self.durations.is_some_and(|(first, last)| last < first);
+        if has_last_frame || self.completeness == Completeness::Whole {
+            return Ok(());
+        }
+        check_length(seconds, self.stated_seconds()).and_then(|()| self.completeness.check())
+    }
+}
+
+fn audio_track(reader: &dyn FormatReader) -> Result<Track> {
+    reader.default_track(TrackType::Audio).cloned().ok_or_else(no_known_audio)
+}
+
+fn no_known_audio() -> Error {
+    Error::Unsupported("a rare codec, or no audio,".into())
+}
