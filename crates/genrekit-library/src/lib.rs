@@ -12,7 +12,6 @@
 //! # Ok::<(), genrekit_library::Error>(())
 //! ```
 
-mod id3;
 mod nearest;
 mod playlist;
 mod tags;
@@ -21,5 +20,5 @@ mod timeline;
 pub use genrekit_core::{Error, Result, ndarray};
 pub use nearest::nearest;
 pub use playlist::{is_playlist_header, write_playlist};
-pub use tags::{Tags, read_tags, with_genre};
+pub use tags::{SongTags, Spoken, Tags, read_tags, with_genre};
 pub use timeline::{Column, TimelinePicture, clock};

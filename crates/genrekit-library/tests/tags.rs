@@ -84,7 +84,7 @@ fn m4a_keeps_the_widths_of_numbers_and_quicktime_tags_are_left_alone() {
     assert!(find(&tagged, b"\0\0\0\x1atmpo").and(find(&tagged, &[7; 8])).is_some());
 
     let handler = find(&tagged, b"mdir").unwrap();
-    tagged[handler..handler + 4].copy_from_slice(b"mdta");
+    tagged[handler - 12..handler - 8].copy_from_slice(b"keys");
     assert!(with_genre(&tagged, "rock").unwrap_err().to_string().contains("QuickTime"));
 }
 
@@ -124,11 +124,7 @@ fn an_id3v1_tag_counts_and_is_not_hidden() {
 }
 
 #[test]
-fn tags_that_would_not_come_through_are_an_error() {
-    let mut flac = with_genre(&fixture("lossless.flac"), "caf_").unwrap();
-    let at = flac.windows(10).position(|found| found == b"GENRE=caf_").unwrap();
-    flac[at..at + 10].copy_from_slice(b"TITLE=caf\xe9");
-    assert!(with_genre(&flac, "jazz").unwrap_err().to_string().starts_with("malformed: its tags"));
+fn a_genre_that_would_read_back_as_another_is_an_error() {
     // ID3 reads a number as one of its listed genres.
     assert!(with_genre(&fixture("lame.mp3"), "17").is_err());
 }

@@ -1,0 +1,59 @@
+//! Replacements of byte ranges, which leave all other bytes as they are.
+
+use std::ops::Range;
+
+use genrekit_core::Result;
+
+use super::too_large;
+
+/// Ranges of the original bytes, which must not overlap, and what takes the place of each.
+#[derive(Default)]
+pub(super) struct Edits(Vec<(Range<usize>, Vec<u8>)>);
+
+impl Edits {
+    pub fn replace(&mut self, range: Range<usize>, bytes: impl Into<Vec<u8>>) {
+        self.0.push((range, bytes.into()));
+    }
+
+    pub fn remove(&mut self, range: Range<usize>) {
+        self.replace(range, []);
+    }
+
+    /// Replaces the `width` bytes at `at` with a big-endian number. It fails if that does not fit.
+    pub fn set_number(&mut self, at: usize, width: usize, number: u64) -> Result<()> {
+        self.replace(at..at + width, digits(number, width, 8)?);
+        Ok(())
+    }
+
+    /// Adds the edits of a part that starts at `offset`.
+    pub fn include(&mut self, offset: usize, part: Self) {
+        for (range, bytes) in part.0 {
+            self.replace(offset + range.start..offset + range.end, bytes);
+        }
+    }
+
+    /// The number of bytes by which the result is longer than the original.
+    pub fn growth(&self) -> i64 {
+        self.0.iter().map(|(range, bytes)| bytes.len() as i64 - range.len() as i64).sum()
+    }
+
+    pub fn apply(mut self, original: &[u8]) -> Vec<u8> {
+        self.0.sort_by_key(|(range, _)| (range.start, range.end));
+        let size = original.len().saturating_add_signed(self.growth() as isize);
+        let (mut edited, mut copied) = (Vec::with_capacity(size), 0);
+        for (range, bytes) in self.0 {
+            edited.extend_from_slice(&original[copied.min(range.start)..range.start]);
+            edited.extend(bytes);
+            copied = copied.max(range.end);
+        }
+        edited.extend_from_slice(&original[copied..]);
+        edited
+    }
+}
+
+/// A number as `count` big-endian bytes that each hold so many `bits`. It fails if it does not fit.
+pub(super) fn digits(number: u64, count: usize, bits: usize) -> Result<Vec<u8>> {
+    let digit = |place: usize| (number >> (bits * place) & ((1 << bits) - 1)) as u8;
+    let fits = u128::from(number) >> (bits * count) == 0;
+    fits.then(|| (0..count).rev().map(digit).collect()).ok_or_else(too_large)
+}

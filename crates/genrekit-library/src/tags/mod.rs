@@ -1,0 +1,172 @@
+//! Reads a song's tags, and sets its genre.
+//!
+//! A tag is never parsed and written again, since that loses whatever the parser does not
+//! understand. Each format's module lists the few [`Edits`] that replace the genre's bytes and
+//! correct the sizes and offsets that depend on them. [`second_reader`] then checks the result.
+
+mod ape;
+mod edits;
+mod flac;
+mod id3v1;
+mod id3v2;
+mod mp4;
+mod ogg;
+mod second_reader;
+mod song_tags;
+mod vorbis_comments;
+
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use genrekit_core::{Error, Result};
+use genrekit_formats::tag_blocks::{self, TagBlock, TagKind};
+use genrekit_formats::{Family, Lookahead, find_start};
+
+use self::edits::Edits;
+pub use self::song_tags::{SongTags, Spoken};
+
+/// The largest tag that is read. ID3v2 can state no more.
+const MAX_TAG_BYTES: u64 = (256 << 20) + 20;
+
+/// What a file's tags say of its genre.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tags {
+    /// It is none of MP3, FLAC, Ogg Vorbis, Opus and M4A.
+    Unsupported,
+    /// None of its tags has a genre, other than a placeholder such as "Unknown".
+    NoGenre,
+    /// The genre in its main tag, or else in another.
+    Genre(String),
+}
+
+/// Reads a file's genre. The content decides the format.
+///
+/// It fails if the file cannot be read, or if its tags are too damaged to tell.
+pub fn read_tags(file: impl Read + Seek) -> Result<Tags> {
+    let tags = SongTags::read(file)?;
+    Ok(match tags.genre() {
+        _ if !tags.is_writable() => Tags::Unsupported,
+        Some(genre) => Tags::Genre(genre.into()),
+        None => Tags::NoGenre,
+    })
+}
+
+/// A copy of an MP3, FLAC, Ogg Vorbis, Opus or M4A file that has `genre` as its only genre.
+///
+/// Only the bytes of that field change, with the sizes and offsets that depend on them. ID3v1 and
+/// APE tags are never changed. It fails for other formats, and if an independent reader does not
+/// find the new genre and all the other tags in the result.
+pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
+    let cannot_hold = || Error::Unsuitable(format!("its tags cannot hold the genre {genre:?}"));
+    let (old, layout) = (SongTags::read(Cursor::new(file))?, Layout::find(&mut Cursor::new(file))?);
+    if !old.is_writable() {
+        return Err(Error::Unsupported("only MP3, FLAC, Ogg and M4A are tagged".into()));
+    }
+    let (start, mut edits) = (layout.audio_start as usize, Edits::default());
+    let bytes_of = |tag: &TagBlock| tag.bytes.start as usize..tag.bytes.end as usize;
+    let of_kind = |kind| layout.tags.iter().filter(move |tag| tag.kind == kind).map(bytes_of);
+    let is_mpeg = layout.family == Some(Family::Mpeg);
+    let main_tag = of_kind(TagKind::Id3v2).next().filter(|bytes| is_mpeg && bytes.end <= start);
+    for bytes in of_kind(TagKind::Id3v2) {
+        let tag = id3v2::Tag::parse(&file[bytes.clone()])?;
+        if tag.has_genre_frame() || main_tag.as_ref() == Some(&bytes) {
+            edits.replace(bytes, tag.with_genre(genre)?);
+        }
+    }
+    match layout.family {
+        Some(Family::Flac) => flac::set_genre(file, start, genre, &mut edits)?,
+        Some(Family::Ogg) => ogg::set_genre(file, start, genre, &mut edits)?,
+        Some(Family::Mp4) => mp4::set_genre(file, start, genre, &mut edits)?,
+        _ if main_tag.is_some() => {}
+        _ => {
+            // Players that find an ID3v2 tag look no further, so it repeats the older one.
+            let older = of_kind(TagKind::Id3v1).next().map(|bytes| id3v1::frames(&file[bytes]));
+            edits.replace(0..0, id3v2::new_tag(genre, &older.unwrap_or_default())?);
+        }
+    }
+    let edited = edits.apply(file);
+    if SongTags::read(Cursor::new(&edited))?.genres().next() != Some(genre.trim()) {
+        return Err(cannot_hold());
+    }
+    second_reader::confirm(file, &edited, layout.family, genre.trim())?;
+    Ok(edited)
+}
+
+impl SongTags {
+    /// Reads a file's tags, but not its audio. The content decides the format, and a file that is
+    /// not audio has none.
+    ///
+    /// It fails if the file cannot be read, or if its tags are too damaged to tell what they hold.
+    pub fn read(mut file: impl Read + Seek) -> Result<Self> {
+        let (layout, mut tags) = (Layout::find(&mut file)?, Self::default());
+        file.seek(SeekFrom::Start(layout.audio_start))?;
+        tags.is_writable = match layout.family {
+            Some(Family::Mpeg) => true,
+            Some(Family::Flac) => flac::read(&mut file, &mut tags).map(|()| true)?,
+            Some(Family::Mp4) => mp4::read(&mut file, &mut tags).map(|()| true)?,
+            Some(Family::Ogg) => ogg::read(&mut file, &mut tags)?,
+            _ => false,
+        };
+        if !tags.is_writable
+            && matches!(layout.family, Some(Family::Wav | Family::Aiff | Family::Ogg))
+        {
+            file.rewind()?;
+            second_reader::read_other_format(&mut file, &mut tags);
+        }
+        for TagBlock { kind, bytes } in layout.tags {
+            let bytes = read_range(&mut file, bytes)?;
+            match kind {
+                TagKind::Id3v2 => id3v2::Tag::parse(&bytes)?.read(&mut tags),
+                TagKind::Ape => ape::read(&bytes, &mut tags),
+                TagKind::Id3v1 => id3v1::read(&bytes, &mut tags),
+                TagKind::Lyrics3 => {}
+            }
+        }
+        Ok(tags)
+    }
+}
+
+/// Where a file's audio starts, and the tags that stand around it.
+struct Layout {
+    family: Option<Family>,
+    audio_start: u64,
+    /// In the order in which they count: ID3v2, APE and ID3v1, each from the first.
+    tags: Vec<TagBlock>,
+}
+
+impl Layout {
+    fn find(file: &mut (impl Read + Seek)) -> Result<Self> {
+        file.rewind()?;
+        let mut source = Lookahead::new(&mut *file);
+        let start = find_start(&mut source)?;
+        let (audio_start, family) = (source.position(), start.format.map(|format| format.family));
+        let mut tags = if family.is_some() { start.tags } else { Vec::new() };
+        // In these, the last bytes belong to a chunk or a box, whatever they look like.
+        if !matches!(family, None | Some(Family::Mp4 | Family::Wav | Family::Aiff | Family::Au)) {
+            let trailing = tag_blocks::trailing(file)?.into_iter().rev();
+            tags.extend(trailing.filter(|tag| tag.bytes.start > audio_start));
+        }
+        tags.sort_by_key(|tag| (tag.kind != TagKind::Id3v2, tag.kind != TagKind::Ape));
+        Ok(Self { family, audio_start, tags })
+    }
+}
+
+fn read_range(file: &mut (impl Read + Seek), range: Range<u64>) -> Result<Vec<u8>> {
+    let (size, mut bytes) = (range.end - range.start, Vec::new());
+    if size > MAX_TAG_BYTES {
+        return Err(too_large());
+    }
+    file.seek(SeekFrom::Start(range.start))?;
+    if file.take(size).read_to_end(&mut bytes)? as u64 != size {
+        return Err(Error::Truncated("the file ends inside its tags".into()));
+    }
+    Ok(bytes)
+}
+
+fn damaged(what: &str) -> Error {
+    Error::Malformed(format!("its tags are damaged: {what}"))
+}
+
+fn too_large() -> Error {
+    Error::Limit("its tags are too large for their format".into())
+}

@@ -1,0 +1,123 @@
+//! Readers of tags that share no code with ours: lofty and, where that fails, symphonia.
+
+use std::io::{Cursor, Read, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use genrekit_core::{Error, Result};
+use genrekit_formats::Family;
+use lofty::config::{ParseOptions, ParsingMode};
+use lofty::file::{FileType, TaggedFile};
+use lofty::prelude::*;
+use lofty::probe::Probe;
+use symphonia::core::io::MediaSourceStream;
+use symphonia::core::meta::{MetadataContainer, StandardTag};
+
+use super::SongTags;
+
+/// What a reader finds in a file.
+#[derive(Default)]
+struct Found {
+    genres: Vec<String>,
+    /// Every other field and picture, each as its description and its bytes.
+    others: Vec<(String, Vec<u8>)>,
+}
+
+/// Refuses an edit unless a reader finds `genre` in the `new` file, and with it all else that it
+/// finds in the `old` one.
+pub(super) fn confirm(old: &[u8], new: &[u8], family: Option<Family>, genre: &str) -> Result<()> {
+    let confirms = |read: &dyn Fn(&[u8]) -> Option<Found>| {
+        let [before, after] = [old, new].map(|file| contain(|| read(file)).unwrap_or_default());
+        after.genres.iter().any(|found| found.trim() == genre)
+            && before.others.iter().all(|field| after.others.contains(field))
+    };
+    if confirms(&|file| with_lofty(file, family)) || confirms(&with_symphonia) {
+        return Ok(());
+    }
+    Err(Error::Unsuitable(
+        "it is not tagged, since a second reader cannot confirm that only its genre would change"
+            .into(),
+    ))
+}
+
+/// Reads the tags of WAV, AIFF, Ogg FLAC and Speex, which are never written.
+pub(super) fn read_other_format(file: impl Read + Seek, tags: &mut SongTags) {
+    let mut options = options();
+    let read = || {
+        Probe::new(file).options(options.read_cover_art(false)).guess_file_type().ok()?.read().ok()
+    };
+    let Some(file) = contain(read) else { return };
+    for tag in file.primary_tag().into_iter().chain(file.tags()) {
+        for (name, key) in [
+            ("genre", ItemKey::Genre),
+            ("artist", ItemKey::TrackArtist),
+            ("album artist", ItemKey::AlbumArtist),
+            ("album", ItemKey::AlbumTitle),
+        ] {
+            tag.get_strings(key).for_each(|value| tags.add(name, value));
+        }
+    }
+}
+
+fn options() -> ParseOptions {
+    ParseOptions::new()
+        .read_properties(false)
+        .parsing_mode(ParsingMode::Relaxed)
+        .max_junk_bytes(4 << 20)
+}
+
+fn with_lofty(file: &[u8], family: Option<Family>) -> Option<Found> {
+    let probe = Probe::new(Cursor::new(file)).options(options());
+    let probe = match family? {
+        Family::Mpeg => probe.set_file_type(FileType::Mpeg),
+        Family::Flac => probe.set_file_type(FileType::Flac),
+        Family::Mp4 => probe.set_file_type(FileType::Mp4),
+        _ => probe.guess_file_type().ok()?,
+    };
+    let (file, mut found): (TaggedFile, _) = (probe.read().ok()?, Found::default());
+    for tag in file.tags() {
+        for item in tag.items() {
+            match item.key() {
+                ItemKey::Genre => found.genres.extend(item.value().text().map(String::from)),
+                _ => found.others.push((format!("{item:?}"), Vec::new())),
+            }
+        }
+        for picture in tag.pictures() {
+            let description = (picture.pic_type(), picture.mime_type(), picture.description());
+            found.others.push((format!("{description:?}"), picture.data().to_vec()));
+        }
+    }
+    Some(found)
+}
+
+fn with_symphonia(file: &[u8]) -> Option<Found> {
+    let stream = MediaSourceStream::new(Box::new(Cursor::new(file)), Default::default());
+    let probe = symphonia::default::get_probe();
+    let mut reader =
+        probe.probe(&Default::default(), stream, Default::default(), Default::default()).ok()?;
+    let (mut log, mut found) = (reader.metadata(), Found::default());
+    loop {
+        let revision = log.current()?;
+        let tracks = revision.per_track.iter().map(|track| &track.metadata);
+        for MetadataContainer { tags, visuals } in tracks.chain([&revision.media]) {
+            for tag in tags {
+                match &tag.std {
+                    Some(StandardTag::Genre(genre)) => found.genres.push(genre.to_string()),
+                    _ if ["TCON", "TCO", "GENRE"]
+                        .contains(&tag.raw.key.to_uppercase().as_str()) => {}
+                    _ => found.others.push((format!("{:?}", tag.raw), Vec::new())),
+                }
+            }
+            found.others.extend(
+                visuals.iter().map(|visual| (format!("{:?}", visual.usage), visual.data.to_vec())),
+            );
+        }
+        if log.pop().is_none() {
+            return Some(found);
+        }
+    }
+}
+
+/// Either library can panic on damaged tags, and one bad file must not end a batch.
+fn contain<T>(read: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(read)).ok().flatten()
+}

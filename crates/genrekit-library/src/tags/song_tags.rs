@@ -1,0 +1,183 @@
+//! The fields that genrekit uses, whatever the format that holds them.
+
+use std::fmt;
+
+use genrekit_core::fold_name;
+
+/// What rippers and players write where they know nothing. "Other" is ID3's genre 12, and 255 its
+/// number for none.
+const NO_GENRE: [&str; 9] =
+    ["12", "255", "-1", "other", "genre", "no genre", "none", "n/a", "undefined"];
+const NO_NAME: [&str; 13] = [
+    "artist",
+    "no artist",
+    "various",
+    "various artists",
+    "va",
+    "v.a",
+    "v/a",
+    "album",
+    "title",
+    "untitled",
+    "none",
+    "n/a",
+    "non-album",
+];
+/// These start a placeholder such as "Unknown Artist", in the languages of the common players.
+const UNKNOWN: [&str; 7] =
+    ["unknown", "unbekannt", "inconnu", "desconocid", "desconhecid", "sconosciut", "onbekend"];
+/// The words that may stand beside one of those.
+const FIELD_WORDS: [&str; 13] = [
+    "artist",
+    "artista",
+    "artiste",
+    "artiest",
+    "interpret",
+    "intérprete",
+    "künstler",
+    "album",
+    "álbum",
+    "disc",
+    "genre",
+    "género",
+    "genere",
+];
+
+/// A kind of recording that is not music.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Spoken {
+    /// An audiobook or an audio drama.
+    Audiobook,
+    /// An episode of a podcast.
+    Podcast,
+}
+
+impl fmt::Display for Spoken {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Audiobook => "audiobook",
+            Self::Podcast => "podcast",
+        })
+    }
+}
+
+/// A song's genre, artist and album, from all of its tags. Where they differ, the main tag counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SongTags {
+    genres: Vec<String>,
+    artist: Option<String>,
+    album_artist: Option<String>,
+    album: Option<String>,
+    pub(super) spoken: Option<Spoken>,
+    pub(super) is_writable: bool,
+}
+
+impl SongTags {
+    /// The first genre that is neither blank nor a placeholder such as "Unknown" or "Other".
+    pub fn genre(&self) -> Option<&str> {
+        self.genres().find(|genre| !is_placeholder(genre, &NO_GENRE))
+    }
+
+    /// The artist, or else the album's. Placeholders such as "Various Artists" do not count.
+    pub fn artist(&self) -> Option<&str> {
+        self.artist.as_deref().or(self.album_artist.as_deref())
+    }
+
+    /// The album's title. Placeholders such as "Unknown Album" do not count.
+    pub fn album(&self) -> Option<&str> {
+        self.album.as_deref()
+    }
+
+    /// Whether the file is marked as an audiobook or a podcast.
+    pub fn spoken(&self) -> Option<Spoken> {
+        self.spoken
+    }
+
+    /// Whether the file is in a format that [`with_genre`](crate::with_genre) takes.
+    pub fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
+    /// Takes in one more field, by its name in Vorbis comments or in ffmpeg, in any letter case.
+    /// Values that came before it keep their precedence, and other names are ignored.
+    pub fn add(&mut self, name: &str, value: &str) {
+        let name = name.to_lowercase().replace([' ', '_'], "");
+        // Several values may stand in one field.
+        for value in value.split('\0').map(|value| value.trim_start_matches('\u{feff}').trim()) {
+            let known = || (!is_placeholder(value, &NO_NAME)).then(|| value.to_owned());
+            match name.as_str() {
+                "genre" => {
+                    self.spoken = self.spoken.or(spoken_kind(value));
+                    self.genres.push(value.to_owned());
+                }
+                "artist" => self.artist = self.artist.take().or_else(known),
+                "albumartist" => self.album_artist = self.album_artist.take().or_else(known),
+                "album" => self.album = self.album.take().or_else(known),
+                "podcast" | "podcasturl" | "podcastid" if !matches!(value, "" | "0") => {
+                    self.spoken = self.spoken.or(Some(Spoken::Podcast));
+                }
+                "mediatype" | "itunesmediatype" | "releasetype" | "musicbrainzalbumtype" => {
+                    let by_number = match value {
+                        "2" => Some(Spoken::Audiobook),
+                        "21" => Some(Spoken::Podcast),
+                        _ => None,
+                    };
+                    self.spoken = self.spoken.or(by_number).or(spoken_kind(value));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Every value of the genre, placeholders too.
+    pub(super) fn genres(&self) -> impl Iterator<Item = &str> {
+        self.genres.iter().map(String::as_str)
+    }
+}
+
+fn spoken_kind(text: &str) -> Option<Spoken> {
+    let letters = fold_name(text).replace([' ', '-', '_'], "");
+    let has = |words: &[&str]| words.iter().any(|word| letters.contains(word));
+    if has(&["audiobook", "audiodrama", "books&spoken", "hörbuch", "hörspiel", "livreaudio"]) {
+        return Some(Spoken::Audiobook);
+    }
+    has(&["podcast"]).then_some(Spoken::Podcast)
+}
+
+fn is_placeholder(text: &str, others: &[&str]) -> bool {
+    let text = fold_name(text);
+    let text = text.trim_matches(['<', '>', '[', ']', '(', ')', '?', ' ']);
+    // Windows Media Player adds the date, as in "Unknown Album (1/2/2003 4:05:06 PM)".
+    let words = text.split(" (").next().unwrap_or_default().split(' ');
+    let is_unknown = |word: &str| UNKNOWN.iter().any(|start| word.starts_with(start));
+    matches!(text, "" | "-")
+        || others.contains(&text)
+        || words.clone().any(is_unknown)
+            && words.into_iter().all(|word| is_unknown(word) || FIELD_WORDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_no_names_but_names_that_resemble_them_are() {
+        let read = |name, value| {
+            let mut tags = SongTags::default();
+            tags.add(name, value);
+            tags.genre().or(tags.artist()).or(tags.album()).map(String::from)
+        };
+        for blank in [" ", "\0", "UNKNOWN", "<Unknown>", "Other", "(255)", "Genre inconnu", "???"] {
+            assert_eq!(read("GENRE", blank), None, "{blank}");
+        }
+        assert_eq!(read("Album Artist", "Various Artists"), None);
+        assert_eq!(read("album", "Unknown Album (1/2/2003 4:05:06 PM)"), None);
+        assert_eq!(read("genre", "\0Other\0Jazz").as_deref(), Some("Jazz"));
+        for (name, value) in
+            [("album", "Unknown Pleasures"), ("artist", "!!!"), ("genre", "Other Rock")]
+        {
+            assert_eq!(read(name, value).as_deref(), Some(value));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Vorbis comments, the tags of FLAC and Ogg: a vendor, a count, and texts of the form `NAME=value`.
+
+use std::ops::Range;
+
+use genrekit_core::Result;
+use genrekit_formats::little_endian;
+
+use super::edits::Edits;
+use super::{SongTags, damaged};
+
+const GENRE: &[u8] = b"GENRE=";
+/// The longest comment that can be a name. Longer ones are pictures or lyrics.
+const MAX_NAME_BYTES: usize = 64 << 10;
+
+pub(super) struct Comments<'a> {
+    bytes: &'a [u8],
+    count_at: usize,
+    /// Each comment, with the four bytes of its length.
+    entries: Vec<Range<usize>>,
+}
+
+impl<'a> Comments<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let entry = |at: usize| {
+            let end = (at + 4).checked_add(little_endian(bytes, at, 4)? as usize)?;
+            (end <= bytes.len()).then_some(at..end)
+        };
+        let parse = || {
+            let (count_at, mut entries) = (entry(0)?.end, Vec::<Range<usize>>::new());
+            for _ in 0..little_endian(bytes, count_at, 4)? {
+                entries.push(entry(entries.last().map_or(count_at + 4, |last| last.end))?);
+            }
+            Some(Self { bytes, count_at, entries })
+        };
+        parse().ok_or_else(|| damaged("its Vorbis comments run past their end"))
+    }
+
+    fn text(&self, entry: &Range<usize>) -> &'a [u8] {
+        &self.bytes[entry.start + 4..entry.end]
+    }
+
+    pub fn read(&self, tags: &mut SongTags) {
+        for entry in self.entries.iter().filter(|entry| entry.len() < MAX_NAME_BYTES) {
+            if let Some((name, value)) = String::from_utf8_lossy(self.text(entry)).split_once('=') {
+                tags.add(name, value);
+            }
+        }
+    }
+
+    fn genres(&self) -> impl Iterator<Item = &Range<usize>> {
+        let is_genre = |name: &[u8]| name.eq_ignore_ascii_case(GENRE);
+        self.entries
+            .iter()
+            .filter(move |entry| self.text(entry).get(..GENRE.len()).is_some_and(is_genre))
+    }
+
+    pub fn has_genre_field(&self) -> bool {
+        self.genres().next().is_some()
+    }
+
+    /// The comments, and whatever follows them, with `genre` in place of any that they had.
+    pub fn with_genre(&self, genre: &str) -> Vec<u8> {
+        let (mut edits, mut old) = (Edits::default(), self.genres());
+        let end = self.entries.last().map_or(self.count_at + 4, |last| last.end);
+        let (place, name) = match old.next() {
+            Some(first) => (first.clone(), &self.text(first)[..GENRE.len()]),
+            None => (end..end, GENRE),
+        };
+        let size = (name.len() + genre.len()) as u32;
+        edits.replace(place, [&size.to_le_bytes(), name, genre.as_bytes()].concat());
+        old.for_each(|other| edits.remove(other.clone()));
+        let count = (self.entries.len() + 1 - self.genres().count()) as u32;
+        edits.replace(self.count_at..self.count_at + 4, count.to_le_bytes());
+        edits.apply(self.bytes)
+    }
+}

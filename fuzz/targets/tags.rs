@@ -1,0 +1,22 @@
+//! Setting the genre of any file gives an error, or a file that keeps it when it is set again.
+#![no_main]
+
+use std::panic::{set_hook, take_hook};
+
+use genrekit_library::with_genre;
+
+/// libFuzzer aborts at any panic. Those of the second readers are contained, so they may unwind.
+fn spare_other_readers() {
+    let abort = take_hook();
+    set_hook(Box::new(move |panic| {
+        if panic.location().is_some_and(|place| place.file().contains("genrekit")) {
+            abort(panic);
+        }
+    }));
+}
+
+libfuzzer_sys::fuzz_target!(init: spare_other_readers(), |file: &[u8]| {
+    if let Ok(tagged) = with_genre(file, "Forró") {
+        assert!(with_genre(&tagged, "Forró").is_ok_and(|again| again.len() == tagged.len()));
+    }
+});
