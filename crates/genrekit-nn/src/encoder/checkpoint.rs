@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use tch::{Kind, Tensor};
 
 use super::ast::{self, Ast};
-use super::source::{CONFIG, Source};
+use super::source::{CONFIG, Source, WEIGHTS};
 use super::transformer::Transformer;
 use super::{HOP, whisper};
 use crate::device::Device;
@@ -100,6 +100,10 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     bytes.and_then(|bytes| bytes.ok_or_else(too_large)).map_err(|error| error.in_file(path))
 }
 
+pub(super) fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// A file of weights.
 pub(super) struct Checkpoint {
     pub path: PathBuf,
@@ -108,12 +112,12 @@ pub(super) struct Checkpoint {
 
 impl Checkpoint {
     pub fn read(source: &Source) -> Result<Self> {
-        let path = source.path("model.safetensors")?;
+        let path = source.path(WEIGHTS)?;
         Ok(Self { bytes: read(&path, MAX_BYTES)?, path })
     }
 
     pub fn sha256(&self) -> String {
-        Sha256::digest(&self.bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+        hexadecimal(&Sha256::digest(&self.bytes))
     }
 
     pub fn load(&self, config: Config, device: Device) -> Result<Transformer> {

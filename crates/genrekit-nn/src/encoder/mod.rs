@@ -2,6 +2,8 @@
 
 mod ast;
 mod checkpoint;
+#[cfg(feature = "hub")]
+mod hub;
 mod source;
 mod transformer;
 mod whisper;
@@ -14,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use self::checkpoint::{Checkpoint, Config, Stage};
-use self::source::Source;
+use self::source::{Source, WEIGHTS};
 use self::transformer::{Pass, Transformer};
 use crate::device::{Device, use_jobs};
 use crate::net::to_vec;
@@ -68,6 +70,20 @@ impl Encoder {
         let checkpoint = Checkpoint::read(&source)?;
         let loaded = Arc::new(Mutex::new(Some(checkpoint.load(config, device)?)));
         Ok(Self { window_seconds, source, sha256: checkpoint.sha256(), config, loaded })
+    }
+
+    /// Downloads the weights that [`Encoder::open`] needs, unless they are on this machine, and tells
+    /// `progress` the fraction that is done. It fails if they cannot be had, or are of an unknown kind.
+    pub fn download(name_or_folder: &str, progress: impl Fn(f64)) -> Result<()> {
+        let source = Source::find(name_or_folder)?;
+        Config::read(&source)?;
+        source.path_with_progress(WEIGHTS, &progress).map(drop)
+    }
+
+    /// Downloads this stored encoder's weights, unless they are on this machine, and tells
+    /// `progress` the fraction that is done. It fails if they cannot be had.
+    pub fn download_weights(&self, progress: impl Fn(f64)) -> Result<()> {
+        self.source.path_with_progress(WEIGHTS, &progress).map(drop)
     }
 
     /// Loads a stored encoder's weights onto `device` now, and returns what that resolves to. They

@@ -7,6 +7,7 @@ use genrekit_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 pub(super) const CONFIG: &str = "config.json";
+pub(super) const WEIGHTS: &str = "model.safetensors";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,7 +28,7 @@ impl Source {
             let folder = path.read_dir().and_then(|_| path.canonicalize());
             return folder.map(Self::Folder).map_err(|error| Error::from(error).in_file(path));
         }
-        let config = download(text, "main", CONFIG)?;
+        let config = download(text, "main", CONFIG, &|_| {})?;
         // The cache keeps a commit's files in a folder of its name.
         let commit = config.parent().and_then(Path::file_name).unwrap_or_default();
         Ok(Self::Hub { name: text.to_owned(), commit: commit.to_string_lossy().into_owned() })
@@ -35,10 +36,15 @@ impl Source {
 
     /// Where a file is on this machine. One from the hub is downloaded first.
     pub fn path(&self, file: &str) -> Result<PathBuf> {
+        self.path_with_progress(file, &|_| {})
+    }
+
+    /// Where a file is on this machine. `progress` is told the fraction of a download that is done.
+    pub fn path_with_progress(&self, file: &str, progress: &dyn Fn(f64)) -> Result<PathBuf> {
         match self {
             Self::Folder(folder) => Ok(folder.join(file)),
             Self::Hub { name, commit } if is_repository(name) && is_word(commit) => {
-                download(name, commit, file)
+                download(name, commit, file, progress)
             }
             Self::Hub { .. } => Err(Error::Malformed("the encoder's name is not one".into())),
         }
@@ -58,34 +64,19 @@ fn is_repository(text: &str) -> bool {
     text.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
 }
 
-fn is_word(text: &str) -> bool {
+pub(super) fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A file that is in the cache needs no network.
 #[cfg(feature = "hub")]
-fn download(name: &str, revision: &str, file: &str) -> Result<PathBuf> {
-    let fetch = || {
-        let client = hf_hub::HFClient::builder().retry_max_attempts(2).build_sync()?;
-        let (owner, name) = hf_hub::split_id(name);
-        let repository = client.model(owner, name);
-        let request = || repository.download_file().filename(file).revision(revision);
-        request().local_files_only(true).send().or_else(|_| request().send())
-    };
-    fetch().map_err(|error| {
-        let advice = match error {
-            hf_hub::HFError::Request { .. } => "Hugging Face cannot be reached",
-            _ => "Hugging Face does not give it",
-        };
-        Error::Io(std::io::Error::other(format!(
-            "{name} is no folder, its {file} is not in the cache, and {advice}: {error}"
-        )))
-    })
+fn download(name: &str, revision: &str, file: &str, progress: &dyn Fn(f64)) -> Result<PathBuf> {
+    super::hub::Hub::new(|name| std::env::var_os(name)).fetch(name, revision, file, progress)
 }
 
 #[cfg(not(feature = "hub"))]
-fn download(name: &str, _revision: &str, _file: &str) -> Result<PathBuf> {
+fn download(name: &str, _revision: &str, _file: &str, _: &dyn Fn(f64)) -> Result<PathBuf> {
     Err(Error::Unsupported(format!(
         "{name} is no folder, and this build cannot download (the `hub` feature)"
     )))
