@@ -26,7 +26,7 @@ fn main() -> Result<()> {
         criterion
             .bench_function("information gain", |bencher| bencher.iter(|| information_gain(&data)));
         for name in AnyLearner::NAMES {
-            let recipe = Recipe::new(name.parse::<AnyLearner>()?);
+            let recipe = Recipe { calibrate: false, ..Recipe::new(name.parse::<AnyLearner>()?) };
             let model = recipe.fit(&data, 0)?;
             let (fit, predict) = (|| recipe.fit(&data, 0), || model.probabilities(data.rows()));
             criterion.bench_function(&format!("fit/{name}"), |bencher| bencher.iter(fit));

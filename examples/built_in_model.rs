@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for select in [None, Some(48), Some(40), Some(32)] {
         for c in [0.03, 0.1, 0.3, 1.0] {
             let logistic = Recipe::new(Logistic { c, ..Logistic::default() });
-            let recipe = Recipe { select, calibrate: true, ..logistic };
+            let recipe = Recipe { select, ..logistic };
             let name = format!("c = {c}, select = {select:?}");
             let loss = measure(&name, &development, by_artist.clone(), &recipe)?.log_loss;
             candidates.push((loss, name, recipe));

@@ -73,7 +73,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
     let [folder, song] = &arguments[..] else { return Err("usage: own_parts FOLDER SONG".into()) };
     let corpus = Corpus::open_with(folder, BandMotion::default(), &Default::default(), |_| {})?;
-    let recipe = Recipe { calibrate: true, ..Recipe::around(NearestMean) };
+    let recipe = Recipe::around(NearestMean);
 
     let plan = Plan::new(&corpus.data, Protocol::default(), 0)?;
     let accuracy = plan.evaluate("nearest mean", &recipe, |_| {})?.metrics.accuracy;

@@ -185,6 +185,14 @@ impl Settings for AnyMethod {
             Self::Network(network) => network.check(),
         }
     }
+
+    fn replace_settings(&mut self, new: Self) {
+        match (self, new) {
+            #[cfg(feature = "nn")]
+            (Self::Network(old), Self::Network(new)) => old.replace_settings(new),
+            (old, new) => *old = new,
+        }
+    }
 }
 
 impl Learner for AnyMethod {

@@ -5,12 +5,15 @@ mod table;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, Error, FrontEnd, Result, Track};
 use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
 use genrekit_dsp::feature_names;
 use genrekit_spectrogram::SliceRecipe;
+use ndarray::{Array2, Axis};
 
 pub(crate) use self::table::row_seconds;
+use crate::artists::artist_and_album;
 use crate::batch::{self, Player, Sink};
 use crate::front_end::{AnyFrontEnd, EncoderOptions};
 use crate::listen::listen;
@@ -31,8 +34,10 @@ pub struct CorpusOptions {
     pub encoder: Option<EncoderOptions>,
     /// Keeps only the first so many examples of each file. Classifying still uses all of a song.
     pub examples_per_track: Option<NonZeroUsize>,
-    /// A list of each track's artist: see [`Artists`].
+    /// A list of each track's artist, which comes before the tags: see [`Artists`].
     pub artists: Option<PathBuf>,
+    /// Leaves the artists and albums in the files' own tags unread. Otherwise splits keep them together.
+    pub ignore_tags: bool,
     /// The part of FMA to read.
     pub subset: Option<FmaSubset>,
     /// How to read a table.
@@ -40,6 +45,17 @@ pub struct CorpusOptions {
 }
 
 impl CorpusOptions {
+    /// Finds quickly what would keep [`Corpus::open`] from reading `path` with these options, apart
+    /// from the data itself: a network on a table, or an encoder or a list of artists that cannot be read.
+    pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
+        if self.slices.is_some() && Table::is_at(path.as_ref()) {
+            return Err(needs_audio("a network", path.as_ref()));
+        }
+        self.read_artists()
+            .and(self.front_end(self.segment_seconds.unwrap_or(CLIP_SECONDS)))
+            .map(drop)
+    }
+
     /// What gives tracks their artists.
     fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
         let artists = self.artists.as_ref().map(Artists::read).transpose()?;
@@ -73,6 +89,8 @@ pub struct Corpus<F = AnyFrontEnd> {
     pub skipped: Vec<Error>,
     /// What else was left out, in words for the user.
     pub notes: Vec<String>,
+    /// What was kept but looks wrong, in words for the user.
+    pub warnings: Vec<String>,
     /// The 57 features of the same windows, where the examples are something else.
     pub(crate) features: Option<Dataset>,
 }
@@ -112,8 +130,8 @@ impl<F: FrontEnd> Corpus<F> {
                 "its examples are not shaped like the data's",
             ));
         }
-        let (skipped, notes) = Default::default();
-        Ok(Self { data, front_end, split: None, skipped, notes, features: None })
+        let (skipped, notes, warnings) = Default::default();
+        Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None })
     }
 
     /// Like [`Corpus::open`] on audio, with a front end of your own. That sets the windows and the
@@ -175,43 +193,68 @@ impl<F: FrontEnd> Corpus<F> {
         layout.check()?;
         let most_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
         let most_values = most_examples.saturating_mul(layout.width());
-        let with_features = options.slices.is_some() || options.encoder.is_some();
+        let keeps_features = options.slices.is_some() || options.encoder.is_some();
         let Collection { files, split, mut notes } = collection;
-        let (mut builder, mut skipped) = (Dataset::builder(layout), Vec::new());
-        let mut features = Dataset::builder(feature_names().to_vec());
-        let work = |(path, _): &(PathBuf, Track), player: &Player| {
-            let (mut values, mut described) = (Vec::new(), Vec::new());
+        // A published collection has lists of its own.
+        let reads_tags = !options.ignore_tags && split.is_none();
+        let (copy_finder, places) =
+            (CopyFinder::built_in(), sound::places_of_features(layout.columns()));
+        let work = |(path, track): &(PathBuf, Track), player: &Player| {
+            let (mut values, mut described) =
+                (Vec::new(), Array2::zeros((0, feature_names().len())));
             let play = |sink: Sink| player.play(path, front_end.sample_rate(), sink);
             let reason = listen(&front_end, play, |window, examples| {
-                if with_features && !examples.rows.is_empty() {
-                    described.extend(sound::features(window.signal)?);
+                if !examples.rows.is_empty() {
+                    let features = match &places {
+                        Some(places) => examples.rows.select(Axis(1), places),
+                        None => sound::features(window.signal)?,
+                    };
+                    described.append(Axis(0), features.view()).map_err(Error::other)?;
                 }
                 values.extend(examples.rows.iter().take(most_values - values.len()));
                 Ok(())
             })?;
-            Ok((values, described, reason))
+            let mut track = track.clone();
+            if reads_tags {
+                artist_and_album(path).apply(&mut track);
+            }
+            Ok((track, values, described, reason))
         };
-        batch::run(&files, progress, work, |(path, track), heard: Result<_>| {
-            let added = heard.and_then(|(values, described, reason)| match reason {
-                None if described.is_empty() => builder.push(track.clone(), &values),
-                None => builder
-                    .push(track.clone(), &values)
-                    .and_then(|()| features.push(track.clone(), &described)),
-                Some(reason) => {
+        let (mut builder, mut features) =
+            (Dataset::builder(layout), Dataset::builder(feature_names().to_vec()));
+        let (mut positions, mut skipped) = (Vec::new(), Vec::new());
+        batch::run(&files, progress, work, |(path, _), heard: Result<_>| {
+            let added = heard.and_then(|(track, values, described, reason)| {
+                if let Some(reason) = reason {
                     notes.push(format!("{} is {reason}", path.display()));
-                    Ok(())
+                    return Ok(());
                 }
+                builder.push(track.clone(), &values)?;
+                positions.push(copy_finder.position(described.view()));
+                if keeps_features && !described.is_empty() {
+                    features.push(track, &Vec::from_iter(described))?;
+                }
+                Ok(())
             });
             skipped.extend(added.err().map(|error| error.in_file(path)));
             Ok(())
         })?;
-        let data = builder.build().map_err(|error| match skipped.first() {
+        let mut data = builder.build().map_err(|error| match skipped.first() {
             Some(first) => {
                 Error::Empty(format!("none of its {} files is usable; {first}", files.len()))
             }
             None => error,
         })?;
-        Ok(Self { data, front_end, split, skipped, notes, features: features.build().ok() })
+        data.set_recordings(CopyFinder::recordings(&positions))?;
+        Ok(Self {
+            data,
+            front_end,
+            split,
+            skipped,
+            notes,
+            warnings: Vec::new(),
+            features: features.build().ok(),
+        })
     }
 }
 

@@ -62,9 +62,30 @@ impl EncoderOptions {
         #[cfg(not(feature = "nn"))]
         Err(no_networks())
     }
+
+    /// Downloads the encoder's weights, unless they are on this machine, and tells `progress` the
+    /// fraction that is done. Opening an encoder downloads them too, but without a word.
+    #[cfg_attr(not(feature = "nn"), expect(unused_variables))]
+    pub fn download(&self, progress: impl Fn(f64)) -> Result<()> {
+        #[cfg(feature = "nn")]
+        return Encoder::download(self.resolve()?.0, progress);
+        #[cfg(not(feature = "nn"))]
+        Err(no_networks())
+    }
 }
 
 impl AnyFrontEnd {
+    /// Downloads the weights that [`Model::prepare`](crate::Model::prepare) needs with these
+    /// `options`, if any, and tells `progress` the fraction that is done.
+    pub fn download(&self, options: &EncoderOptions, progress: impl Fn(f64)) -> Result<()> {
+        match self {
+            Self::Encoder(_) if options.name.is_some() => options.download(progress),
+            #[cfg(feature = "nn")]
+            Self::Encoder(encoder) => encoder.download_weights(progress),
+            _ => Ok(()),
+        }
+    }
+
     /// The 57 features, with librosa's settings, on windows of `seconds`.
     pub fn features(seconds: f64) -> Result<Self> {
         FeatureFrontEnd::new(seconds).map(Self::Features)

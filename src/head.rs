@@ -15,10 +15,9 @@ pub enum EncoderHead {
 }
 
 impl EncoderHead {
-    /// With the default steps. Thousands of columns part any training data cleanly, so without
-    /// calibration it would be sure of everything.
+    /// With the default steps.
     pub fn recipe() -> Recipe<Self> {
-        Recipe { calibrate: true, ..Recipe::around(Self::Logistic(Logistic::default())) }
+        Recipe::around(Self::Logistic(Logistic::default()))
     }
 }
 

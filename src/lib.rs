@@ -34,6 +34,7 @@
 //! This crate only composes the others, which it re-exports. Each can be used alone.
 
 mod any;
+mod artists;
 mod batch;
 mod classify;
 mod corpus;
@@ -49,6 +50,7 @@ mod sound;
 mod tagging;
 
 pub use any::{AnyMethod, AnyModel, Input};
+pub use artists::artist_and_album;
 pub use corpus::{Corpus, CorpusOptions};
 pub use features::{FeatureRow, FeatureTable, Update};
 pub use front_end::{AnyFrontEnd, EncoderOptions};

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 
 use genrekit_classical::{Discriminant, LevelFree, Scaling};
 use genrekit_core::{Dataset, Error, Result, SILENCE_RMS, Track, fold_name};
-use genrekit_data::{Artists, Table, find_audio, find_tracks};
+use genrekit_data::{
+    Artists, GTZAN_FOLDERS, Table, find_audio, find_tracks, name_as_text, name_from_text,
+};
 use genrekit_dsp::{Features, feature_names};
 use genrekit_library::nearest;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::Serialize;
 
+use crate::artists::artist_and_album;
 use crate::corpus::row_seconds;
 use crate::features::FeatureTable;
 
@@ -153,7 +156,7 @@ impl Library {
     /// A song's features, and the tracks that are the song.
     fn locate(&self, song: &Path) -> Result<(Array1<f32>, Vec<usize>)> {
         if let Err(error) = song.metadata() {
-            return match find_tracks(self.data.tracks(), &song.to_string_lossy())[..] {
+            return match find_tracks(self.data.tracks(), &name_as_text(song))[..] {
                 [] => Err(error.into()),
                 [track] => Ok((self.data.row(track).to_owned(), vec![track])),
                 _ => Err(Error::Unsuitable("several tracks have this name; add its folder".into())),
@@ -212,7 +215,9 @@ fn extract(
     table.rows_of_files(&find_audio(&[folder]), progress, |file, rows| {
         let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
         paths.push(file.path.clone());
-        data.push(file.track(), &rows[0].features.values)
+        let mut track = file.track();
+        artist_and_album(&file.path).apply(&mut track);
+        data.push(track, &rows[0].features.values)
     })?;
     Ok((data.build()?, paths, None))
 }
@@ -224,8 +229,16 @@ fn read(path: &Path, options: &LibraryOptions) -> Result<Tracks> {
     let root = options.root.as_deref().or(path.parent()).unwrap_or(path);
     // A file right in the folder that was searched has that folder's name as its label.
     let locate = |(folder, name): (String, String)| {
-        let (inside, beside) = (root.join(folder).join(&name), root.join(&name));
-        if !inside.exists() && beside.exists() { beside } else { inside }
+        let inside = |wrapper: &str| Path::new(wrapper).join(&folder).join(&name);
+        let places = [inside(""), name.clone().into()].into_iter().chain(GTZAN_FOLDERS.map(inside));
+        let spellings = places.flat_map(|place| {
+            [root.join(name_from_text(&place.to_string_lossy())), root.join(place)]
+        });
+        spellings
+            .clone()
+            .find(|path| path.exists())
+            .or(spellings.into_iter().next())
+            .unwrap_or_default()
     };
     Ok((table.data, names.into_iter().map(locate).collect(), segment))
 }

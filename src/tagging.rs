@@ -6,10 +6,10 @@ use std::io::{BufReader, Write};
 use std::path::Path;
 
 use genrekit_audio::Decoder;
-use genrekit_core::files::{read_at_most, write_atomically};
+use genrekit_core::files::{check_replaceable, read_at_most, write_atomically};
 use genrekit_core::{Classifier, Error, FrontEnd, Result, check_range};
 use genrekit_data::Stamp;
-use genrekit_library::{Tags, read_tags, with_genre};
+use genrekit_library::{SongTags, Spoken, with_genre};
 use serde::Serialize;
 
 use crate::batch::{self, Player};
@@ -57,6 +57,11 @@ pub enum Tagging {
         /// That genre.
         existing: String,
     },
+    /// It is marked as something else than music, and is left alone.
+    Spoken {
+        /// `audiobook` or `podcast`.
+        kind: String,
+    },
     /// The model is not sure enough.
     Unsure {
         /// The model's first.
@@ -95,19 +100,24 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         // This names what is wrong with anything that is not audio.
         let decodable = Decoder::open(path).map(drop);
         let tags = if path.is_file() {
-            read_tags(BufReader::new(File::open(path)?))
+            SongTags::read(BufReader::new(File::open(path)?))
         } else {
-            Ok(Tags::Unsupported)
+            Ok(SongTags::default())
         };
-        let existing = match tags {
-            Ok(Tags::Genre(existing)) if !options.overwrite => {
-                return Ok(Tagging::Kept { existing });
-            }
-            Ok(Tags::Genre(existing)) => Some(existing),
-            Ok(Tags::NoGenre) => None,
-            Ok(Tags::Unsupported) => return decodable.map(|()| Tagging::Unsupported),
+        let tags = match tags {
+            Ok(tags) if tags.is_writable() => tags,
+            Ok(_) => return decodable.map(|()| Tagging::Unsupported),
             Err(error) => return decodable.and(Err(error)),
         };
+        let existing = tags.genre().map(String::from);
+        if let Some(existing) = existing.clone().filter(|_| !options.overwrite) {
+            return Ok(Tagging::Kept { existing });
+        }
+        let is_book =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("m4b"));
+        if let Some(kind) = tags.spoken().or(is_book.then_some(Spoken::Audiobook)) {
+            return Ok(Tagging::Spoken { kind: kind.to_string() });
+        }
         let prediction = self.classify_with(path, player, |_| Ok(()))?;
         let Some(genre) = prediction.genres.into_iter().next() else {
             return Ok(Tagging::NoGenre { reason: prediction.reason.unwrap_or(Reason::TooShort) });
@@ -130,12 +140,11 @@ fn set_genre(path: &Path, genre: &str, write: bool) -> Result<()> {
         let cause = "it has several hard links, which replacing it safely would part";
         return Err(Error::Unsuitable(cause.into()));
     }
+    check_replaceable(path)?;
     let stamp = Stamp::of(path);
     let too_large = || Error::Limit("a file to tag may have at most 4 GiB".into());
     let old = read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)?;
     let new = with_genre(&old, genre)?;
-    // Replacing it needs only the folder's permission, but a read-only file is meant to stay.
-    File::options().write(true).open(path)?;
     if fingerprint(&new).ok() != Some(fingerprint(&old)?) {
         return Err(Error::Unsuitable("it cannot be tagged, since its audio would change".into()));
     }

@@ -183,7 +183,7 @@ fn one_song_in_many_forms_has_the_same_features_and_genre() {
         "m4a -c:a alac",
         "oga -c:a flac",
     ];
-    let mut others = vec![
+    let others = [
         "wav -ar 32000",
         "wav -ar 44100 -ac 6",
         "flac -ar 48000",
@@ -198,8 +198,8 @@ fn one_song_in_many_forms_has_the_same_features_and_genre() {
         "m4a -ar 44100 -ac 2",
         "m4a -ar 48000 -movflags faststart",
         "aac -ar 44100",
+        "opus -b:a 96k",
     ];
-    others.extend(cfg!(feature = "opus").then_some("opus -b:a 96k"));
     let (features, genre) =
         (table.rows(&song).unwrap(), model.classify_file(&song).unwrap().genres.remove(0).label);
     let forms = Vec::from_iter(lossless.iter().chain(&others).enumerate());
@@ -247,4 +247,49 @@ fn the_nearest_track_by_another_artist_often_shares_the_genre() {
         shares.iter().filter(|found| found.1).count()
     );
     assert!(100 * right >= 46 * known.len());
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn renamed_and_re_encoded_copies_with_random_labels_score_chance() {
+    let (folder, files) =
+        (tempfile::tempdir().unwrap(), Vec::from_iter(tracks().into_iter().enumerate()));
+    let forms = [
+        "mp3 -ar 44100 -ac 2 -b:a 128k",
+        "ogg -q:a 2",
+        "mp3 -b:a 48k -af volume=0.5",
+        "m4a -b:a 64k",
+    ];
+    parallel::map(&files, |(index, file)| {
+        let genre = folder.path().join((index * index % 101 % 4).to_string());
+        let (extension, options) = forms[index % 4].split_once(' ').unwrap();
+        std::fs::create_dir_all(&genre).unwrap();
+        std::fs::copy(&file.path, genre.join(&file.name)).unwrap();
+        let mut ffmpeg = Command::new("ffmpeg");
+        ffmpeg.args(["-v", "error", "-i"]).arg(&file.path).args(options.split(' '));
+        assert!(
+            ffmpeg.arg(genre.join(format!("copy {index}.{extension}"))).status().unwrap().success()
+        );
+    });
+    let data = Corpus::open(folder.path(), &CorpusOptions::default(), |_| {}).unwrap().data;
+    // Most of these clips share an album with others.
+    let recordings = genrekit::split::Groups::of(&data).count();
+    let knn = Recipe::new("knn".parse::<AnyLearner>().unwrap());
+    let plan = Plan::new(&data, Protocol::default(), 0).unwrap();
+    let accuracy = plan.evaluate("knn", &knn, |_| {}).unwrap().metrics.accuracy;
+    println!("{recordings} recordings, and an accuracy of {accuracy}");
+    assert!((100..=102).contains(&recordings) && accuracy < 0.38);
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_default_learners_are_as_sure_as_they_are_right_on_unseen_artists() {
+    let corpus = full_table().unwrap();
+    let plan = Plan::new(&corpus.data, Protocol::default(), 0).unwrap();
+    for name in ["logistic", "knn", "svm", "forest"] {
+        let recipe = Recipe::new(name.parse::<AnyLearner>().unwrap());
+        let m = plan.evaluate(name, &recipe, |_| {}).unwrap().metrics;
+        println!("{name}: {:.3} right, {:.3} sure", m.accuracy, m.mean_confidence);
+        assert!((m.mean_confidence - m.accuracy).abs() < 0.05, "{name}");
+    }
 }

@@ -1,15 +1,19 @@
 //! A feature table's rows, as audio would have given them.
 
+use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, Error, FrontEnd, Result, SILENCE_RMS};
 use genrekit_data::Table;
-use genrekit_dsp::Framing;
+use genrekit_dsp::{Framing, feature_names};
 use ndarray::Axis;
 
 use super::{CLIP_SECONDS, Corpus, CorpusOptions};
 use crate::listen::places_of_columns;
+use crate::sound::places_of_features;
 
 /// The length of the published tables' segments.
 const SEGMENT_SECONDS: f64 = 3.0;
+/// No sound has a lower mean frequency.
+const LOWEST_HERTZ: f32 = 20.0;
 
 impl Corpus {
     /// Takes a table's rows as audio would have given them: in the same column order, and without
@@ -20,7 +24,7 @@ impl Corpus {
 
     pub(super) fn tabulated(table: Table, options: &CorpusOptions) -> Result<Self> {
         let front_end = options.front_end(row_seconds(&table, options.segment_seconds)?)?;
-        let Table { data, mut notes, .. } = table;
+        let Table { data, mut notes, warnings, .. } = table;
         let (names, layout) = (data.columns(), front_end.layout());
         let places = places_of_columns(&layout);
         if options.encoder.is_some() && !names.iter().any(|name| places.contains_key(name)) {
@@ -54,8 +58,25 @@ impl Corpus {
         if silent > 0 {
             notes.push(format!("silent rows: {silent}"));
         }
-        Ok(Self { notes, ..Self::new(builder.build()?, front_end)? })
+        let mut data = builder.build()?;
+        find_copies(&mut data)?;
+        Ok(Self { notes, warnings, ..Self::new(data, front_end)? })
     }
+}
+
+/// Marks the copies among the tracks, if the table has the 57 features as they are computed.
+fn find_copies(data: &mut Dataset) -> Result<()> {
+    let Some(places) = places_of_features(data.columns()) else { return Ok(()) };
+    let rows = data.rows().select(Axis(1), &places);
+    // In a table that has been scaled, frequencies are no longer in hertz.
+    let centroid = feature_names().iter().position(|name| name == "spectral_centroid_mean");
+    if centroid.and_then(|column| rows.column(column).mean()) < Some(LOWEST_HERTZ) {
+        return Ok(());
+    }
+    let finder = CopyFinder::built_in();
+    let position = |track| finder.position(rows.slice_axis(Axis(0), data.rows_of(track).into()));
+    let positions = Vec::from_iter((0..data.tracks().len()).map(position));
+    data.set_recordings(CopyFinder::recordings(&positions))
 }
 
 /// The seconds that a table's rows describe, which become the model's window.

@@ -24,6 +24,7 @@
 //! ```
 
 mod calibration;
+mod copies;
 mod familiarity;
 mod learners;
 mod loudness;
@@ -33,6 +34,7 @@ mod scaling;
 mod selection;
 mod whitening;
 
+pub use copies::{CopyFinder, Position};
 pub use familiarity::Familiarity;
 pub use genrekit_core::{
     Classifier, Dataset, Error, Layout, Learner, Result, Settings, Track, ndarray, probability,

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use genrekit_core::calibration::apply_exponent;
 use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings, check_range};
 use ndarray::{Array2, ArrayView2, Axis, CowArray};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::calibration::{fit_sharpness, sharpen};
+use crate::calibration::cross_validate_exponent;
 use crate::learners::{AnyClassifier, AnyLearner};
 use crate::loudness::LevelFree;
 use crate::math::{check_parts, check_rows};
@@ -27,7 +28,7 @@ pub struct Recipe<L = AnyLearner> {
     /// How to scale the columns. Standard by default.
     pub scaling: Scaling,
     /// Whether to match the model's confidence to its accuracy on tracks and artists that it has
-    /// not heard. This costs five more fits, and never changes an example's first genre.
+    /// not heard. On by default. This costs five more fits, and never changes an example's first genre.
     pub calibrate: bool,
 }
 
@@ -40,29 +41,32 @@ fn as_settings<S: Serializer>(learner: &impl Serialize, serializer: S) -> Result
 }
 
 impl<L> Recipe<L> {
-    /// The default steps around a learner of your own, without calibration.
+    /// The default steps around a learner of your own.
     pub fn around(learner: L) -> Self {
         Self {
             learner,
             level_free: true,
             select: None,
             scaling: Scaling::Standard,
-            calibrate: false,
+            calibrate: true,
         }
     }
 }
 
 impl Recipe {
-    /// The default steps around one of this crate's learners. Those that have no probabilities of
-    /// their own are calibrated.
+    /// The default steps around one of this crate's learners.
     pub fn new(learner: impl Into<AnyLearner>) -> Self {
-        let learner = learner.into();
-        Self { calibrate: learner.needs_calibration(), ..Self::around(learner) }
+        Self::around(learner.into())
     }
 
     /// Lau and Ajoodha's steps: raw features, scaled to a range of 0 to 1, and no calibration.
     pub fn lau(learner: impl Into<AnyLearner>) -> Self {
-        Self { level_free: false, scaling: Scaling::MinMax, ..Self::around(learner.into()) }
+        Self {
+            level_free: false,
+            scaling: Scaling::MinMax,
+            calibrate: false,
+            ..Self::around(learner.into())
+        }
     }
 }
 
@@ -81,7 +85,8 @@ pub struct Pipeline<C = AnyClassifier> {
     selected: Option<Vec<usize>>,
     scaler: Scaler,
     classifier: C,
-    sharpness: Option<f32>,
+    #[serde(rename = "sharpness")]
+    exponent: Option<f32>,
 }
 
 impl<L: Learner> Learner for Recipe<L> {
@@ -89,8 +94,9 @@ impl<L: Learner> Learner for Recipe<L> {
 
     fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
         let pipeline = Uncalibrated(self).fit(data, seed)?;
-        let sharpness = self.calibrate.then(|| fit_sharpness(&Uncalibrated(self), data, seed));
-        Ok(Pipeline { sharpness: sharpness.transpose()?, ..pipeline })
+        let exponent =
+            self.calibrate.then(|| cross_validate_exponent(&Uncalibrated(self), data, seed));
+        Ok(Pipeline { exponent: exponent.transpose()?, ..pipeline })
     }
 
     fn runs_alone(&self) -> bool {
@@ -103,7 +109,22 @@ struct Uncalibrated<'a, L>(&'a Recipe<L>);
 impl<L: Learner> Learner for Uncalibrated<'_, L> {
     type Classifier = Pipeline<L::Classifier>;
 
-    fn fit(&self, raw: &Dataset, seed: u64) -> Result<Self::Classifier> {
+    fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
+        self.fit_with(data, |scaled| self.0.learner.fit(scaled, seed))
+    }
+
+    fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
+        self.fit_with(data, |scaled| self.0.learner.fit_roughly(scaled, seed))
+    }
+}
+
+impl<L> Uncalibrated<'_, L> {
+    /// Fits the steps, and then calls `fit` with the rows that they give.
+    fn fit_with<C>(
+        &self,
+        raw: &Dataset,
+        fit: impl FnOnce(&Dataset) -> Result<C>,
+    ) -> Result<Pipeline<C>> {
         let Self(recipe) = self;
         raw.check_learnable()?;
         if raw.columns().is_empty() {
@@ -125,9 +146,9 @@ impl<L: Learner> Learner for Uncalibrated<'_, L> {
         }
         let scaler = recipe.scaling.fit(data.rows());
         let scaled = data.with_columns(data.columns().to_vec(), scaler.apply(data.rows())?)?;
-        let classifier = recipe.learner.fit(&scaled, seed)?;
+        let classifier = fit(&scaled)?;
         let width = raw.columns().len();
-        Ok(Pipeline { width, level_free, selected, scaler, classifier, sharpness: None })
+        Ok(Pipeline { width, level_free, selected, scaler, classifier, exponent: None })
     }
 }
 
@@ -151,8 +172,8 @@ impl<C: Classifier> Classifier for Pipeline<C> {
         }
         let probabilities =
             self.classifier.probabilities(self.scaler.apply(rows.view())?.view())?;
-        match self.sharpness {
-            Some(sharpness) => sharpen(probabilities, sharpness),
+        match self.exponent {
+            Some(exponent) => apply_exponent(probabilities, exponent),
             None => Ok(probabilities),
         }
     }

@@ -21,8 +21,8 @@ pub(crate) fn whitening(residuals: &Array2<f64>, freedom: usize) -> Result<Array
     Ok(directions / variances.sqrt())
 }
 
-/// The eigenvalues of a symmetric matrix, and its eigenvectors as columns.
-fn eigen(matrix: &Array2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
+/// The eigenvalues of a symmetric matrix, from the least up, and its eigenvectors as columns.
+pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
     let size = matrix.nrows();
     let parts = Mat::from_fn(size, size, |i, j| matrix[(i, j)]).self_adjoint_eigen(Side::Lower);
     let parts =

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use genrekit::audio::Decoder;
-use genrekit::data::{CsvWriter, find_audio};
+use genrekit::data::CsvWriter;
 use genrekit::library::clock;
 use genrekit::{Error, Model, Prediction, Result, Stretch, picture_paths};
 
@@ -56,6 +56,9 @@ impl Args {
         }
         let (model, has_times) =
             (self.model.load(console)?, is_live || self.timeline || self.picture.is_some());
+        if self.picture.is_some() {
+            console.ignore_closed_pipe();
+        }
         let header = ["path", "rank", "label", "probability", "reason", "error", "start", "end"];
         let header = &header[..if has_times { 8 } else { 6 }];
         let csv = (self.format == Format::Csv).then(|| CsvWriter::new(console.out(), header));
@@ -70,7 +73,7 @@ impl Args {
             return follow(&model, &mut printer);
         }
 
-        let files = find_audio(&self.paths);
+        let files = console.find_audio(&self.paths);
         let pictures = self.picture.as_ref().map(|folder| picture_paths(&files, folder, ".svg"));
         let mut pictures = pictures.transpose()?.unwrap_or_default().into_iter();
         let emit = |path: &PathBuf, outcome| {

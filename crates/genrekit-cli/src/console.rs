@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use genrekit::data::{AudioFile, AudioSearch, name_as_text};
 use genrekit::eval::SummaryTable;
 use genrekit::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -38,7 +39,7 @@ impl<T> Line<T> {
     pub fn new(path: &Path, outcome: Result<T>, console: &Console) -> Self {
         let error = outcome.as_ref().err().inspect(|error| console.fail(error));
         let error = error.map(|error| error.kind().to_string());
-        Self { path: path.to_string_lossy().into_owned(), found: outcome.ok(), error }
+        Self { path: name_as_text(path), found: outcome.ok(), error }
     }
 }
 
@@ -47,13 +48,19 @@ pub struct Console {
     bar: ProgressBar,
     started: Instant,
     has_failed: AtomicBool,
+    ignores_closed_pipe: AtomicBool,
 }
 
 impl Default for Console {
     fn default() -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta:>4} left");
         let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
-        Self { bar, started: Instant::now(), has_failed: AtomicBool::new(false) }
+        Self {
+            bar,
+            started: Instant::now(),
+            has_failed: false.into(),
+            ignores_closed_pipe: false.into(),
+        }
     }
 }
 
@@ -107,6 +114,18 @@ impl Console {
         let _ = self.above_bar(|| writeln!(io::stderr(), "{}", printable(message)));
     }
 
+    /// Lists the audio in `paths`, and says what it leaves out.
+    pub fn find_audio(&self, paths: &[PathBuf]) -> Vec<AudioFile> {
+        let search = AudioSearch::run(paths);
+        search.notes().iter().for_each(|note| self.note(format_args!("left out: {note}")));
+        search.files
+    }
+
+    /// For a command that writes files: its work goes on when nobody reads its output any more.
+    pub fn ignore_closed_pipe(&self) {
+        self.ignores_closed_pipe.store(true, Ordering::Relaxed);
+    }
+
     /// Prints one line of results.
     pub fn line(&self, text: impl Display) -> Result<()> {
         Ok(self.out().write_all(format!("{}\n", printable(text)).as_bytes())?)
@@ -135,11 +154,22 @@ struct Out<'a> {
 impl Write for Out<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let print = || io::stdout().write_all(bytes).map(|()| bytes.len());
-        if self.is_terminal { self.console.above_bar(print) } else { print() }
+        let printed = if self.is_terminal { self.console.above_bar(print) } else { print() };
+        self.unless_ignored(printed, bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stdout().flush()
+        self.unless_ignored(io::stdout().flush(), ())
+    }
+}
+
+impl Out<'_> {
+    fn unless_ignored<T>(&self, outcome: io::Result<T>, success: T) -> io::Result<T> {
+        let is_ignored = |error: &io::Error| {
+            error.kind() == io::ErrorKind::BrokenPipe
+                && self.console.ignores_closed_pipe.load(Ordering::Relaxed)
+        };
+        outcome.or_else(|error| if is_ignored(&error) { Ok(success) } else { Err(error) })
     }
 }
 

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -6,7 +7,7 @@ use genrekit::classical::Recipe;
 use genrekit::data::SplitLists;
 use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
 use genrekit::files::{check_output, write_atomically};
-use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Result};
+use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Result, Settings};
 
 use crate::console::{Console, Format};
 use crate::training_args::{DataArgs, FitArgs};
@@ -62,66 +63,73 @@ enum Paper {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let for_protocol = |method: &AnyMethod| match (self.protocol, method) {
-            (Some(Paper::Lau | Paper::LauCnn), AnyMethod::Classical(recipe)) => {
-                AnyMethod::Classical(Recipe::lau(recipe.learner.clone()))
-            }
-            _ => method.clone(),
-        };
-        let mut methods = Vec::from_iter(self.learner.iter().map(for_protocol));
+        let methods = self.learner.iter().map(|method| self.for_protocol(method));
+        let mut methods = methods.collect::<Result<Vec<_>>>()?;
         self.fit.apply(&mut methods, None, console)?;
         if let Some(path) = &self.report {
             check_output(path, "report", |head| head.starts_with(Report::SIGNATURE.as_bytes()))?;
+            console.ignore_closed_pipe();
         }
         let lists = self.split.as_ref().filter(|folder| *folder != Path::new("official"));
         let lists = lists.map(SplitLists::read).transpose()?;
 
-        // Learners that take the same input share it. Folds depend on the tracks alone.
-        let input = |method: &AnyMethod| {
-            let CorpusOptions { slices, encoder, .. } = self.options(method, &methods);
-            (slices, encoder)
-        };
-        let mut by_input = Vec::from_iter(&methods);
-        by_input
-            .sort_by_key(|method| methods.iter().position(|other| input(other) == input(method)));
-        let mut groups = by_input.chunk_by(|a, b| input(a) == input(b)).peekable();
-        let mut evaluations = Vec::new();
-        while let Some(group) = groups.next() {
-            let corpus = self.data.load(&self.options(group[0], &methods), console)?;
-            let plan = Plan::new(
-                &corpus.data,
-                self.protocol(&corpus, lists.as_ref(), console)?,
-                self.fit.seed,
-            )?;
-            for &method in group {
-                let (name, bar) =
-                    (method.name(), console.progress(&format!("Evaluating {}", method.name())));
-                // A network shows its own progress.
-                let progress = |share| {
-                    if !method.is_network() {
-                        bar(share)
-                    }
-                };
-                match plan.evaluate(name, method, progress) {
-                    Ok(evaluation) => evaluations.push(evaluation),
-                    Err(error) => console.fail(&Error::Unsuitable(format!("{name}: {error}"))),
+        // Learners that take the same input share it, under the number of the first of them.
+        let options = Vec::from_iter(methods.iter().map(|method| self.options(method, &methods)));
+        let inputs = Vec::from_iter(options.iter().map(|own| {
+            let is_same = |other: &CorpusOptions| {
+                (own.slices, &own.encoder) == (other.slices, &other.encoder)
+            };
+            options.iter().position(is_same).unwrap_or_default()
+        }));
+        for later in (1..methods.len()).filter(|&index| inputs[index] == index) {
+            options[later].check(&self.data.path)?;
+        }
+
+        let mut printer = Printer::new(console, self.format, &methods);
+        let (mut loaded, mut evaluations) = (HashMap::new(), Vec::new());
+        for (index, method) in methods.iter().enumerate() {
+            if inputs[index] == index {
+                let corpus = self.data.load(&options[index], console)?;
+                let protocol = self.protocol(&corpus, lists.as_ref(), console)?;
+                loaded.insert(index, (corpus, protocol));
+            }
+            let (corpus, protocol) = &loaded[&inputs[index]];
+            let plan = Plan::new(&corpus.data, protocol.clone(), self.fit.seed)?;
+            printer.plan(&plan)?;
+            let (name, bar) =
+                (method.name(), console.progress(&format!("Evaluating {}", method.name())));
+            // A network shows its own progress.
+            let progress = |share| {
+                if !method.is_network() {
+                    bar(share)
                 }
+            };
+            match plan.evaluate(name, method, progress) {
+                Ok(evaluation) => {
+                    console.end_progress();
+                    // Neither output may be lost to a failure of the other.
+                    let printed = printer.evaluation(&evaluation);
+                    evaluations.push(evaluation);
+                    self.write_report(corpus, &plan, &evaluations).and(printed)?;
+                }
+                Err(error) => console.fail(&Error::Unsuitable(format!("{name}: {error}"))),
             }
-            if groups.peek().is_none() && !evaluations.is_empty() {
-                console.end_progress();
-                evaluations.sort_by_key(|done| {
-                    methods.iter().position(|method| method.name() == done.learner)
-                });
-                // Neither output may be lost to a failure of the other.
-                let written = self.write_report(&corpus, &plan, &evaluations);
-                let printed = match self.format {
-                    Format::Json => evaluations.iter().try_for_each(|line| console.json(line)),
-                    Format::Text => print(console, &plan, &evaluations),
-                };
-                written.and(printed)?;
-            }
+            loaded.retain(|input, _| inputs[index + 1..].contains(input));
         }
         Ok(())
+    }
+
+    /// The papers did not calibrate.
+    fn for_protocol(&self, method: &AnyMethod) -> Result<AnyMethod> {
+        let mut method = method.clone();
+        match (self.protocol, &mut method) {
+            (Some(Paper::Lau | Paper::LauCnn), AnyMethod::Classical(recipe)) => {
+                *recipe = Recipe::lau(recipe.learner.clone())
+            }
+            (Some(_), method) if method.is_network() => method.set("calibrate", "false")?,
+            _ => {}
+        }
+        Ok(method)
     }
 
     /// The papers drew audio at the level that it had.
@@ -174,15 +182,69 @@ impl Args {
     }
 }
 
-/// The learners side by side, and the details of a lone one.
-fn print(console: &Console, plan: &Plan, evaluations: &[Evaluation]) -> Result<()> {
-    console.line(format_args!("{}.", plan.data()))?;
-    console.line(plan.description())?;
-    evaluations[0].metrics.warning().into_iter().try_for_each(|warning| console.line(warning))?;
-    let mut tables = vec![SummaryTable::of_learners(evaluations)];
-    if let [only] = evaluations {
-        tables.push(SummaryTable::of_genres(&only.metrics));
-        tables.push(SummaryTable::of_confusion(&only.metrics));
+/// Prints each result as soon as it is known.
+struct Printer<'a> {
+    console: &'a Console,
+    format: Format,
+    /// The length of the longest learner's name.
+    name_width: usize,
+    is_lone_learner: bool,
+    has_described_plan: bool,
+    /// The table's header, as last printed.
+    header: Vec<String>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(console: &'a Console, format: Format, methods: &[AnyMethod]) -> Self {
+        let name_width = methods.iter().map(|method| method.name().len()).max().unwrap_or_default();
+        Self {
+            console,
+            format,
+            name_width,
+            is_lone_learner: methods.len() == 1,
+            has_described_plan: false,
+            header: Vec::new(),
+        }
     }
-    tables.iter().try_for_each(|table| console.line("").and_then(|()| console.table(table)))
+
+    fn plan(&mut self, plan: &Plan) -> Result<()> {
+        if self.format == Format::Text && !std::mem::replace(&mut self.has_described_plan, true) {
+            self.console.line(format_args!("{}.", plan.data()))?;
+            self.console.line(plan.description())?;
+        }
+        Ok(())
+    }
+
+    /// A row of the table of learners, and the details of a lone one.
+    fn evaluation(&mut self, evaluation: &Evaluation) -> Result<()> {
+        let console = self.console;
+        if self.format == Format::Json {
+            return console.json(evaluation);
+        }
+        if self.header.is_empty() {
+            evaluation
+                .metrics
+                .warning()
+                .into_iter()
+                .try_for_each(|warning| console.line(warning))?;
+        }
+        let mut table = SummaryTable::of_learners(std::slice::from_ref(evaluation));
+        // The header leaves room for any later row.
+        for name in &mut table.header {
+            *name = match name.as_str() {
+                "learner" => format!("{name:<0$}", self.name_width),
+                "95% CI" | "fit" => format!("{name:>11}"),
+                _ => format!("{name:>6}"),
+            };
+        }
+        if std::mem::replace(&mut self.header, table.header.clone()) == table.header {
+            return console.line(&table.lines()[1]);
+        }
+        let mut tables = vec![table];
+        if self.is_lone_learner {
+            tables.push(SummaryTable::of_genres(&evaluation.metrics));
+            tables.push(SummaryTable::of_confusion(&evaluation.metrics));
+        }
+        tables.iter().try_for_each(|table| console.line("").and_then(|()| console.table(table)))
+    }
 }

@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use genrekit::data::find_audio;
 use genrekit::{FeatureTable, Result};
 
 use crate::console::Console;
@@ -19,7 +18,10 @@ pub struct Args {
     /// Write a row for each stretch of this length, not for each file
     #[arg(long, value_name = "SECONDS")]
     segment: Option<f64>,
-    /// The CSV file to write [default: standard output]. A rerun reads only new and changed files.
+    /// Leave out the columns artist and album, which tagged files otherwise get
+    #[arg(long)]
+    gtzan_layout: bool,
+    /// The .csv, .tsv or .parquet file to write [default: CSV on standard output]. A rerun reads only new and changed files.
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -34,7 +36,8 @@ impl Args {
             Some(_) => FeatureTable::of_encoder(&self.device.options(), self.segment)?,
             None => FeatureTable::new(self.segment)?,
         };
-        let (files, progress) = (find_audio(&self.paths), console.progress("Extracting"));
+        let table = if self.gtzan_layout { table.in_gtzan_layout() } else { table };
+        let (files, progress) = (console.find_audio(&self.paths), console.progress("Extracting"));
         let skip = |error| console.fail(&error);
         let Some(path) = &self.out else {
             return table.write(&files, console.out(), progress, skip).map(drop);

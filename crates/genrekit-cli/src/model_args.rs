@@ -25,6 +25,7 @@ impl ModelArgs {
         if let Some(path) = &self.model {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
         }
+        model.front_end().download(&self.device.options(), console.progress("Downloading"))?;
         self.device.announce(model.prepare(&self.device.options())?, console)?;
         if self.any_sound {
             model.accept_any_sound();
@@ -48,11 +49,12 @@ impl DeviceArgs {
         EncoderOptions { name: self.encoder.clone(), device: Some(self.device.clone()) }
     }
 
-    /// Names the encoder, and returns its device.
+    /// Names the encoder, downloads it if need be, and returns its device.
     pub fn announce_encoder(&self, console: &Console) -> Result<String> {
         let options = self.options();
         let (name, device) = options.resolve()?;
         console.note(format_args!("encoder: {name}"));
+        options.download(console.progress("Downloading"))?;
         Ok(device)
     }
 

@@ -1,7 +1,6 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit::data::find_audio;
 use genrekit::spectrogram::{SliceRecipe, Slicing, Spectrogram};
 use genrekit::{Input, Pictures, Result};
 
@@ -71,6 +70,11 @@ impl Args {
             slice_count: self.slicing.slice_count.map(NonZeroUsize::get),
         };
         let skip = |error| console.fail(&error);
-        pictures.write(&find_audio(&self.paths), &self.out, console.progress("Drawing"), skip)
+        pictures.write(
+            &console.find_audio(&self.paths),
+            &self.out,
+            console.progress("Drawing"),
+            skip,
+        )
     }
 }

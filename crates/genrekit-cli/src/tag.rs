@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use genrekit::data::find_audio;
 use genrekit::{Genre, Result, TagOptions, Tagging};
 
 use crate::console::{Console, Format, Line};
@@ -35,8 +34,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let Self { write, overwrite, min_confidence, .. } = self;
+        if write {
+            console.ignore_closed_pipe();
+        }
         let model = self.model.load(console)?;
-        let paths = Vec::from_iter(find_audio(&self.paths).into_iter().map(|file| file.path));
+        let paths =
+            Vec::from_iter(console.find_audio(&self.paths).into_iter().map(|file| file.path));
         let (options, mut count) = (TagOptions { write, overwrite, min_confidence }, 0);
         model.tag_files(&paths, &options, console.progress("Tagging"), |path, outcome| {
             let line = Line::new(path, outcome, console);
@@ -70,6 +73,7 @@ fn describe(tagging: &Tagging) -> String {
             format!("{} {}{old}", if *written { "set" } else { "would set" }, with_share(genre))
         }
         Tagging::Kept { existing } => format!("keeps {existing}"),
+        Tagging::Spoken { kind } => format!("left alone, marked as {kind}"),
         Tagging::Unsure { genre } => format!("left alone, unsure of {}", with_share(genre)),
         Tagging::NoGenre { reason } => format!("left alone, no genre: {reason}"),
         _ => "left alone, not MP3, FLAC, Ogg Vorbis, Opus or M4A".into(),

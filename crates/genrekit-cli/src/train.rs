@@ -43,6 +43,12 @@ impl Args {
             );
             return Err(Error::parameter("output", reason));
         }
+        if self.resume && !(method.is_network() && checkpoint.exists()) {
+            console.note(format_args!(
+                "note: there is no checkpoint {} to resume, so training starts anew",
+                checkpoint.display()
+            ));
+        }
 
         let corpus = self.data.load(&self.fit.options(&self.data, method, &methods), console)?;
         let train = || Model::train(&corpus, method, self.fit.seed);

@@ -20,6 +20,9 @@ pub struct DataArgs {
     /// Each track's artist: GTZAN's index.txt, or a table with filename and artist columns
     #[arg(long, value_name = "FILE")]
     artists: Option<PathBuf>,
+    /// Do not take artists and albums from the files' own tags
+    #[arg(long)]
+    ignore_tags: bool,
     /// The part of FMA to use: small, medium or large [default: what its audio folder holds]
     #[arg(long, value_name = "NAME")]
     subset: Option<FmaSubset>,
@@ -29,7 +32,7 @@ pub struct DataArgs {
     /// Say that each row is a different recording, in a table that names no tracks
     #[arg(long)]
     independent_rows: bool,
-    /// A table's columns that are not features
+    /// A table's columns to leave out
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     ignore: Vec<String>,
 }
@@ -40,6 +43,7 @@ impl DataArgs {
         CorpusOptions {
             segment_seconds: self.segment,
             artists: self.artists.clone(),
+            ignore_tags: self.ignore_tags,
             subset: self.subset,
             table: TableOptions {
                 group: self.group.clone(),
@@ -55,6 +59,7 @@ impl DataArgs {
         let corpus = Corpus::open(&self.path, options, console.progress("Extracting"))?;
         corpus.skipped.iter().for_each(|error| console.fail(error));
         corpus.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
+        corpus.warnings.iter().for_each(|warning| console.note(format_args!("warning: {warning}")));
         corpus.data.check_learnable().map_err(|error| error.in_file(&self.path))?;
         Ok(corpus)
     }

@@ -40,6 +40,8 @@ pub struct Dataset {
     /// Track `t` owns the rows `starts[t]..starts[t + 1]`.
     starts: Vec<usize>,
     classes: Vec<usize>,
+    /// For each track, a number that its copies have too, if those were searched for.
+    recordings: Option<Vec<usize>>,
     shared: Arc<Array2<f32>>,
     /// For a subset: the place of each of its rows in `shared`, and their copy once it is needed.
     picked: Option<(Vec<usize>, OnceLock<Array2<f32>>)>,
@@ -157,6 +159,21 @@ impl Dataset {
         &mut self.tracks
     }
 
+    /// Gives each track a number that the copies of its recording have too, so that splits keep them
+    /// together. It fails unless there is one number for each track.
+    pub fn set_recordings(&mut self, recordings: Vec<usize>) -> Result<()> {
+        if recordings.len() != self.tracks.len() {
+            return Err(Error::parameter("recordings", "there must be one for each track"));
+        }
+        self.recordings = Some(recordings);
+        Ok(())
+    }
+
+    /// The numbers that [`Dataset::set_recordings`] has given the tracks, if it has.
+    pub fn recordings(&self) -> Option<&[usize]> {
+        self.recordings.as_deref()
+    }
+
     /// The same rows, each as a track of its own by no artist. A split of these puts pieces of one recording
     /// on both sides, which is what the papers' protocols do.
     pub fn rows_as_tracks(&self) -> Self {
@@ -166,7 +183,7 @@ impl Dataset {
             .enumerate()
             .map(|(row, track)| Track::new(row.to_string(), &self.tracks[track].label))
             .collect();
-        Self { starts: (0..=tracks.len()).collect(), tracks, ..self.clone() }
+        Self { starts: (0..=tracks.len()).collect(), tracks, recordings: None, ..self.clone() }
     }
 
     /// Refuses data with fewer than two genres, from which nothing can be learned.
@@ -206,6 +223,9 @@ impl Dataset {
             labels: self.labels.clone(),
             tracks: tracks.iter().map(|&track| self.tracks[track].clone()).collect(),
             starts: std::iter::once(0).chain(ends).collect(),
+            recordings: self
+                .recordings()
+                .map(|all| tracks.iter().map(|&track| all[track]).collect()),
             shared: Arc::clone(&self.shared),
             picked: Some((rows.iter().map(|&row| self.place(row)).collect(), OnceLock::new())),
             classes: rows.iter().map(|&row| self.classes[row]).collect(),
@@ -220,6 +240,7 @@ impl Dataset {
             labels: self.labels.clone(),
             tracks: self.tracks.clone(),
             starts: self.starts.clone(),
+            recordings: self.recordings.clone(),
             shared: Arc::new(rows),
             picked: None,
             classes: self.classes.clone(),

@@ -80,6 +80,19 @@ pub fn write_atomically<T>(
     replace().map_err(|error: Error| error.in_file(path))
 }
 
+/// Refuses a file that is read-only, or whose folder would not let [`write_atomically`] replace it.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    let denied = |cause: String| Error::Io(io::Error::new(ErrorKind::PermissionDenied, cause));
+    // Replacing it needs only the folder's permission, but a read-only file is meant to stay.
+    if path.metadata()?.permissions().readonly() {
+        return Err(denied("it is read-only".into()));
+    }
+    File::options().write(true).open(path)?;
+    let folder = path.canonicalize()?.with_file_name("");
+    let trial = tempfile::tempfile_in(&folder);
+    trial.map(drop).map_err(|error| denied(format!("its folder cannot be written to: {error}")))
+}
+
 /// A hidden file whose name follows from `target`'s, so that the next write clears away what a
 /// kill has left. Its lock tells that apart from a write in progress, which is waited for.
 fn claim_temporary(target: &Path) -> io::Result<NamedTempFile> {

@@ -21,6 +21,7 @@
 
 #[cfg(feature = "archive")]
 pub mod archive;
+pub mod calibration;
 mod dataset;
 mod error;
 mod feature;
@@ -47,7 +48,7 @@ pub use feature::{Feature, WithFeature};
 pub use layout::Layout;
 #[doc(hidden)]
 pub use memory::with_huge_pages;
-pub use names::{fold_name, without_segment_number};
+pub use names::{ends_in_counting_word, fold_name, split_number};
 pub use ndarray;
 #[cfg(feature = "settings")]
 pub use settings::{Settings, check_range};

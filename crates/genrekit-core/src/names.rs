@@ -10,16 +10,32 @@ pub fn fold_name(name: &str) -> String {
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
-/// `blues.00000` for its segment `blues.00000.7`. A number with a leading zero is part of a name.
-pub fn without_segment_number(stem: &str) -> &str {
-    let is_index = |text: &str| text.parse::<u32>().is_ok_and(|index| index.to_string() == text);
-    stem.rsplit_once('.').filter(|(_, number)| is_index(number)).map_or(stem, |(track, _)| track)
+/// The words that a piece's own number follows, as in `Symphony No.5`.
+const COUNTING_WORDS: &str = "\
+    no nos nr n num op opus vol volume pt part parte partie teil mov mvt mvmt movement act scene \
+    ch chap chapter ep episode track take disc cd side book v ver version bwv k kv d rv hob woo";
+
+/// Splits `blues.00000.7` into `blues.00000` and 7. A number with a leading zero is part of a name.
+pub fn split_number(stem: &str) -> Option<(&str, u32)> {
+    let (rest, digits) = stem.rsplit_once('.')?;
+    digits
+        .parse::<u32>()
+        .ok()
+        .filter(|number| number.to_string() == digits)
+        .map(|number| (rest, number))
+}
+
+/// Whether a number after `text` would count pieces of music, as after `Symphony No` or `Vol`.
+pub fn ends_in_counting_word(text: &str) -> bool {
+    let last = text.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+    COUNTING_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(last))
 }
 
 /// What the copies and pieces of one recording have in common. A title counts in any folder, but
 /// `01` or `Track 1` is another song on every album.
 pub(crate) fn recording(name: &str) -> String {
-    let path = fold_name(without_segment_number(name));
+    let piece = split_number(name).filter(|(rest, _)| !ends_in_counting_word(rest));
+    let path = fold_name(piece.map_or(name, |(rest, _)| rest));
     let file = path.rsplit('/').next().unwrap_or_default();
     let is_title = file.replace("track", "").chars().any(char::is_alphabetic);
     if is_title { file.to_owned() } else { path }
@@ -34,6 +50,7 @@ mod tests {
         for name in ["So What", "ogg/SO WHAT", "So What.0", "cut/So What.12"] {
             assert_eq!(recording(name), "so what");
         }
+        assert_ne!(recording("Symphony No.5"), recording("Symphony No.9"));
         assert_ne!(recording("a/Track 01"), recording("b/Track 01"));
         assert_ne!(recording("blues.00001"), recording("blues.00002"));
     }

@@ -52,8 +52,14 @@ pub trait Settings: Serialize + DeserializeOwned {
             )
         })?;
         changed.check()?;
-        *self = changed;
+        self.replace_settings(changed);
         Ok(())
+    }
+
+    /// Takes the settings of `new`, which [`Settings::set`] has deserialized. A type with fields
+    /// that serde skips must override this to keep them.
+    fn replace_settings(&mut self, new: Self) {
+        *self = new;
     }
 }
 

@@ -1,7 +1,7 @@
 //! Splits that keep together whatever a model could recognize: tracks, their copies and artists.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rand::SeedableRng;
@@ -20,6 +20,32 @@ pub struct Fold {
     pub test: Vec<usize>,
 }
 
+/// The numbers up to a count, in sets that can be joined: union-find.
+#[derive(Clone, Debug)]
+pub struct DisjointSets(Vec<usize>);
+
+impl DisjointSets {
+    /// Each number from 0 to `count` in a set of its own.
+    pub fn new(count: usize) -> Self {
+        Self((0..count).collect())
+    }
+
+    /// The member that stands for the set of `member`, which must be under the count.
+    pub fn root(&mut self, mut member: usize) -> usize {
+        while self.0[member] != member {
+            self.0[member] = self.0[self.0[member]];
+            member = self.0[member];
+        }
+        member
+    }
+
+    /// Makes one set of those that hold `one` and `other`.
+    pub fn join(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.root(one), self.root(other));
+        self.0[one] = other;
+    }
+}
+
 /// Sets of tracks that are never parted by a split.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Groups {
@@ -34,8 +60,9 @@ impl Groups {
         Self::apart_from_artists(data).join(artists)
     }
 
-    /// Joins only copies and tracks in one group. Copies have identical rows, or one genre and one
-    /// title, whatever their folder, letter case and segment number.
+    /// Joins only copies and tracks in one group. Copies have identical rows, the same number in
+    /// [`Dataset::recordings`], or one genre and one title, whatever their folder, letter case and
+    /// segment number. A title that several artists have used marks no copies.
     pub fn apart_from_artists(data: &Dataset) -> Self {
         let tracks = data.tracks();
         let fingerprint = |track| {
@@ -45,8 +72,20 @@ impl Groups {
             }
             Some(hasher.finish())
         };
+        let titles =
+            Vec::from_iter(tracks.iter().map(|track| (recording(&track.name), &track.label)));
+        let mut artists = HashMap::<_, HashSet<String>>::new();
+        for (title, artist) in titles
+            .iter()
+            .zip(tracks)
+            .filter_map(|(title, track)| Some((title, track.artist.as_ref()?)))
+        {
+            artists.entry(title).or_default().insert(fold_name(artist));
+        }
+        let is_one_song = |title: &&_| artists.get(title).is_none_or(|artists| artists.len() == 1);
         Self::singletons(data)
-            .join(tracks.iter().map(|track| Some((recording(&track.name), &track.label))))
+            .join(titles.iter().map(|title| Some(title).filter(is_one_song)))
+            .join(data.recordings().unwrap_or_default().iter().map(Some))
             .join((0..tracks.len()).map(fingerprint))
             .join(tracks.iter().map(|track| track.group.as_deref().map(fold_name)))
     }
@@ -67,28 +106,18 @@ impl Groups {
         self.of_track[track]
     }
 
-    /// Merges the groups of tracks that have the same key, by union-find.
+    /// Merges the groups of tracks that have the same key.
     fn join<K: Hash + Eq>(self, keys: impl Iterator<Item = Option<K>>) -> Self {
-        fn root(parents: &mut [usize], mut group: usize) -> usize {
-            while parents[group] != group {
-                parents[group] = parents[parents[group]];
-                group = parents[group];
-            }
-            group
-        }
-        let mut parents: Vec<usize> = (0..self.count).collect();
-        let mut first_with = HashMap::new();
+        let (mut sets, mut first_with) = (DisjointSets::new(self.count), HashMap::new());
         for (&group, key) in self.of_track.iter().zip(keys) {
             if let Some(key) = key {
-                let other = root(&mut parents, *first_with.entry(key).or_insert(group));
-                let own = root(&mut parents, group);
-                parents[own] = other;
+                sets.join(group, *first_with.entry(key).or_insert(group));
             }
         }
         let mut numbers = HashMap::new();
         let renumber = |&group: &usize| {
             let next = numbers.len();
-            *numbers.entry(root(&mut parents, group)).or_insert(next)
+            *numbers.entry(sets.root(group)).or_insert(next)
         };
         Self { of_track: self.of_track.iter().map(renumber).collect(), count: numbers.len() }
     }

@@ -54,6 +54,12 @@ pub trait Learner: Sync {
     /// Fits a model. The same data and `seed` give the same model.
     fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier>;
 
+    /// Fits a model that is about as sure as [`Learner::fit`]'s, in less time if it can. Calibration
+    /// uses this on each of its folds.
+    fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
+        self.fit(data, seed)
+    }
+
     /// Whether one fit takes the whole machine, so that folds must run one after another.
     fn runs_alone(&self) -> bool {
         false

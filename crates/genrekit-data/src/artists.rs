@@ -1,12 +1,43 @@
-//! Lists of who made each track.
+//! Who made each track, from its own tags or from a list.
 
 use std::path::Path;
 
 use genrekit_core::{Error, Result, Track, fold_name};
 
+use crate::cells::Cells;
+use crate::columns::{ARTIST, NAME};
 use crate::names::NameIndex;
-use crate::sheet::{self, Sheet, text};
-use crate::table::{ARTIST, NAME};
+use crate::sheet::{self, Sheet};
+
+/// A track's artist and album, as its tags or its row in a table give them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ArtistAndAlbum {
+    /// The main artist.
+    pub artist: Option<String>,
+    /// The album's title.
+    pub album: Option<String>,
+}
+
+impl ArtistAndAlbum {
+    /// Whether either is known.
+    pub fn is_known(&self) -> bool {
+        self.artist.is_some() || self.album.is_some()
+    }
+
+    /// Gives `track` this artist, and this album as its group, unless it has them already.
+    ///
+    /// Many artists have a "Greatest Hits". So where the artist is known, and keeps its own albums
+    /// together, a title joins only the tracks in one folder.
+    pub fn apply(self, track: &mut Track) {
+        let folder = track.name.rsplit_once('/').unwrap_or_default().0;
+        let group = self.album.map(|album| match self.artist {
+            Some(_) => format!("{album} in {}/{folder}", track.label),
+            None => album,
+        });
+        track.group = track.group.take().or(group);
+        track.artist = track.artist.take().or(self.artist);
+    }
+}
 
 /// The artist of each of some tracks.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +71,8 @@ impl Artists {
             let (Some(name), Some(artist)) = (sheet.column(&NAME), sheet.column(&ARTIST)) else {
                 return Err(Error::Malformed("the list has no column named filename".into()));
             };
-            sheet.rows.iter().for_each(|row| add(text(row, name), text(row, artist)));
+            (0..sheet.row_count())
+                .for_each(|row| add(&sheet.text(row, name), &sheet.text(row, artist)));
         }
         Ok(Self { entries })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use genrekit_core::{Error, Result, Track};
 
-use crate::files::{GTZAN_FOLDERS, find_audio};
+use crate::files::{AudioSearch, GTZAN_FOLDERS};
 use crate::fma::{self, FmaSubset};
 use crate::split_lists::SplitLists;
 
@@ -31,24 +31,40 @@ impl Collection {
     pub fn genre_folders(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         folder.read_dir().map_err(|error| Error::from(error).in_file(folder))?;
-        let inner = GTZAN_FOLDERS.iter().map(|name| folder.join(name)).find(|path| path.is_dir());
-        let root = inner.as_deref().unwrap_or(folder);
+        let search = AudioSearch::run(&[folder]);
+        let mut notes = search.notes();
+        let genre_of = |path: &Path| {
+            path.strip_prefix(folder)
+                .ok()
+                .and_then(|path| path.iter().next())
+                .map(ToOwned::to_owned)
+        };
+        let repeats =
+            search.repeats.iter().filter(|(link, first)| genre_of(link) != genre_of(first));
+        notes.extend(
+            repeats.map(|(link, first)| {
+                format!("{} is the same as {}", link.display(), first.display())
+            }),
+        );
 
-        let (loose, labelled): (Vec<_>, Vec<_>) = find_audio(&[root])
-            .into_iter()
-            .filter(|file| file.path != root)
-            .partition(|file| file.path.parent() == Some(root));
+        let tops = Vec::from_iter(
+            GTZAN_FOLDERS.iter().map(|name| folder.join(name)).chain([folder.into()]),
+        );
+        let (loose, labelled): (Vec<_>, Vec<_>) = (search.files.into_iter())
+            .filter(|file| file.path != folder)
+            .partition(|file| tops.iter().any(|top| file.path.parent() == Some(top)));
         if labelled.is_empty() {
             let cause = "no audio in genre folders, such as jazz/song.mp3".into();
             return Err(Error::Empty(cause).in_file(folder));
         }
-        let note =
-            |file: &crate::AudioFile| format!("{} is in no genre folder", file.path.display());
+        notes.extend(
+            loose.iter().map(|file| format!("{} is in no genre folder", file.path.display())),
+        );
         let files = labelled.into_iter().map(|file| {
             let track = file.track();
             (file.path, track)
         });
-        Ok(Self { files: files.collect(), split: None, notes: loose.iter().map(note).collect() })
+        Ok(Self { files: files.collect(), split: None, notes })
     }
 
     /// Opens the Free Music Archive data set, with its top genres, artists and official split.

@@ -1,16 +1,20 @@
 //! Finds the audio under files and folders.
 
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use genrekit_core::Track;
-use walkdir::{DirEntry, WalkDir};
+use genrekit_formats::frames::count_ahead;
+use genrekit_formats::{Family, Format, Lookahead, tag_blocks};
+use walkdir::WalkDir;
 
-use crate::names::split_extension;
+use crate::names::{name_as_text, split_extension};
+use crate::system_files::{Entry, kind_of_entry};
 
 /// The folders that GTZAN's downloads put above the genre folders.
-pub(crate) const GTZAN_FOLDERS: [&str; 3] = ["genres", "genres_original", "Data/genres_original"];
+pub const GTZAN_FOLDERS: [&str; 3] = ["genres", "genres_original", "Data/genres_original"];
 
 /// A file to decode.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +24,7 @@ pub struct AudioFile {
     /// The name of its genre folder: the first one under the folder that was searched, or else
     /// the folder that its path names it in. Empty if its path names none.
     pub label: String,
-    /// Its path under that folder, with `/` between the parts.
+    /// Its path under that folder, with `/` between the parts, [as text](name_as_text).
     pub name: String,
 }
 
@@ -39,54 +43,159 @@ impl AudioFile {
 
 /// Lists the audio in `paths`, in their order, and by name within a folder.
 ///
-/// Folders are searched to any depth, through links. In them, hidden entries are passed over, and
-/// so are files that neither have an audio extension nor start like audio. A path that is named
-/// outright and yields nothing else, or that cannot be read, is listed itself, so that opening it
-/// reports the cause.
+/// Folders are searched to any depth for files that have an audio extension or start like audio.
+/// Links are followed, and a file that several lead to is listed once. Recycle bins, the indexes of
+/// operating systems and hidden folders such as `.backup` are left out. A path that is named
+/// outright and has no audio, or that cannot be read, is listed itself, so that opening it reports
+/// the cause.
 pub fn find_audio(paths: &[impl AsRef<Path>]) -> Vec<AudioFile> {
-    let mut files = Vec::new();
-    for root in paths.iter().map(AsRef::as_ref) {
-        let before = files.len();
-        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry)) {
-            let path = match &entry {
-                Ok(entry) if entry.depth() == 0 => None,
-                Ok(entry) => {
-                    Some(entry.path()).filter(|path| entry.file_type().is_file() && is_audio(path))
-                }
-                Err(error) if error.depth() == 0 || error.loop_ancestor().is_some() => None,
-                Err(error) => error.path().filter(|path| path.is_dir() || is_audio(path)),
-            };
-            files.extend(path.map(|path| describe(root, path)));
+    AudioSearch::run(paths).files
+}
+
+/// The files that [`find_audio`] lists, with the audio that it leaves out.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct AudioSearch {
+    /// The files to decode.
+    pub files: Vec<AudioFile>,
+    /// Hidden folders that hold audio, which is read only if such a folder is named outright.
+    pub hidden_folders: Vec<PathBuf>,
+    /// Each link that leads to what is listed already, with the path that it is listed under.
+    pub(crate) repeats: Vec<(PathBuf, PathBuf)>,
+    /// The real path of each folder and file so far, with the path that it was found under.
+    seen: HashMap<PathBuf, PathBuf>,
+}
+
+impl AudioSearch {
+    /// Searches `paths` as [`find_audio`] does.
+    pub fn run(paths: &[impl AsRef<Path>]) -> Self {
+        let mut search = Self::default();
+        for root in paths.iter().map(AsRef::as_ref) {
+            let repeats = search.repeats.len();
+            let mut found = search.search_folder(root);
+            found.sort();
+            if found.is_empty() && search.repeats.len() == repeats {
+                found.push(root.to_owned());
+            }
+            search.files.extend(found.iter().map(|path| describe(root, path)));
         }
-        if files.len() == before {
-            files.push(describe(root, root));
+        search
+    }
+
+    /// A sentence for the user about each of the [hidden folders](AudioSearch::hidden_folders).
+    pub fn notes(&self) -> Vec<String> {
+        let note =
+            |folder: &PathBuf| format!("the audio in the hidden folder {}", folder.display());
+        self.hidden_folders.iter().map(note).collect()
+    }
+
+    /// Links are followed last, so that a file is listed under its own path where it has one.
+    fn search_folder(&mut self, root: &Path) -> Vec<PathBuf> {
+        let Some(real_root) = root.canonicalize().ok().filter(|real| real.is_dir()) else {
+            return Vec::new();
+        };
+        let (mut found, mut starts) = (Vec::new(), VecDeque::from([root.to_owned()]));
+        while let Some(start) = starts.pop_front() {
+            match start.canonicalize() {
+                // This link leads out to a folder that holds the whole search.
+                Ok(real) if start != root && real_root.starts_with(&real) => {}
+                Ok(real) => self.walk(&start, &real, &mut found, &mut starts),
+                Err(_) => found.extend(is_audio(&start).then_some(start)),
+            }
+        }
+        found
+    }
+
+    fn walk(
+        &mut self,
+        start: &Path,
+        real: &Path,
+        found: &mut Vec<PathBuf>,
+        links: &mut VecDeque<PathBuf>,
+    ) {
+        let mut entries = WalkDir::new(start).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    found.extend(error.path().map(Path::to_owned));
+                    continue;
+                }
+            };
+            let (path, is_start) = (entry.path(), entry.depth() == 0);
+            let is_link = entry.path_is_symlink();
+            let is_folder = if is_link { path.is_dir() } else { entry.file_type().is_dir() };
+            let is_file = if is_link { path.is_file() } else { entry.file_type().is_file() };
+            let kind = if is_start {
+                Entry::Ordinary
+            } else {
+                kind_of_entry(entry.file_name(), is_folder)
+            };
+            if kind == Entry::HiddenFolder && holds_audio(path) {
+                self.hidden_folders.push(path.to_owned());
+            }
+            let mut is_wanted = kind == Entry::Ordinary;
+            if is_wanted && is_link && !is_start {
+                links.push_back(path.to_owned());
+            } else if is_wanted && (is_folder || (is_file && is_audio(path))) {
+                let below = path.strip_prefix(start).unwrap_or(path);
+                is_wanted = self.is_new(PathBuf::from_iter(real.iter().chain(below)), path);
+                found.extend((is_wanted && is_file).then(|| path.to_owned()));
+            }
+            if is_folder && !is_wanted && (is_start || !is_link) {
+                entries.skip_current_dir();
+            }
         }
     }
-    files
+
+    fn is_new(&mut self, real: PathBuf, path: &Path) -> bool {
+        match self.seen.get(&real) {
+            Some(first) => {
+                self.repeats.push((path.to_owned(), first.clone()));
+                false
+            }
+            None => self.seen.insert(real, path.to_owned()).is_none(),
+        }
+    }
+}
+
+fn holds_audio(folder: &Path) -> bool {
+    let mut entries = WalkDir::new(folder).into_iter().flatten();
+    entries.any(|entry| entry.file_type().is_file() && has_audio_extension(entry.path()))
+}
+
+fn has_audio_extension(path: &Path) -> bool {
+    !split_extension(&path.to_string_lossy()).1.is_empty()
 }
 
 pub(crate) fn is_audio(path: &Path) -> bool {
-    let starts_like_audio = || {
-        let mut head = [0; 12];
-        File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
-            && (matches!(&head[..4], b"fLaC" | b"OggS" | b".snd" | [b'I', b'D', b'3', 2..=4])
-                || matches!(&head[8..], b"WAVE" | b"AIFF" | b"AIFC" | b"M4A ")
-                // The sync word of MP3 or ADTS; FF FE is UTF-16 text.
-                || matches!(head, [0xff, 0xfb | 0xfa | 0xf3 | 0xf2 | 0xe3 | 0xe2 | 0xf1 | 0xf9, ..]))
-    };
-    !split_extension(&path.to_string_lossy()).1.is_empty() || starts_like_audio()
+    // Programs keep unfinished copies under hidden names.
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    has_audio_extension(path)
+        || (!is_hidden && File::open(path).and_then(starts_like_audio).unwrap_or(false))
+}
+
+/// Containers that mostly hold video or pictures do not count.
+fn starts_like_audio(file: impl Read) -> std::io::Result<bool> {
+    let mut source = Lookahead::new(file);
+    let head = source.peek(Format::SIGNATURE_BYTES)?;
+    Ok(match Format::from_signature(head) {
+        Some(format) if format.family == Family::Mp4 => {
+            matches!(head.get(8..11), Some(b"M4A" | b"M4B"))
+        }
+        Some(format) if format.family == Family::Ogg => head.get(29..35) != Some(b"theora"),
+        Some(format) => format.is_only_audio(),
+        None => tag_blocks::leading(head).is_some() || count_ahead(&mut source, 3)?.0 == 3,
+    })
 }
 
 fn describe(root: &Path, path: &Path) -> AudioFile {
     let inside = path.strip_prefix(root).unwrap_or(path);
     let unwrapped = GTZAN_FOLDERS.iter().find_map(|folder| inside.strip_prefix(folder).ok());
-    let parts: Vec<_> =
-        unwrapped.unwrap_or(inside).iter().map(|part| part.to_string_lossy()).collect();
-    let last = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let parts = Vec::from_iter(unwrapped.unwrap_or(inside).iter().map(name_as_text));
+    let last = |path: &Path| name_as_text(path.file_name().unwrap_or_default());
     let (label, name) = match &parts[..] {
-        [folder, below @ ..] if !below.is_empty() => (folder.to_string(), below.join("/")),
+        [folder, below @ ..] if !below.is_empty() => (folder.clone(), below.join("/")),
         _ => (path.parent().map(last).unwrap_or_default(), last(path)),
     };
     AudioFile { path: path.to_owned(), label, name }

@@ -3,6 +3,7 @@
 //! A journal is a signature, and then records that are only ever appended. Each has its length and
 //! its CRC-32 as little-endian 32-bit words in front, so one that a kill has torn is noticed. The
 //! first holds the recipe. The others hold a stamp, a path's length, the path and the content.
+//! One with an empty path holds the CRC-32 of the table that was written, and outlives a recipe.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -14,6 +15,8 @@ use genrekit_core::files::{check_output, write_atomically};
 use genrekit_core::{Error, Result};
 
 const SIGNATURE: &[u8] = b"genrekit journal 1\n";
+/// No file has the empty path.
+const TABLE_KEY: &[u8] = b"";
 
 /// A file's size and time of change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,18 +58,31 @@ impl Journal {
             return Err(Error::Unsuitable("another run is writing the same table".into()));
         }
         let (mut reader, mut found) = (BufReader::new(&file), Vec::new());
-        (&mut reader).take(header.len() as u64).read_to_end(&mut found)?;
-        let (mut records, mut end, mut count) = (HashMap::new(), header.len() as u64, 0);
-        while found == header
+        (&mut reader).take(SIGNATURE.len() as u64).read_to_end(&mut found)?;
+        found.extend(
+            next_record(&mut reader)?
+                .map(|recipe| framed(&recipe))
+                .transpose()?
+                .unwrap_or_default(),
+        );
+        let (mut records, mut end, mut count) = (HashMap::new(), found.len() as u64, 0);
+        let mut table_record = Vec::new();
+        while found.len() > SIGNATURE.len()
             && let Some(record) = next_record(&mut reader)?
             && let Some((stamp, key, _)) = parts(&record)
         {
+            if key == TABLE_KEY {
+                table_record = framed(&record)?;
+            }
             records.insert(key.to_vec(), (stamp, end));
             (end, count) = (end + 8 + record.len() as u64, count + 1);
         }
         if found != header {
             file.set_len(0)?;
-            (&file).rewind().and_then(|()| (&file).write_all(header))?;
+            (&file).rewind().and_then(|()| (&file).write_all(&[header, &table_record].concat()))?;
+            records.retain(|key, _| key == TABLE_KEY);
+            records.values_mut().for_each(|(_, at)| *at = header.len() as u64);
+            (end, count) = ((header.len() + table_record.len()) as u64, 0);
         }
         file.set_len(end)?;
         let journal = Self { path: path.to_owned(), file, records };
@@ -91,13 +107,35 @@ impl Journal {
 
     /// The latest content for `file`.
     pub fn get(&self, file: &Path) -> Result<Option<Vec<u8>>> {
-        let record = self.records.get(&key(file)).map(|&(_, at)| self.record_at(at)).transpose()?;
+        self.content(&key(file))
+    }
+
+    fn content(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        let record = self.records.get(key).map(|&(_, at)| self.record_at(at)).transpose()?;
         Ok(record.as_deref().and_then(parts).map(|(.., content)| content.to_vec()))
     }
 
     /// Notes the content for `file`, whose `stamp` was taken before it was read.
     pub fn put(&mut self, file: &Path, stamp: Option<Stamp>, content: &[u8]) -> Result<()> {
-        let (key, stamp) = (key(file), stamp.unwrap_or_default());
+        self.append(key(file), stamp.unwrap_or_default(), content)
+    }
+
+    /// Whether `table` has just the bytes that were noted as written. It is `None` if nothing was
+    /// noted, and fails if the table cannot be read.
+    pub fn knows_table(&self, table: &Path) -> Result<Option<bool>> {
+        let Some(noted) = self.content(TABLE_KEY)? else { return Ok(None) };
+        Ok(Some(noted.as_chunks().0.contains(&checksum(table)?)))
+    }
+
+    /// Notes that a table with the [`Checksum`] `new` is about to replace `table`. Either then counts as written by
+    /// this program, since a kill may come between the two steps.
+    pub fn note_table(&mut self, table: &Path, new: u32) -> Result<()> {
+        let old = table.is_file().then(|| checksum(table)).transpose()?;
+        let noted = Vec::from_iter(old.into_iter().chain([new.to_le_bytes()]).flatten());
+        self.append(TABLE_KEY.into(), Stamp::default(), &noted)
+    }
+
+    fn append(&mut self, key: Vec<u8>, stamp: Stamp, content: &[u8]) -> Result<()> {
         let record =
             [stamp.0.as_flattened(), &(key.len() as u32).to_le_bytes(), &key, content].concat();
         let mut append = || {
@@ -125,6 +163,41 @@ impl Journal {
             .and_then(|found| found.ok_or_else(changed))
             .map_err(|error| error.in_file(&self.path))
     }
+}
+
+/// A writer that passes its bytes on, and computes their CRC-32.
+#[derive(Debug)]
+pub struct Checksum<W> {
+    out: W,
+    hasher: crc32fast::Hasher,
+}
+
+impl<W: Write> Checksum<W> {
+    /// Wraps `out`.
+    pub fn around(out: W) -> Self {
+        Self { out, hasher: crc32fast::Hasher::new() }
+    }
+
+    /// The CRC-32 of all that has been written.
+    pub fn value(self) -> u32 {
+        self.hasher.finalize()
+    }
+}
+
+impl<W: Write> Write for Checksum<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&count| self.hasher.update(&bytes[..count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+fn checksum(path: &Path) -> Result<[u8; 4]> {
+    let mut sum = Checksum::around(io::sink());
+    let copied = File::open(path).and_then(|mut file| io::copy(&mut file, &mut sum));
+    copied.map(|_| sum.value().to_le_bytes()).map_err(|error| Error::from(error).in_file(path))
 }
 
 fn key(file: &Path) -> Vec<u8> {

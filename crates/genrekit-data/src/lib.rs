@@ -20,26 +20,34 @@
 //! ```
 
 mod artists;
+mod cells;
 mod collection;
+mod columns;
+mod csv_writer;
 mod files;
 mod fma;
 mod journal;
+mod multi_label;
 mod names;
 mod numbers;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod segments;
 mod sheet;
 mod split_lists;
+mod system_files;
 mod table;
-mod writer;
+mod table_writer;
 
-pub use artists::Artists;
+pub use artists::{ArtistAndAlbum, Artists};
 pub use collection::Collection;
-pub use files::{AudioFile, find_audio};
+pub use csv_writer::CsvWriter;
+pub use files::{AudioFile, AudioSearch, GTZAN_FOLDERS, find_audio};
 pub use fma::FmaSubset;
 pub use genrekit_core::{Dataset, Error, Result, Track, ndarray, split};
-pub use journal::{Journal, Stamp};
-pub use names::{find_tracks, segment_name};
+pub use journal::{Checksum, Journal, Stamp};
+pub use names::{find_tracks, name_as_text, name_from_text};
+pub use segments::segment_name;
 pub use split_lists::SplitLists;
 pub use table::{Table, TableOptions};
-pub use writer::{CsvWriter, TableWriter};
+pub use table_writer::{TableFormat, TableWriter};

@@ -1,35 +1,48 @@
-//! How files and segments are named, and which track a name means.
+//! How files are named, and which track a name means.
 
 use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 
-use genrekit_core::{Track, fold_name, without_segment_number};
-
-/// The extensions that promise audio. Those that cannot be decoded are listed too, so that such a
-/// file is reported instead of passed over.
-const AUDIO_EXTENSIONS: [&str; 22] = [
-    "aac", "aif", "aifc", "aiff", "alac", "ape", "au", "caf", "flac", "m4a", "m4b", "mka", "mp2",
-    "mp3", "oga", "ogg", "opus", "snd", "wav", "wave", "wma", "wv",
-];
+use genrekit_core::{Track, fold_name};
+use genrekit_formats::is_audio_extension;
 
 /// Splits a name before the dot of its audio extension, if it has one.
 pub(crate) fn split_extension(name: &str) -> (&str, &str) {
-    let is_audio =
-        |extension: &str| AUDIO_EXTENSIONS.iter().any(|e| e.eq_ignore_ascii_case(extension));
     match name.rsplit_once('.') {
-        Some((stem, extension)) if is_audio(extension) => name.split_at(stem.len()),
+        Some((stem, extension)) if is_audio_extension(extension) => name.split_at(stem.len()),
         _ => (name, ""),
     }
 }
 
-/// The name of a file's segment: number 7 of `blues.00000.wav` is `blues.00000.7.wav`.
-pub fn segment_name(file_name: &str, index: usize) -> String {
-    let (stem, extension) = split_extension(file_name);
-    format!("{stem}.{index}{extension}")
+/// A name or a path as text. A byte that is not UTF-8 is spelled out, as in `caf\xE9.mp3`, so that
+/// different names stay different and [`name_from_text`] can restore them.
+pub fn name_as_text(name: impl AsRef<OsStr>) -> String {
+    let mut text = String::new();
+    for chunk in name.as_ref().as_encoded_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}")));
+    }
+    text
 }
 
-/// The track that a table's row belongs to: the name without its extension and segment number.
-pub(crate) fn track_of_row(name: &str) -> &str {
-    without_segment_number(split_extension(name).0)
+/// The name that [`name_as_text`] has spelled out. Only Unix has names that are not Unicode.
+pub fn name_from_text(text: &str) -> OsString {
+    #[cfg(unix)]
+    {
+        let mut parts = text.split("\\x");
+        let mut bytes = Vec::from(parts.next().unwrap_or_default());
+        for part in parts {
+            match part.get(..2).map(|digits| u8::from_str_radix(digits, 16)) {
+                Some(Ok(byte @ 0x80..)) => {
+                    bytes.extend([byte].into_iter().chain(part[2..].bytes()))
+                }
+                _ => bytes.extend("\\x".bytes().chain(part.bytes())),
+            }
+        }
+        std::os::unix::ffi::OsStringExt::from_vec(bytes)
+    }
+    #[cfg(not(unix))]
+    text.into()
 }
 
 /// The tracks that a name means, whatever its case and extension, with or without its folders.
@@ -81,15 +94,6 @@ fn tails(path: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn segments_belong_to_their_track() {
-        for name in ["blues.00000.wav", "blues.00000.0.WAV", "blues.00000.17.flac", "blues.00000"] {
-            assert_eq!(track_of_row(name), "blues.00000");
-        }
-        assert_eq!(track_of_row(&segment_name("Op. 9 no.2.mp3", 3)), "Op. 9 no.2");
-        assert_eq!(track_of_row(&segment_name("no extension", 10)), "no extension");
-    }
 
     #[test]
     fn lists_may_spell_out_any_number_of_folders() {

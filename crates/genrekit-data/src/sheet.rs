@@ -1,11 +1,16 @@
 //! Delimited text as spreadsheets and people save it.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::path::Path;
 
 use csv::StringRecord;
 use genrekit_core::files::read_at_most;
+use genrekit_core::ndarray::Array2;
 use genrekit_core::{Error, Result};
+
+use crate::cells::Cells;
+use crate::numbers::Decimal;
 
 /// The largest table or list: some two million rows of the 57 features.
 const MAX_BYTES: u64 = 2 << 30;
@@ -29,10 +34,11 @@ pub(crate) fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -
 /// A header and the rows under it, without titles, blank rows or repeats of the header.
 pub(crate) struct Sheet<'a> {
     text: &'a str,
-    pub delimiter: u8,
-    /// The column names, [normalized](normalize).
-    pub header: Vec<String>,
-    pub rows: Vec<StringRecord>,
+    delimiter: u8,
+    header: Vec<String>,
+    rows: Vec<StringRecord>,
+    /// The decimal mark that the features have shown, which holds for other columns too.
+    decimal: Cell<Decimal>,
 }
 
 impl<'a> Sheet<'a> {
@@ -63,18 +69,95 @@ impl<'a> Sheet<'a> {
         let is_data =
             |row: &StringRecord| *row != header && row.iter().any(|c| !c.trim().is_empty());
         let rows = records(delimiter).skip(index + 1).filter(is_data).collect();
-        Ok(Self { text, delimiter, header: header.iter().map(normalize).collect(), rows })
+        Ok(Self {
+            text,
+            delimiter,
+            header: header.iter().map(normalize).collect(),
+            rows,
+            decimal: Decimal::Point.into(),
+        })
     }
 
-    /// The column with the first of these names that any has.
-    pub fn column(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.header.iter().position(|header| header == name))
+    fn cell(&self, row: usize, column: usize) -> &str {
+        self.rows[row].get(column).unwrap_or_default().trim()
     }
 
-    /// An error about a cell, with the row numbered as an editor numbers lines.
-    pub fn error(&self, row: &StringRecord, column: usize, problem: &str) -> Error {
+    /// The mark that most of the first cells to prove one use.
+    fn decimal_mark(&self, columns: &[usize]) -> Result<Decimal> {
+        let cells = || (0..self.rows.len()).flat_map(|row| columns.iter().map(move |&c| (row, c)));
+        let proofs = cells().filter_map(|(row, column)| Decimal::proved_by(self.cell(row, column)));
+        let (points, commas): (Vec<_>, Vec<_>) =
+            proofs.take(99).partition(|&m| m == Decimal::Point);
+        if commas.len() > points.len() {
+            return Ok(Decimal::Comma);
+        }
+        // With no proof, a point is decimal only where commas separate the cells.
+        let is_doubtful = |&(row, column): &(usize, usize)| {
+            let cell = self.cell(row, column);
+            Decimal::Point.parse(cell) != Decimal::Comma.parse(cell)
+                && (cell.contains(',') || self.delimiter != b',')
+        };
+        match cells().take_while(|_| points.is_empty()).find(is_doubtful) {
+            Some((row, column)) => {
+                let problem = format!(
+                    "{:?} may have a decimal mark or a thousands separator; save the table with \
+                     commas between cells and decimal points",
+                    self.cell(row, column)
+                );
+                Err(self.error(row, column, &problem))
+            }
+            None => Ok(Decimal::Point),
+        }
+    }
+}
+
+impl Cells for Sheet<'_> {
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
+        unguard(self.cell(row, column)).into()
+    }
+
+    fn holds_numbers(&self, column: usize) -> bool {
+        let cells =
+            (0..self.rows.len()).map(|row| self.cell(row, column)).filter(|cell| !cell.is_empty());
+        let is_number =
+            |cell| Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some();
+        let (numbers, others): (Vec<_>, Vec<_>) =
+            cells.take(1000).partition(|cell| is_number(cell));
+        numbers.len() >= others.len().max(1)
+    }
+
+    fn numbers(&self, columns: &[usize]) -> Result<Array2<f32>> {
+        let decimal = self.decimal_mark(columns)?;
+        self.decimal.set(decimal);
+        let mut numbers = Array2::zeros((self.rows.len(), columns.len()));
+        for (row, mut values) in numbers.outer_iter_mut().enumerate() {
+            let mut further = self.header.len()..self.rows[row].len();
+            if let Some(column) = further.find(|&column| !self.cell(row, column).is_empty()) {
+                return Err(self.error(row, column, "the row has more cells than the header"));
+            }
+            for (value, &column) in values.iter_mut().zip(columns) {
+                *value = self.number(row, column).ok_or_else(|| self.not_a_number(row, column))?;
+            }
+        }
+        Ok(numbers)
+    }
+
+    fn number(&self, row: usize, column: usize) -> Option<f32> {
+        self.decimal.get().parse(self.cell(row, column))
+    }
+
+    /// Rows are numbered as an editor numbers lines.
+    fn error(&self, row: usize, column: usize, problem: &str) -> Error {
         // A record's position is where the one before it ended, which may be blank lines earlier.
-        let rest = &self.text[row.position().map_or(0, |at| at.byte() as usize)..];
+        let rest = &self.text[self.rows[row].position().map_or(0, |at| at.byte() as usize)..];
         let before = &self.text[..self.text.len() - rest.trim_start_matches(['\r', '\n']).len()];
         let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
         let name = self.header.get(column).filter(|name| !name.is_empty());
@@ -87,16 +170,6 @@ impl<'a> Sheet<'a> {
 pub(crate) fn normalize(name: &str) -> String {
     let name = unguard(name.trim()).to_lowercase();
     Vec::from_iter(name.split([' ', '-', '\u{a0}']).filter(|word| !word.is_empty())).join("_")
-}
-
-/// A cell without the space around it. One that a short row lacks is empty.
-pub(crate) fn cell(row: &StringRecord, column: usize) -> &str {
-    row.get(column).unwrap_or_default().trim()
-}
-
-/// A cell's text, as it was before [`guard`].
-pub(crate) fn text(row: &StringRecord, column: usize) -> &str {
-    unguard(cell(row, column))
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. Text that already

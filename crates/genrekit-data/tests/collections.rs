@@ -110,3 +110,63 @@ track_id,,,,,,
     let fold = all.split.as_ref().unwrap().fold(&tracks(&all)).unwrap();
     assert_eq!((fold.train, fold.test), (vec![0, 1], vec![2]));
 }
+
+#[test]
+fn titles_with_dots_and_rare_formats_are_found_and_what_systems_leave_is_not() {
+    let music = [
+        "Band/...And Then Some/1.mp3",
+        "Band/.38 Special/.5.dsf",
+        "Band/Recycler/2.tak",
+        "Band/no extension",
+    ];
+    let left = [
+        "$RECYCLE.BIN/S-1/$R1.mp3",
+        "RECYCLER/a.mp3",
+        "#recycle/jazz/a.mp3",
+        "@Recycle/a.mp3",
+        "Band/@eaDir/a.mp3/b.mp3",
+        ".Trash-1000/files/a.mp3",
+        "__MACOSX/a.mp3",
+        "Band/.trashed-17-a.mp3",
+        "Band/.a.mp3.Xy12ab",
+        ".backup/a.mp3",
+    ];
+    let root = folder(&Vec::from_iter(
+        music.iter().chain(&left).map(|name| (*name, "wvpk and its blocks")),
+    ));
+    let search = AudioSearch::run(&[root.path()]);
+    assert_eq!(
+        Vec::from_iter(search.files.iter().map(|file| format!("{}/{}", file.label, file.name))),
+        music
+    );
+    assert_eq!(search.hidden_folders, [root.path().join(".backup")]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_file_is_listed_once_and_under_its_own_path() {
+    let root =
+        folder(&[("music/The Band/a.mp3", ""), ("elsewhere/b.mp3", ""), ("other/c.mp3", "")]);
+    let music = root.path().join("music");
+    for (target, link) in [
+        ("The Band", "Band"),
+        ("..", "up"),
+        ("The Band/a.mp3", "0.mp3"),
+        ("../elsewhere", "x"),
+        ("x", "y"),
+    ] {
+        std::os::unix::fs::symlink(target, music.join(link)).unwrap();
+    }
+    let paths = Vec::from_iter(
+        find_audio(&[&music, &music.join("Band")]).into_iter().map(|file| file.path),
+    );
+    assert_eq!(paths, [music.join("The Band/a.mp3"), music.join("x/b.mp3")]);
+}
+
+#[test]
+fn a_folder_named_genres_hides_no_other() {
+    let root = folder(&[("genres/blues/a.mp3", ""), ("jazz/b.mp3", ""), ("genres/c.mp3", "")]);
+    let collection = Collection::open(root.path()).unwrap();
+    assert_eq!(tracks(&collection), [Track::new("a", "blues"), Track::new("b", "jazz")]);
+    assert!(collection.notes[0].ends_with("c.mp3 is in no genre folder"));
+}

@@ -15,6 +15,8 @@ use crate::stft::Stft;
 
 /// The most bands in a mel filter bank.
 const MAX_BANDS: usize = 1024;
+/// The highest edge of a band, which may lie above half the sample rate.
+const MAX_HZ: f64 = 1e6;
 
 /// The settings of a mel filter bank. The default is librosa's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,13 +88,14 @@ pub struct Mel {
 }
 
 impl Mel {
-    /// Builds the filters. It is an error if one of them is too narrow to hold a bin.
+    /// Builds the filters. It fails unless the range rises from 0 Hz or more, and the number of bands
+    /// is from 1 to 1024. As in librosa, bands may be [empty](Mel::empty_bands).
     pub fn new(stft: &Stft, options: MelOptions) -> Result<Self> {
         let MelOptions { bands, min_hz, max_hz, scale } = options;
         let nyquist = f64::from(stft.framing().sample_rate) / 2.0;
         let max_hz = max_hz.unwrap_or(nyquist);
-        if !(0.0 <= min_hz && min_hz < max_hz && max_hz <= nyquist) {
-            let reason = format!("{min_hz} to {max_hz} Hz is not within 0 to {nyquist} Hz");
+        if !(0.0 <= min_hz && min_hz < max_hz && max_hz <= MAX_HZ) {
+            let reason = format!("{min_hz} to {max_hz} Hz is not within 0 to {MAX_HZ} Hz");
             return Err(Error::parameter("mel range", reason));
         }
         if !(1..=MAX_BANDS).contains(&bands) {
@@ -105,17 +108,10 @@ impl Mel {
         for (band, mut filter) in matrix.rows_mut().into_iter().enumerate() {
             let [left, centre, right] = [band, band + 1, band + 2].map(edge);
             let bins = (left / stft.bin_hz()) as usize..=(right / stft.bin_hz()) as usize;
-            let mut is_empty = true;
             for bin in bins.filter(|&bin| bin < stft.bins()) {
                 let hz = bin as f64 * stft.bin_hz();
                 let height = ((hz - left) / (centre - left)).min((right - hz) / (right - centre));
                 filter[bin] = (height.max(0.0) * 2.0 / (right - left)) as f32;
-                is_empty &= filter[bin] == 0.0;
-            }
-            if is_empty {
-                let length = stft.framing().frame_length;
-                let reason = format!("frames of {length} samples cannot fill {bands} mel bands");
-                return Err(Error::parameter("bands", reason));
             }
         }
         Ok(Self { stft: stft.clone(), bank: Arc::new(FilterBank::new(matrix.view())) })
@@ -124,6 +120,15 @@ impl Mel {
     /// The number of bands.
     pub fn bands(&self) -> usize {
         self.bank.filters()
+    }
+
+    /// The bands that are always 0, since they are too narrow to hold a frequency bin or lie above
+    /// half the sample rate. Longer frames or fewer bands avoid them. librosa warns of these.
+    pub fn empty_bands(&self) -> Vec<usize> {
+        let filters = self.filters();
+        (0..self.bands())
+            .filter(|&band| filters.row(band).iter().all(|&weight| weight == 0.0))
+            .collect()
     }
 
     /// The filters, shaped `(bands, bins)`: `librosa.filters.mel`.

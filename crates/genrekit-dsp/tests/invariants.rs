@@ -139,10 +139,23 @@ fn bad_signals_are_errors() {
 #[test]
 fn bad_settings_are_errors_when_they_are_set() {
     let small = Framing { frame_length: 128, hop_length: 32, ..Default::default() };
-    let error = Mel::new(&Stft::new(small).unwrap(), MelOptions::default()).unwrap_err();
-    assert_eq!(error.to_string(), "invalid bands: frames of 128 samples cannot fill 128 mel bands");
+    let falling = MelOptions { min_hz: 900.0, max_hz: Some(800.0), ..Default::default() };
+    assert!(Mel::new(&Stft::default(), falling).is_err());
     assert!(Stft::new(Framing { hop_length: 0, ..small }).is_err());
     assert!(Stft::new(Framing { frame_length: usize::MAX, ..small }).is_err());
     assert!(Stft::new(Framing { sample_rate: 0, ..small }).is_err());
     assert!(Mfcc::new(&Mel::default(), 129).is_err());
+}
+
+#[test]
+fn mel_bands_that_hold_no_bin_are_zero_as_in_librosa() {
+    let framing = Framing { sample_rate: 44_100, frame_length: 512, ..Default::default() };
+    let mel = Mel::new(&Stft::new(framing).unwrap(), MelOptions::default()).unwrap();
+    assert_eq!(mel.empty_bands(), [0, 3, 6, 9, 14, 17, 20, 23, 28, 31, 36]);
+    // librosa.filters.mel(sr=44100, n_fft=512).sum()
+    assert!((mel.filters().sum() - 1.475_702_6).abs() < 1e-5);
+    let power = mel.compute(&Vec::from_iter((0..4000).map(|n| ((n * n) as f32).sin()))).unwrap();
+    assert!(
+        (0..128).all(|band| (power.row(band).sum() == 0.0) == mel.empty_bands().contains(&band))
+    );
 }

@@ -85,6 +85,16 @@ impl<'a> Plan<'a> {
     /// Splits `data`. `seed` deals the folds, and is passed on to the learners.
     pub fn new(data: &'a Dataset, protocol: Protocol, seed: u64) -> Result<Self> {
         data.check_learnable()?;
+        Self::split(data, protocol, seed).map_err(|error| match (error, copy_count(data)) {
+            (Error::Parameter { name, reason }, Some(copies @ 1..)) => Error::parameter(
+                &name,
+                format!("{reason}; tracks that are copies of others: {copies}"),
+            ),
+            (error, _) => error,
+        })
+    }
+
+    fn split(data: &'a Dataset, protocol: Protocol, seed: u64) -> Result<Self> {
         let groups = Groups::of(data);
         let (folds, description) = match protocol {
             Protocol::Lau => return Self::lau(data, seed),
@@ -144,12 +154,18 @@ impl<'a> Plan<'a> {
         let mut description = "Lau and Ajoodha's protocol: shuffled rows, an 80/20 split, and \
                                3 × 10 folds on the 80. Artists are on both sides"
             .to_owned();
-        let mut whole = None;
-        if data.len() > data.tracks().len() {
+        let has_segments = data.len() > data.tracks().len();
+        // Too few tracks for these folds do not stop the paper's own protocol.
+        let whole = has_segments
+            .then(|| Self::new(data, Protocol::default(), seed).ok())
+            .flatten()
+            .map(|plan| plan.main);
+        if whole.is_some() {
             description += ", and so are segments of one track, so it overstates accuracy. The \
                             figures for whole tracks are from 10 stratified folds. ";
             description += &kept_whole(data);
-            whole = Some(Self::new(data, Protocol::default(), seed)?.main);
+        } else if has_segments {
+            description += ", and so are segments of one track, so it overstates accuracy.";
         } else {
             description += ", so it overstates accuracy on new artists.";
         }
@@ -257,14 +273,22 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
     Ok((vec![fold], description))
 }
 
+/// The tracks that repeat another's recording, if those were searched for.
+fn copy_count(data: &Dataset) -> Option<usize> {
+    data.recordings().map(|all| all.len() - HashSet::<_>::from_iter(all).len())
+}
+
 /// What the groups of `data` keep on one side.
 fn kept_whole(data: &Dataset) -> String {
     let tracks = data.tracks();
     let groups = tracks.iter().filter_map(|track| track.group.as_deref()).map(fold_name);
     let (artists, groups) = (data.artist_count(), HashSet::<_>::from_iter(groups).len());
-    let mut text = "Each track and its copies stay on one side".to_owned();
+    let mut text = match copy_count(data) {
+        Some(copies) => format!("Each track and its copies ({copies} found) stay on one side"),
+        None => "Re-encoded copies cannot be recognized in this data. Each track and its exact copies stay on one side".into(),
+    };
     if groups > 0 {
-        text += &format!(", as does each of {groups} groups");
+        text += &format!(", as does each of {groups} albums or groups");
     }
     if artists == 0 {
         return text + ". Artists are not known, so expect less on new artists.";

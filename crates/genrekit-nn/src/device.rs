@@ -1,17 +1,21 @@
 //! Where a network runs, and in what precision.
 
 use std::fmt;
+use std::process::Command;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use genrekit_core::{Error, Result, parallel};
 use serde::{Deserialize, Serialize};
-use tch::{Cuda, Kind};
+use tch::{Cuda, Kind, Tensor};
+
+use crate::torch;
 
 /// A processor. As text it is `auto`, `cpu`, `cuda` or `cuda:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Device {
-    /// The first GPU if there is one, and else the CPU.
+    /// The first GPU that libtorch has kernels for, and else the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -21,15 +25,22 @@ pub enum Device {
 }
 
 impl Device {
-    /// The device that will be used. A GPU that is absent is an error, never the CPU in its place.
+    /// The device that will be used. A GPU that is absent or unusable is an error, never the CPU in its place.
     pub fn resolve(self) -> Result<Self> {
         let index = match self {
-            Self::Auto if Cuda::is_available() => return Ok(Self::Cuda(0)),
-            Self::Auto | Self::Cpu => return Ok(Self::Cpu),
+            Self::Auto => {
+                return Ok((0..Cuda::device_count() as usize)
+                    .find(|&index| try_kernel(index).is_ok())
+                    .map_or(Self::Cpu, Self::Cuda));
+            }
+            Self::Cpu => return Ok(Self::Cpu),
             Self::Cuda(index) => index,
         };
         let cause = match Cuda::device_count() as usize {
-            count if index < count => return Ok(self),
+            count if index < count => match try_kernel(index) {
+                Ok(()) => return Ok(self),
+                Err(error) => format!("this libtorch does not run on that GPU; {error}"),
+            },
             _ if !tch::utils::has_cudart() => {
                 "this program has not loaded libtorch_cuda".to_owned()
             }
@@ -45,6 +56,28 @@ impl Device {
             _ => tch::Device::Cpu,
         })
     }
+}
+
+/// libtorch lists every GPU, also those that are older or newer than all its kernels.
+fn try_kernel(index: usize) -> Result<()> {
+    let sum = || Tensor::f_ones([2], (Kind::Float, tch::Device::Cuda(index)))?.f_sum(Kind::Float);
+    torch(|| sum()?.f_double_value(&[])).map(drop)
+}
+
+/// Whether every GPU computes in bfloat16 itself, as those from compute capability 8 do. tch
+/// cannot tell, so this asks the driver's own program.
+fn gpus_have_bfloat16() -> bool {
+    static HAVE: LazyLock<bool> = LazyLock::new(|| {
+        let query = ["--query-gpu=compute_cap", "--format=csv,noheader"];
+        let answer = Command::new("nvidia-smi").args(query).output();
+        answer.is_ok_and(|answer| are_all_at_least_8(&String::from_utf8_lossy(&answer.stdout)))
+    });
+    *HAVE
+}
+
+fn are_all_at_least_8(capabilities: &str) -> bool {
+    let is_new = |line: &str| line.trim().parse::<f32>().is_ok_and(|capability| capability >= 8.0);
+    !capabilities.trim().is_empty() && capabilities.trim().lines().all(is_new)
 }
 
 /// Gives libtorch as many threads as genrekit may use from this one.
@@ -104,7 +137,7 @@ impl From<Device> for String {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// bfloat16 on a GPU, and float32 on the CPU.
+    /// bfloat16 on a GPU of compute capability 8 or more, and else float32.
     #[default]
     Auto,
     /// 32 bits.
@@ -115,7 +148,26 @@ pub enum Precision {
 
 impl Precision {
     pub(crate) fn kind(self, device: tch::Device) -> Kind {
-        let is_half = self == Self::Bfloat16 || (self == Self::Auto && device.is_cuda());
+        let is_half = self == Self::Bfloat16
+            || (self == Self::Auto && device.is_cuda() && gpus_have_bfloat16());
         if is_half { Kind::BFloat16 } else { Kind::Float }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bfloat16_needs_every_gpu_to_be_new_enough() {
+        assert!(are_all_at_least_8("8.6\r\n12.0\r\n"));
+        for answer in ["7.5\n", "9.0\n6.1\n", "", "Field \"compute_cap\" is not a valid field"] {
+            assert!(!are_all_at_least_8(answer), "{answer}");
+        }
+    }
+
+    #[test]
+    fn a_gpu_that_runs_no_kernel_fails_the_trial() {
+        assert!(try_kernel(99).is_err());
     }
 }

@@ -27,6 +27,7 @@
 mod adam;
 mod architecture;
 mod augment;
+mod checkpoint;
 mod device;
 mod encoder;
 #[cfg(target_os = "linux")]

@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use genrekit_core::{Classifier, Epoch, Error, Result, probability};
+use genrekit_core::calibration::{apply_exponent, fit_exponent};
+use genrekit_core::{Classifier, Dataset, Epoch, Error, Result, probability};
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use tch::Kind;
@@ -25,6 +26,9 @@ pub struct NetworkModel {
     classes: usize,
     weights: Vec<Stored>,
     history: Vec<Epoch>,
+    /// The power that calibration raises its probabilities to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    exponent: Option<f32>,
     #[serde(skip)]
     device: Device,
     /// The weights on the device, once they have been needed.
@@ -47,9 +51,21 @@ impl NetworkModel {
             classes,
             weights,
             history,
+            exponent: None,
             device,
             loaded: Mutex::default(),
         }
+    }
+
+    /// Matches its confidence to its accuracy on the `held_out` tracks whose class it has learned.
+    pub(crate) fn calibrated(self, held_out: &Dataset, is_learned: &[bool]) -> Result<Self> {
+        let predict = |track| {
+            Ok((held_out.class_of(track), self.probabilities(held_out.subset(&[track]).rows())?))
+        };
+        let tracks =
+            (0..held_out.tracks().len()).filter(|&track| is_learned[held_out.class_of(track)]);
+        let exponent = fit_exponent(&tracks.map(predict).collect::<Result<Vec<_>>>()?);
+        Ok(Self { exponent: Some(exponent), ..self })
     }
 
     /// Predicts on `device` from now on, and returns what that resolves to. Until then, a loaded
@@ -85,7 +101,12 @@ impl Classifier for NetworkModel {
             values.extend(torch(|| to_vec(&scores.f_softmax(1, Kind::Float)?))?);
         }
         let weights = Array2::from_shape_vec((rows.nrows(), self.classes), values);
-        probability::from_weights(weights.expect("each image has a score for each class"))
+        let probabilities =
+            probability::from_weights(weights.expect("each image has a score for each class"))?;
+        match self.exponent {
+            Some(exponent) => apply_exponent(probabilities, exponent),
+            None => Ok(probabilities),
+        }
     }
 
     fn history(&self) -> &[Epoch] {

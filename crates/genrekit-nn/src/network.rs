@@ -51,6 +51,10 @@ pub struct Network {
     /// Whether each training image and its class is blended with another.
     #[serde(default)]
     pub mixup: bool,
+    /// Whether to match its confidence to its accuracy on the validation tracks. Without any, a
+    /// ninth of the tracks is held out for this alone, if there are at least 90.
+    #[serde(default)]
+    pub calibrate: bool,
     /// Where to train.
     pub device: Device,
     /// The precision of training.
@@ -132,6 +136,7 @@ impl Network {
             cosine: false,
             augment: false,
             mixup: false,
+            calibrate: true,
             device: Device::Auto,
             precision: Precision::Auto,
             checkpoint: None,
@@ -184,6 +189,10 @@ impl Settings for Network {
         check_range("rate", self.rate, 1e-9, 1e30)?;
         check_range("min_gain", self.min_gain, 0.0, 1e9)?;
         check_range("validation", self.validation, 0.0, 0.5)
+    }
+
+    fn replace_settings(&mut self, new: Self) {
+        *self = Self { checkpoint: self.checkpoint.take(), progress: self.progress.take(), ..new };
     }
 }
 

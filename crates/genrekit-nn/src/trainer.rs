@@ -1,43 +1,33 @@
 //! The training loop that all networks share, with its checkpoints.
 
-use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
-use genrekit_core::files::write_atomically;
 use genrekit_core::split::Groups;
-use genrekit_core::{Dataset, Epoch, Error, Result, Settings, archive};
+use genrekit_core::{Dataset, Epoch, Error, Result};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use crate::adam::{Adam, cross_entropy};
 use crate::augment::mix;
+use crate::checkpoint::Checkpoint;
 use crate::device::use_jobs;
 use crate::images::Images;
 use crate::model::NetworkModel;
-use crate::net::{Net, Stored, restore, store, to_vec};
+use crate::net::{Net, restore, store, to_vec};
 use crate::network::Network;
 use crate::{schedule, torch};
 
 /// The training images that batch norm's statistics are measured on after each epoch.
 const STATISTICS_IMAGES: usize = 192;
+/// A network without validation tracks holds this fraction out to be calibrated on, if it has so
+/// many tracks. Fewer would tell little, and are needed for training.
+const CALIBRATION_FRACTION: f64 = 1.0 / 9.0;
+const MIN_TRACKS_FOR_CALIBRATION: usize = 90;
 
 /// Dropout draws from libtorch's one global generator, so one network trains at a time.
 static TRAINING: Mutex<()> = Mutex::new(());
-
-/// All that a run needs to go on after an epoch.
-#[derive(Default, Serialize, Deserialize)]
-struct Checkpoint {
-    /// Of the settings, the seed and the data.
-    fingerprint: u32,
-    steps: u64,
-    history: Vec<Epoch>,
-    weights: Vec<Stored>,
-    moments: Vec<Stored>,
-    best: Vec<Stored>,
-}
 
 struct Trainer<'a> {
     network: &'a Network,
@@ -56,11 +46,26 @@ struct Lesson<'a> {
 pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     let _alone = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
     use_jobs();
+    let (mut network, mut data) = (network.clone(), data.clone());
+    let mut state = Checkpoint::open(&mut network, &mut data, seed)?;
+    let (network, data) = (&network, &data);
+    let is_only_for_calibration = network.validation == 0.0
+        && network.calibrate
+        && data.tracks().len() >= MIN_TRACKS_FOR_CALIBRATION;
+    let fraction = if is_only_for_calibration { CALIBRATION_FRACTION } else { network.validation };
     // Too few tracks to hold any out leaves the last epoch's weights.
-    let (train, validation) = match Groups::of(data).hold_out(data, network.validation, seed) {
+    let (train, held_out) = match Groups::of(data).hold_out(data, fraction, seed) {
         Ok(fold) => (data.subset(&fold.train), Some(data.subset(&fold.test))),
         Err(_) => (data.clone(), None),
     };
+    // A genre of one artist may have been held out whole.
+    let lacks_a_genre = train.learnable_classes() != data.learnable_classes();
+    let (train, held_out) = if is_only_for_calibration && lacks_a_genre {
+        (data.clone(), None)
+    } else {
+        (train, held_out)
+    };
+    let validation = held_out.as_ref().filter(|_| !is_only_for_calibration);
     let images = Images::fit(&train, network.standardize)?;
     let (classes, epochs) = (data.labels().len(), network.most_epochs(images.shape));
     let net =
@@ -69,7 +74,7 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
         tch::Cuda::cudnn_set_benchmark(true);
     }
     let mut trainer = Trainer { network, images, adam: Adam::new(&net)?, net };
-    let mut state = trainer.resume(data, seed)?;
+    trainer.restore(&state)?;
 
     while state.history.len() < epochs && !schedule::should_stop(network, &state.history) {
         // Each epoch draws from a stream of its own, so a resumed run draws the same.
@@ -90,7 +95,7 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
         let [loss, accuracy] = trainer.pass(&train, &order, Some(lesson))?;
         trainer.measure_statistics(&train, &order)?;
         let validate = |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None);
-        let checked = validation.as_ref().map(validate).transpose()?;
+        let checked = validation.map(validate).transpose()?;
         if !(loss + checked.map_or(0.0, |[loss, _]| loss)).is_finite() {
             let epoch = number + 1;
             return Err(Error::Unsuitable(format!(
@@ -103,7 +108,11 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
         trainer.record(&mut state)?;
     }
     let Checkpoint { best, history, .. } = state;
-    Ok(NetworkModel::new(network, trainer.images, classes, best, history))
+    let model = NetworkModel::new(network, trainer.images, classes, best, history);
+    match held_out.filter(|_| network.calibrate) {
+        Some(held_out) => model.calibrated(&held_out, &train.learnable_classes()),
+        None => Ok(model),
+    }
 }
 
 impl Trainer<'_> {
@@ -173,48 +182,18 @@ impl Trainer<'_> {
         let Some(path) = &self.network.checkpoint else { return Ok(()) };
         (state.weights, state.moments) = (store(self.net.tensors())?, store(&self.adam.moments)?);
         state.steps = self.net.steps;
-        write_atomically(path, |file| Ok(file.write_all(&archive::encode(&*state)?)?))
+        state.save(path)
     }
 
-    /// The state in the checkpoint, if there is one, with the network and Adam set to it.
-    fn resume(&mut self, data: &Dataset, seed: u64) -> Result<Checkpoint> {
-        let Some(path) = &self.network.checkpoint else { return Ok(Checkpoint::default()) };
-        let fingerprint = fingerprint(self.network, data, seed);
-        if !path.exists() {
-            return Ok(Checkpoint { fingerprint, ..Checkpoint::default() });
-        }
-        let load = || {
-            let state: Checkpoint = archive::decode(&archive::read(path)?)?;
-            if state.fingerprint != fingerprint {
-                return Err(Error::Unsuitable(
-                    "the checkpoint is of other data, settings or seed".into(),
-                ));
-            }
-            restore(self.net.tensors(), &state.weights)?;
-            restore(&self.adam.moments, &state.moments)?;
-            Ok(state)
+    /// Sets the network and Adam to where they were in `state`, unless that is the start.
+    fn restore(&mut self, state: &Checkpoint) -> Result<()> {
+        let (Some(path), [_, ..]) = (&self.network.checkpoint, &state.history[..]) else {
+            return Ok(());
         };
-        let state = load().map_err(|error| error.in_file(path))?;
         self.net.steps = state.steps;
-        Ok(state)
+        let restored = restore(self.net.tensors(), &state.weights);
+        restored
+            .and_then(|()| restore(&self.adam.moments, &state.moments))
+            .map_err(|error| error.in_file(path))
     }
-}
-
-/// A run may go on for more epochs, at another rate, or on another device. The pixels are left
-/// out, since they differ in their last bits between CPUs.
-fn fingerprint(network: &Network, data: &Dataset, seed: u64) -> u32 {
-    let mut settings = network.list();
-    settings.retain(|name, _| !["epochs", "rate", "device", "precision"].contains(&name.as_str()));
-    // A checkpoint need not know of a switch that is off.
-    settings.retain(|name, value| *value != false || name == "standardize");
-    let tracks =
-        data.tracks().iter().map(|track| (&track.name, &track.label, &track.artist, &track.group));
-    let all = serde_json::json!([
-        settings,
-        seed,
-        data.layout().width(),
-        data.classes(),
-        Vec::from_iter(tracks)
-    ]);
-    crc32fast::hash(all.to_string().as_bytes())
 }

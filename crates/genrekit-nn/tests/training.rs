@@ -136,3 +136,60 @@ fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
         }
     }
 }
+
+#[test]
+fn a_checkpoint_outlives_a_setting_and_notices_changed_audio() {
+    let (data, folder) = (stripes(), tempfile::tempdir().unwrap());
+    let mut network =
+        Network { checkpoint: Some(folder.path().join("checkpoint")), ..tiny("cnn", 1) };
+    network.fit(&data, 0).unwrap();
+    network.set("epochs", "2").unwrap();
+    let changed = |change: f32| {
+        let mut rows = data.rows().to_owned();
+        rows.row_mut(5).iter_mut().step_by(7).for_each(|pixel| *pixel += change);
+        Dataset::from_rows(data.layout().clone(), rows.view(), data.tracks().to_vec()).unwrap()
+    };
+    let error = network.fit(&changed(0.1), 0).unwrap_err().to_string();
+    assert!(error.contains("the audio of down/5 has changed"), "{error}");
+    network.fit(&changed(1e-5), 0).unwrap();
+}
+
+#[test]
+fn the_first_releases_checkpoints_are_resumed_although_tags_are_read_now() {
+    let (mut data, folder) = (stripes(), tempfile::tempdir().unwrap());
+    data.tracks_mut()[0] = Track {
+        artist: Some("Ann".into()),
+        group: Some("Hits".into()),
+        ..data.tracks()[0].clone()
+    };
+    for name in ["cnn", "bbnn"] {
+        let path = folder.path().join(name);
+        std::fs::copy(format!("../../fixtures/checkpoints/v1-{name}.checkpoint"), &path).unwrap();
+        // It was written after two epochs.
+        let progress = Some(Progress(Arc::new(|done| assert!(done > 0.66))));
+        let mut network = Network { checkpoint: Some(path), progress, ..tiny(name, 3) };
+        (network.architecture.blocks, network.architecture.width) = (1, 2);
+        assert_eq!(network.fit(&data, 0).unwrap().history().len(), 3);
+    }
+}
+
+#[test]
+fn a_network_that_has_learned_from_noise_is_calibrated_to_chance() {
+    let mut state = 1u32;
+    let mut noise = |_| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 8) as f32 / (1 << 24) as f32
+    };
+    let rows = ndarray::Array2::from_shape_fn((360, 120), &mut noise);
+    let tracks = (0..360).map(|track| Track::new(track.to_string(), (track % 2).to_string()));
+    let data = Dataset::from_rows(Layout::Image([12, 10]), rows.view(), tracks).unwrap();
+    let new = ndarray::Array2::from_shape_fn((200, 120), &mut noise);
+    let confidence = |calibrate| {
+        let mut network = Network { calibrate, batch: 64, ..tiny("cnn", 100) };
+        (network.architecture.blocks, network.architecture.width) = (2, 32);
+        let probabilities = network.fit(&data, 0).unwrap().probabilities(new.view()).unwrap();
+        probabilities.outer_iter().map(|row| row[0].max(row[1])).sum::<f32>() / 200.0
+    };
+    let [raw, calibrated] = [false, true].map(confidence);
+    assert!(calibrated < 0.55 && raw > calibrated + 0.03, "{raw} and {calibrated}");
+}

@@ -59,11 +59,29 @@ pub fn extract<'py>(py: Python<'py>, y: Samples<'py>) -> Series<'py> {
     array(py, || Ok(Array1::from_iter(EXTRACTOR.extract(y)?.values)))
 }
 
-/// Each file's path, name and label.
+/// A file's path, name and label.
+type File = (std::ffi::OsString, String, String);
+
+/// The audio files, and what was left out.
 #[pyfunction]
-pub fn find_audio(py: Python, paths: Vec<PathBuf>) -> Vec<(std::ffi::OsString, String, String)> {
-    let files = py.detach(|| data::find_audio(&paths)).into_iter();
-    files.map(|file| (file.path.into(), file.name, file.label)).collect()
+pub fn find_audio(py: Python, paths: Vec<PathBuf>) -> (Vec<File>, Vec<String>) {
+    let search = py.detach(|| data::AudioSearch::run(&paths));
+    let notes = search.notes();
+    (
+        search.files.into_iter().map(|file| (file.path.into(), file.name, file.label)).collect(),
+        notes,
+    )
+}
+
+/// The artist and the album in each file's tags.
+#[pyfunction]
+pub fn artists_and_albums(
+    py: Python,
+    paths: Vec<PathBuf>,
+    jobs: Option<NonZeroUsize>,
+) -> Vec<(Option<String>, Option<String>)> {
+    let read = || parallel::map(&paths, |path| genrekit::artist_and_album(path));
+    py.detach(|| with_jobs(jobs, read)).into_iter().map(|tags| (tags.artist, tags.album)).collect()
 }
 
 /// A row's file by number, its name, its length, and the file's error if it has no features.

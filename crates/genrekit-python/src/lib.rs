@@ -11,7 +11,9 @@ mod _native {
     #[pymodule_export]
     use crate::errors::{InputError, ParameterError};
     #[pymodule_export]
-    use crate::files::{extract, feature_names, feature_rows, find_audio, load, resample};
+    use crate::files::{
+        artists_and_albums, extract, feature_names, feature_rows, find_audio, load, resample,
+    };
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]

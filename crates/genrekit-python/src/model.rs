@@ -21,6 +21,7 @@ struct Training {
     settings: Vec<(String, String)>,
     segment: Option<f64>,
     artists: Option<PathBuf>,
+    ignore_tags: bool,
     seed: u64,
     jobs: Option<NonZeroUsize>,
 }
@@ -51,16 +52,27 @@ impl Model {
     /// Also gives what was left out of the data.
     #[staticmethod]
     fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
-        let Training { learner, settings, segment, artists, seed, jobs } = training;
+        let Training { learner, settings, segment, artists, ignore_tags, seed, jobs } = training;
         let train = || {
             let mut method: AnyMethod = learner.parse()?;
             settings.iter().try_for_each(|(name, value)| method.set(name, value))?;
-            let options = CorpusOptions { segment_seconds: segment, artists, ..Default::default() };
+            let options = CorpusOptions {
+                segment_seconds: segment,
+                artists,
+                ignore_tags,
+                ..Default::default()
+            };
             let corpus = Corpus::open(data, &options, |_| {})?;
             let model = genrekit::Model::train(&corpus, &method, seed)?;
             Ok((
                 Self(model),
-                corpus.skipped.iter().map(ToString::to_string).chain(corpus.notes).collect(),
+                corpus
+                    .skipped
+                    .iter()
+                    .map(ToString::to_string)
+                    .chain(corpus.notes)
+                    .chain(corpus.warnings)
+                    .collect(),
             ))
         };
         detached(py, || with_jobs(jobs, train))

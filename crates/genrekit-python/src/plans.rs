@@ -167,6 +167,7 @@ impl Stft {
 pub struct Mel {
     mel: dsp::Mel,
     mfcc: dsp::Mfcc,
+    empty_bands: usize,
 }
 
 #[pymethods]
@@ -183,7 +184,16 @@ impl Mel {
         let scale = if htk { MelScale::Htk } else { MelScale::Slaney };
         let mel = dsp::Mel::new(&stft.stft, MelOptions { bands, min_hz, max_hz, scale })
             .map_err(raised)?;
-        Ok(Self { mfcc: dsp::Mfcc::new(&mel, coefficients).map_err(raised)?, mel })
+        Ok(Self {
+            mfcc: dsp::Mfcc::new(&mel, coefficients).map_err(raised)?,
+            empty_bands: mel.empty_bands().len(),
+            mel,
+        })
+    }
+
+    #[getter]
+    fn empty_bands(&self) -> usize {
+        self.empty_bands
     }
 
     fn power<'py>(&self, py: Python<'py>, source: Source<'py>) -> Image<'py> {

@@ -6,6 +6,7 @@ import wave
 from pathlib import Path
 
 import genrekit
+import numpy as np
 import pytest
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
@@ -29,13 +30,14 @@ def command():
 def music(tmp_path_factory):
     """Two genres of six tracks each, and one broken file."""
     folder, (demo, _) = tmp_path_factory.mktemp("music"), genrekit.load(FIXTURES / "demo.mp3")
-    for genre, rate in (("fast", 44_100), ("slow", 16_000)):
+    for genre, least_rate in (("fast", 32_000), ("slow", 9000)):
         (folder / genre).mkdir()
         for track in range(6):
+            # At one speed, the tracks would be copies of each other.
+            rate = least_rate + least_rate // 6 * track
             with wave.open(str(folder / genre / f"0{track}.wav"), "wb") as file:
                 file.setparams((1, 2, rate, 0, "NONE", ""))
-                file.writeframes(
-                    (demo[track * 7000 :][: 7 * rate] * 30_000).astype("<i2").tobytes()
-                )
+                samples = np.resize(demo[track * 7000 :], 7 * rate)
+                file.writeframes((samples * 30_000).astype("<i2").tobytes())
     (folder / "slow/broken.mp3").write_text("not audio")
     return folder

@@ -117,12 +117,28 @@ def test_errors_are_exceptions(music, y):
         {"y": [1, 2]},
         {},
         {"y": y, "n_fft": -1},
-        {"y": y, "n_mels": 999},
+        {"y": y, "n_mels": 9999},
     ):
         with pytest.raises(genrekit.ParameterError):
             feature.melspectrogram(**options)
     with pytest.raises(TypeError, match="window"):
         feature.melspectrogram(y=y, window="hamming")
+
+
+def test_empty_mel_bands_warn_every_time_and_are_zero(y):
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="11 of 128 mel bands"):
+            power = feature.melspectrogram(y=y, sr=44_100, n_fft=512)
+    assert list(np.flatnonzero(power.max(1) == 0)) == [0, 3, 6, 9, 14, 17, 20, 23, 28, 31, 36]
+
+
+def test_the_table_has_the_tags_artists_as_the_command_lines_has(fixtures, command, tmp_path):
+    song = tmp_path / "song.mp3"
+    song.write_bytes((fixtures / "demo.mp3").read_bytes() + b"TAG" + bytes(30) + b"Ann" + bytes(92))
+    table = genrekit.feature_table(song)
+    header, row = csv.reader(io.StringIO(command("features", song).stdout))
+    assert (list(table.columns()), table.artists, row[-2:]) == (header, ["Ann"], ["Ann", ""])
+    assert list(table.columns(gtzan_layout=True))[-1] == "label"
 
 
 def test_other_threads_run_meanwhile(y):

@@ -3,6 +3,7 @@ import pickle
 
 import genrekit
 import numpy as np
+import pandas as pd
 import pytest
 from genrekit.sklearn import FeatureExtractor
 from sklearn.linear_model import LogisticRegression
@@ -48,3 +49,14 @@ def test_the_extractor_is_a_step_in_a_pipeline(music):
     assert list(fitted.predict([genrekit.load(path)[0] for path in paths])) == labels
     with pytest.raises(genrekit.InputError, match="broken.mp3"):
         fitted.predict([music / "slow/broken.mp3"])
+
+
+def test_the_extractor_takes_data_frames_and_any_jobs_but_no_bare_path(music):
+    paths = [str(path) for path in sorted(music.glob("*/*.wav"))[:3]]
+    expected = FeatureExtractor().transform(paths)
+    signals = pd.DataFrame([genrekit.load(path)[0] for path in paths])
+    for X in (pd.DataFrame({"path": paths}), pd.Series(paths, index=[7, 8, 9]), signals):
+        assert np.array_equal(FeatureExtractor(n_jobs=-99).transform(X), expected)
+    for X in (paths[0], pd.DataFrame({"path": paths, "label": "rock"})):
+        with pytest.raises(genrekit.ParameterError):
+            FeatureExtractor().transform(X)

@@ -11,6 +11,8 @@ use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 const LEAF: u32 = u32::MAX;
 /// The rows that go down each tree together, while it is in cache.
 const BATCH: usize = 256;
+/// More trees hardly change how sure a forest is.
+const ROUGH_TREES: usize = 200;
 
 /// A random forest of Gini trees on bootstrap samples: scikit-learn's `RandomForestClassifier`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +74,10 @@ impl Learner for Forest {
             bootstrap: true,
         };
         ForestModel::grow(data, &limits, self.trees, seed)
+    }
+
+    fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
+        Self { trees: self.trees.min(ROUGH_TREES), ..self.clone() }.fit(data, seed)
     }
 }
 

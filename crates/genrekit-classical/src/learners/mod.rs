@@ -94,6 +94,12 @@ macro_rules! learners {
                     $(Self::$learner(learner) => learner.fit(data, seed).map(AnyClassifier::$learner),)*
                 }
             }
+
+            fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<AnyClassifier> {
+                match self {
+                    $(Self::$learner(learner) => learner.fit_roughly(data, seed).map(AnyClassifier::$learner),)*
+                }
+            }
         }
 
         impl Classifier for AnyClassifier {
@@ -112,11 +118,4 @@ learners! {
     "mlp" => Mlp,
     "tree" => DecisionTree,
     "bayes" => NaiveBayes,
-}
-
-impl AnyLearner {
-    /// Whether its scores rank the classes but say nothing of how often they are right.
-    pub(crate) fn needs_calibration(&self) -> bool {
-        matches!(self, Self::Svm(_) | Self::DecisionTree(_) | Self::NaiveBayes(_))
-    }
 }

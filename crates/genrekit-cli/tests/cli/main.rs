@@ -6,6 +6,8 @@ mod basics;
 mod library;
 #[cfg(feature = "nn")]
 mod networks;
+#[cfg(all(target_os = "linux", not(feature = "nn")))]
+mod real_files;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -38,10 +40,18 @@ fn workspace() -> genrekit::Result<TempDir> {
     fs::copy(fixture("demo.mp3"), folder.path().join("song.mp3"))?;
     fs::copy(fixture("table.csv"), folder.path().join("table.csv"))?;
     let demo = load(fixture("demo.mp3"), 22_050)?.samples;
-    for (genre, sample_rate) in [("=fast", 44_100), ("slow", 16_000)] {
+    for (genre, rate) in [("=fast", 32_000), ("slow", 9000)] {
         fs::create_dir_all(folder.path().join("music").join(genre))?;
         for track in 0..5 {
-            let samples = demo[track * 9000..][..7 * sample_rate as usize].to_vec();
+            // At one speed, the tracks would be copies of each other.
+            let sample_rate = rate + rate / 5 * track as u32;
+            let samples = demo
+                .iter()
+                .cycle()
+                .skip(track * 9000)
+                .take(7 * sample_rate as usize)
+                .copied()
+                .collect();
             let path = folder.path().join(format!("music/{genre}/0{track}.wav"));
             write_wav(path, &Signal { samples, sample_rate })?;
         }

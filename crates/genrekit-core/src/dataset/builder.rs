@@ -58,6 +58,7 @@ impl DatasetBuilder {
             tracks,
             starts,
             classes,
+            recordings: None,
             shared: Arc::new(rows),
             picked: None,
         })

@@ -1,6 +1,7 @@
 """From librosa's arguments to the arrays and plans of the native half."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypedDict
@@ -46,12 +47,22 @@ def whole(name: str, value: float) -> int:
 
 
 def jobs(n_jobs: int | None) -> int | None:
-    """None and -1 are all cores."""
-    return None if n_jobs in (None, -1) else whole("n_jobs", n_jobs or 0)
+    """As in joblib, -1 is all cores, -2 all but one, and so on. None is all cores too."""
+    if n_jobs is None or n_jobs == -1:
+        return None
+    return whole("n_jobs", max(1, (os.cpu_count() or 1) + 1 + n_jobs) if n_jobs < 0 else n_jobs)
 
 
 def listed(paths: Path | Iterable[Path]) -> list[Path]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def find_audio(paths: Path | Iterable[Path]) -> list[tuple[str, str, str]]:
+    """Each file's path, name and label."""
+    files, notes = _native.find_audio(listed(paths))
+    for note in notes:
+        warnings.warn(f"left out: {note}", stacklevel=3)
+    return files
 
 
 @lru_cache(32)
@@ -68,7 +79,9 @@ def stft_plan(
     return _native.Stft(rate, frame, hop, window, pad_mode if center else "none")
 
 
-@lru_cache(32)
+cached_mel = lru_cache(32)(_native.Mel)
+
+
 def mel_plan(
     stft: _native.Stft,
     n_mfcc: int = 1,
@@ -77,7 +90,12 @@ def mel_plan(
     fmax: float | None = None,
     htk: bool = False,
 ) -> _native.Mel:
-    return _native.Mel(stft, whole("n_mels", n_mels), fmin, fmax, htk, whole("n_mfcc", n_mfcc))
+    plan = cached_mel(stft, whole("n_mels", n_mels), fmin, fmax, htk, whole("n_mfcc", n_mfcc))
+    if plan.empty_bands:
+        advice = "raise n_fft, or lower n_mels or fmax"
+        message = f"Empty filters: {plan.empty_bands} of {n_mels} mel bands are always 0; {advice}"
+        warnings.warn(message, stacklevel=3)
+    return plan
 
 
 def source(

@@ -12,7 +12,7 @@ from typing import TypedDict
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import RATE, Floats, Path, floats, jobs, listed, samples, whole
+from ._arguments import RATE, Floats, Path, find_audio, floats, jobs, samples, whole
 
 
 class Genre(TypedDict):
@@ -56,6 +56,7 @@ class Model:
         *,
         segment: float | None = None,
         artists: Path | None = None,
+        ignore_tags: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
         **settings: object,
@@ -63,7 +64,8 @@ class Model:
         """As `genrekit train`, with `--set c=10` as `c=10`. What is left out is a warning."""
         texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
         options = {"segment": segment, "artists": artists, "seed": seed, "jobs": jobs(n_jobs)}
-        model, notes = _native.Model.train(data, {"learner": learner, "settings": texts, **options})
+        training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
+        model, notes = _native.Model.train(data, training)
         for note in notes:
             warnings.warn(f"left out: {note}", stacklevel=2)
         return Model(model)
@@ -98,7 +100,7 @@ class Model:
         self, paths: Path | Iterable[Path], *, n_jobs: int | None = None
     ) -> list[Prediction]:
         """The same for files and folders, on all cores. Each has its `path`, a bad one an `error`."""
-        files = [path for path, _, _ in _native.find_audio(listed(paths))]
+        files = [path for path, _, _ in find_audio(paths)]
         found: list[Prediction] = list(
             map(json.loads, self._model.classify_files(files, jobs(n_jobs)))
         )

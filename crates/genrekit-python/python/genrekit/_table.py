@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import RATE, Floats, Path, jobs, listed, samples
+from ._arguments import RATE, Floats, Path, find_audio, jobs, samples
 from ._core import resample
 
 FEATURE_NAMES = tuple(_native.feature_names())
@@ -30,15 +30,21 @@ class FeatureTable:
     labels: list[str]
     errors: dict[str, str]
     """What is wrong with each file that has no row."""
+    artists: list[str | None]
+    albums: list[str | None]
+    """From each file's tags."""
 
-    def columns(self) -> dict[str, Any]:
-        """The columns of GTZAN's table, such as for `pandas.DataFrame`."""
+    def columns(self, *, gtzan_layout: bool = False) -> dict[str, Any]:
+        """The columns of GTZAN's table, such as for `pandas.DataFrame`. `artist` and `album` follow
+        if any file has either, unless `gtzan_layout` is set."""
+        has_artists = not gtzan_layout and any(self.artists + self.albums)
         features = dict(zip(FEATURE_NAMES, self.values.T, strict=True))
         return {
             "filename": self.filenames,
             "length": self.lengths,
             **features,
             "label": self.labels,
+            **({"artist": self.artists, "album": self.albums} if has_artists else {}),
         }
 
 
@@ -46,9 +52,11 @@ def feature_table(
     paths: Path | Iterable[Path], *, segment: float | None = None, n_jobs: int | None = None
 ) -> FeatureTable:
     """The features of files and of all audio in folders, on all cores. No bad file stops it."""
-    files = _native.find_audio(listed(paths))
+    files = find_audio(paths)
     rows, values = _native.feature_rows([file[:2] for file in files], segment, jobs(n_jobs))
     good = [(files[file], name, length) for file, name, length, error in rows if error is None]
+    tags = _native.artists_and_albums([file[0] for file in files], jobs(n_jobs))
+    good_tags = [tags[file] for file, _, _, error in rows if error is None]
     return FeatureTable(
         values,
         paths=[file[0] for file, _, _ in good],
@@ -56,4 +64,6 @@ def feature_table(
         lengths=[length for _, _, length in good],
         labels=[file[2] for file, _, _ in good],
         errors={files[file][0]: error for file, _, _, error in rows if error is not None},
+        artists=[artist for artist, _ in good_tags],
+        albums=[album for _, album in good_tags],
     )

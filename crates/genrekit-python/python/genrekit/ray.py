@@ -37,7 +37,7 @@ def extract(
     """A Ray data set with the rows of `genrekit features`, and the columns `index`, `path` and
     `error`. With a model, each row also has its file's genre."""
     _native.feature_rows([], segment, 1)  # A bad length fails here, and not in every task.
-    files = _native.find_audio([os.path.abspath(path) for path in _arguments.listed(paths)])
+    files = _arguments.find_audio(os.path.abspath(path) for path in _arguments.listed(paths))
     if not files:
         raise InputError("there is no file to read")
     rows = [
@@ -68,6 +68,8 @@ def _extract_block(block: Any, segment: float | None, model: Model | None) -> An
     features = np.zeros((len(FEATURE_NAMES), len(rows)), np.float32)
     features[:, ~is_bad] = values.T
 
+    artists, albums = zip(*_native.artists_and_albums(paths, 1), strict=True)
+
     def for_each_row(by_file: list[Any], kind: Any) -> Any:
         return pa.array([by_file[number] for number in numbers], kind)
 
@@ -80,6 +82,8 @@ def _extract_block(block: Any, segment: float | None, model: Model | None) -> An
         "length": pa.array(np.array(lengths, np.int64), mask=is_bad),
         **{name: pa.array(features[at], mask=is_bad) for at, name in enumerate(FEATURE_NAMES)},
         "label": for_each_row([file["label"] for file in files], pa.string()),
+        "artist": for_each_row(list(artists), pa.string()),
+        "album": for_each_row(list(albums), pa.string()),
         "error": pa.array(errors, pa.string()),
     }
     if model:

@@ -18,7 +18,16 @@ pub struct CsvWriter<W: Write> {
 impl<W: Write> CsvWriter<W> {
     /// Writes the header row.
     pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let mut writer = Self { csv: csv::Writer::from_writer(out) };
+        Self::with_delimiter(out, header, b',')
+    }
+
+    pub(crate) fn with_delimiter(
+        out: W,
+        header: impl IntoIterator<Item = impl AsRef<str>>,
+        delimiter: u8,
+    ) -> Result<Self> {
+        let mut writer =
+            Self { csv: csv::WriterBuilder::new().delimiter(delimiter).from_writer(out) };
         for name in header {
             writer.text(name.as_ref())?;
         }
@@ -50,29 +59,5 @@ fn into_io(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => io::Error::other(error),
-    }
-}
-
-/// Writes a feature table in the layout of GTZAN's `features_30_sec.csv`.
-#[derive(Debug)]
-pub struct TableWriter<W: Write> {
-    csv: CsvWriter<W>,
-}
-
-impl<W: Write> TableWriter<W> {
-    /// Writes the header: `filename`, `length`, the features and `label`.
-    pub fn new(out: W, features: &[String]) -> Result<Self> {
-        let features = features.iter().map(String::as_str);
-        let header = ["filename", "length"].into_iter().chain(features).chain(["label"]);
-        Ok(Self { csv: CsvWriter::new(out, header)? })
-    }
-
-    /// Writes the row of a file or segment that is `length` samples long.
-    pub fn write(&mut self, name: &str, length: usize, values: &[f32], label: &str) -> Result<()> {
-        self.csv.text(name)?.number(length as f64)?;
-        for &value in values {
-            self.csv.number(value)?;
-        }
-        self.csv.text(label)?.end_row()
     }
 }

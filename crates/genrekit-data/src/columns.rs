@@ -1,0 +1,186 @@
+//! What each of a table's columns is for, and which would give the label away.
+
+use std::collections::{HashMap, HashSet};
+
+use genrekit_core::ndarray::{Array2, ArrayView1, Axis};
+use genrekit_core::{Error, Result, fold_name};
+
+use crate::cells::Cells;
+use crate::sheet::normalize;
+use crate::table::TableOptions;
+
+pub(crate) const LABEL: [&str; 3] = ["label", "genre", "class"];
+pub(crate) const NAME: [&str; 6] = ["filename", "file_name", "file", "path", "track", "track_id"];
+pub(crate) const ARTIST: [&str; 3] = ["artist", "artist_name", "artist_id"];
+const ALBUM: [&str; 3] = ["album", "album_title", "album_id"];
+const LENGTH: [&str; 1] = ["length"];
+/// What pandas, Polars, R and spreadsheets call a column of row numbers.
+const ROW_NUMBERS: [&str; 14] = [
+    "index",
+    "idx",
+    "row",
+    "no",
+    "#",
+    "fold",
+    "segment",
+    "row_nr",
+    "row_num",
+    "row_number",
+    "row_index",
+    "rowid",
+    "level_0",
+    "...1",
+];
+/// The fewest rows in which a rising column is taken for row numbers, whatever its name.
+const MIN_COUNTED_ROWS: usize = 20;
+/// The fewest rows for each label that show a column to depend on the label alone.
+const MIN_ROWS_PER_LABEL: usize = 4;
+
+pub(crate) struct Columns {
+    pub label: usize,
+    pub name: Option<usize>,
+    pub artist: Option<usize>,
+    pub album: Option<usize>,
+    pub group: Option<usize>,
+    pub length: Option<usize>,
+    /// The names of the features, and their values.
+    pub features: Vec<String>,
+    pub values: Array2<f32>,
+    /// What was left out, in words for the user.
+    pub notes: Vec<String>,
+}
+
+impl Columns {
+    pub fn read(cells: &dyn Cells, options: &TableOptions) -> Result<Self> {
+        let (header, mut seen) = (cells.header(), HashSet::new());
+        if let Some(name) = header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            return Err(Error::Malformed(format!("two columns are named {name}")));
+        }
+        let named = |name: &String| {
+            let column = cells.column(&[&normalize(name)]);
+            column.ok_or_else(|| Error::Unsuitable(format!("the table has no column {name:?}")))
+        };
+        let mut used: Vec<usize> = options.ignore.iter().map(named).collect::<Result<_>>()?;
+        let [artist, album] = [ARTIST, ALBUM]
+            .map(|names| cells.column(&names).filter(|column| !used.contains(column)));
+        let no_label = || Error::Malformed(format!("no column is named {}", LABEL.join(" or ")));
+        let (label, name) = (cells.column(&LABEL).ok_or_else(no_label)?, cells.column(&NAME));
+        let (group, length) =
+            (options.group.as_ref().map(named).transpose()?, cells.column(&LENGTH));
+        if name.or(group).is_none() && !options.independent_rows {
+            return Err(Error::Unsuitable(
+                "the table names no tracks, so pieces of one recording could land on both sides \
+                 of a split; name the column that tells recordings apart (--group COLUMN), or say \
+                 that each row is a different one (--independent-rows)"
+                    .into(),
+            ));
+        }
+        used.extend([Some(label), name, artist, album, group, length].into_iter().flatten());
+
+        let unused = (0..header.len())
+            .filter(|column| !used.contains(column) && !header[*column].is_empty());
+        let (numeric, others): (Vec<_>, Vec<_>) = unused.partition(|&column| {
+            is_known(&header[column])
+                || (!is_identifier(&header[column]) && cells.holds_numbers(column))
+        });
+        let note = |&column: &usize| format!("the column {} is not a feature", header[column]);
+        let (mut notes, mut kept) = (Vec::from_iter(others.iter().map(note)), Vec::new());
+        let (mut values, labels) = (cells.numbers(&numeric)?, Labels::read(cells, label));
+        for (index, name) in numeric.iter().map(|&column| &header[column]).enumerate() {
+            match labels.leak(name, values.column(index)).filter(|_| !is_known(name)) {
+                Some(cause) => notes.push(format!("the column {name} {cause}")),
+                None => kept.push(index),
+            }
+        }
+        if kept.is_empty() {
+            let causes = String::from_iter(notes.iter().take(3).map(|note| format!("; {note}")));
+            return Err(Error::Unsuitable(format!(
+                "the table has no column of numbers to learn from{causes}"
+            )));
+        } else if kept.len() < numeric.len() {
+            values = values.select(Axis(1), &kept);
+        }
+        let features = kept.iter().map(|&index| header[numeric[index]].clone()).collect();
+        Ok(Self { label, name, artist, album, group, length, features, values, notes })
+    }
+}
+
+/// Whether a name is like those of the 57 features.
+fn is_known(name: &str) -> bool {
+    name == "tempo" || name.ends_with("_mean") || name.ends_with("_var")
+}
+
+/// Tables are usually sorted by genre, so a row number or an identifier gives the label away, as
+/// does a second copy of the label.
+fn is_identifier(name: &str) -> bool {
+    let words = Vec::from_iter(name.split(['_', ':']));
+    ROW_NUMBERS.contains(&name)
+        || NAME.contains(&name)
+        || name.starts_with("__index_level_")
+        || words[0] == "unnamed"
+        || words.last() == Some(&"id")
+        || words.iter().any(|word| LABEL.contains(word))
+}
+
+struct Labels {
+    /// The number of each row's label, in the order in which they appear.
+    of_row: Vec<usize>,
+    /// Each label's letters and digits.
+    names: Vec<String>,
+}
+
+impl Labels {
+    fn read(cells: &dyn Cells, column: usize) -> Self {
+        let (mut numbers, mut names) = (HashMap::new(), Vec::new());
+        let of_row = (0..cells.row_count()).map(|row| {
+            *numbers.entry(fold_name(&cells.text(row, column))).or_insert_with_key(|label| {
+                names.push(letters(label));
+                names.len() - 1
+            })
+        });
+        Self { of_row: of_row.collect(), names }
+    }
+
+    /// How a column would give the label away, if it would.
+    fn leak(&self, name: &str, values: ArrayView1<f32>) -> Option<&'static str> {
+        let is_flag = values.iter().all(|&value| value == 0.0 || value == 1.0);
+        let tails = name.match_indices(['_', '.', ':', '=']).map(|(at, _)| &name[at..]);
+        if is_flag && tails.chain([name]).any(|tail| self.names.contains(&letters(tail))) {
+            Some("marks a genre with 0 or 1, which gives the label away")
+        } else if values.iter().all(|&value| value == values[0]) {
+            None
+        } else if self.determine(values) {
+            Some("has one value for each genre, which gives the label away")
+        } else {
+            counts_rows(values).then_some("counts the rows, which can give the label away")
+        }
+    }
+
+    fn determine(&self, values: ArrayView1<f32>) -> bool {
+        let mut firsts = vec![None; self.names.len()];
+        values.len() >= MIN_ROWS_PER_LABEL * self.names.len()
+            && self
+                .of_row
+                .iter()
+                .zip(values)
+                .all(|(&label, value)| *firsts[label].get_or_insert(value) == value)
+    }
+}
+
+/// Whole numbers that never fall and take many values, or that number all rows in any order.
+fn counts_rows(values: ArrayView1<f32>) -> bool {
+    if values.iter().any(|value| value.fract() != 0.0) {
+        return false;
+    }
+    let mut sorted = values.to_vec();
+    let is_rising = sorted.is_sorted();
+    sorted.sort_by(f32::total_cmp);
+    sorted.dedup();
+    let span = (sorted[sorted.len() - 1] - sorted[0]) as usize;
+    sorted.len() >= MIN_COUNTED_ROWS
+        && (is_rising || (sorted.len() == values.len() && span < 2 * values.len()))
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).collect()
+}

@@ -1,0 +1,137 @@
+//! Writes a feature table.
+
+use std::io::Write;
+use std::path::Path;
+
+use genrekit_core::{Error, Result};
+
+use crate::artists::ArtistAndAlbum;
+use crate::csv_writer::CsvWriter;
+#[cfg(feature = "parquet")]
+use crate::parquet::ParquetWriter;
+
+/// The extensions of formats that people keep tables in, and that genrekit does not write.
+const OTHER_FORMATS: &str = "\
+    arff arrow avro bz2 db feather gz h5 hdf5 html ipc json jsonl mat ndjson npy npz ods orc \
+    parquet pickle pkl pq sqlite xls xlsx xml xz zip zst";
+
+/// The format of a table's file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TableFormat {
+    /// Text with commas between the cells.
+    #[default]
+    Csv,
+    /// Text with tabs between the cells.
+    Tsv,
+    /// Parquet, compressed with Snappy.
+    #[cfg(feature = "parquet")]
+    Parquet,
+}
+
+impl TableFormat {
+    /// The format that a file's extension names, or CSV if it names none. It fails for a format
+    /// that cannot be written, such as `.xlsx`.
+    pub fn of_path(path: &Path) -> Result<Self> {
+        match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+            "tsv" | "tab" => Ok(Self::Tsv),
+            #[cfg(feature = "parquet")]
+            "parquet" | "pq" => Ok(Self::Parquet),
+            other if OTHER_FORMATS.split(' ').any(|known| known == other) => Err(Error::parameter(
+                "output",
+                format!(
+                    "{} names a format that is not written; use .csv, .tsv or .parquet",
+                    path.display()
+                ),
+            )),
+            _ => Ok(Self::Csv),
+        }
+    }
+}
+
+/// Writes a feature table in the layout of GTZAN's `features_30_sec.csv`, which the columns
+/// `artist` and `album` may follow.
+#[derive(Debug)]
+pub struct TableWriter<W: Write> {
+    output: Output<W>,
+    has_artists: bool,
+}
+
+#[derive(Debug)]
+enum Output<W: Write> {
+    Text(Box<CsvWriter<W>>),
+    #[cfg(feature = "parquet")]
+    Parquet(Box<ParquetWriter<W>>),
+}
+
+impl<W: Write> TableWriter<W> {
+    /// Starts a CSV table with the columns `filename`, `length`, the features and `label`.
+    pub fn new(out: W, features: &[String]) -> Result<Self> {
+        Self::with_format(out, features, TableFormat::Csv, false)
+    }
+
+    /// Starts a table in any format, with the columns `artist` and `album` last if it
+    /// `has_artists`. Parquet is whole only after [`TableWriter::finish`].
+    pub fn with_format(
+        out: W,
+        features: &[String],
+        format: TableFormat,
+        has_artists: bool,
+    ) -> Result<Self> {
+        let last = &["label", "artist", "album"][..if has_artists { 3 } else { 1 }];
+        let header = [
+            &["filename", "length"],
+            &Vec::from_iter(features.iter().map(String::as_str))[..],
+            last,
+        ]
+        .concat();
+        let output = match format {
+            TableFormat::Csv => Output::Text(CsvWriter::new(out, header)?.into()),
+            TableFormat::Tsv => Output::Text(CsvWriter::with_delimiter(out, header, b'\t')?.into()),
+            #[cfg(feature = "parquet")]
+            TableFormat::Parquet => {
+                Output::Parquet(ParquetWriter::new(out, &header, features.len())?.into())
+            }
+        };
+        Ok(Self { output, has_artists })
+    }
+
+    /// Writes the row of a file or segment that is `length` samples long.
+    pub fn write(&mut self, name: &str, length: usize, values: &[f32], label: &str) -> Result<()> {
+        self.write_with_artist(name, length, values, label, &ArtistAndAlbum::default())
+    }
+
+    /// Writes the row of a file or segment, with its artist and album if the table has those columns.
+    pub fn write_with_artist(
+        &mut self,
+        name: &str,
+        length: usize,
+        values: &[f32],
+        label: &str,
+        ArtistAndAlbum { artist, album }: &ArtistAndAlbum,
+    ) -> Result<()> {
+        let texts = [Some(name), Some(label), artist.as_deref(), album.as_deref()];
+        let texts = &texts[..if self.has_artists { 4 } else { 2 }];
+        match &mut self.output {
+            Output::Text(csv) => {
+                csv.text(name)?.number(length as f64)?;
+                values.iter().try_for_each(|&value| csv.number(value).map(drop))?;
+                texts[1..]
+                    .iter()
+                    .try_for_each(|text| csv.text(text.unwrap_or_default()).map(drop))?;
+                csv.end_row()
+            }
+            #[cfg(feature = "parquet")]
+            Output::Parquet(parquet) => parquet.write(texts, length, values),
+        }
+    }
+
+    /// Writes whatever is still held back.
+    pub fn finish(self) -> Result<()> {
+        match self.output {
+            Output::Text(_) => Ok(()),
+            #[cfg(feature = "parquet")]
+            Output::Parquet(parquet) => parquet.finish(),
+        }
+    }
+}
