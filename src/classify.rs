@@ -12,6 +12,7 @@ use crate::listen::{Reason, listen, places_of_columns};
 use crate::model::Model;
 use crate::prediction::{Genre, Prediction, Stretch};
 use crate::sound;
+use crate::votes::Votes;
 
 impl<F: FrontEnd, C: Classifier> Model<F, C> {
     /// Classifies a file of any length, in constant memory. Errors name the file.
@@ -119,7 +120,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         let layout = self.front_end().layout();
         let (columns, features) =
             (self.places_in(&layout)?, sound::places_of_features(layout.columns()));
-        let (mut song, mut heard, mut strange, mut end) = (TrackMean::default(), 0, 0, 0.0);
+        let (mut votes, mut end) = (Votes::default(), 0.0);
         let reason = listen(self.front_end(), play, |window, Examples { rows, .. }| {
             let mut own = TrackMean::default();
             let reason = if rows.is_empty() {
@@ -134,17 +135,17 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
                     }
                     (None, _) => false,
                 };
-                (heard, strange) = (heard + 1, strange + usize::from(is_strange));
                 let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), &columns) };
                 let probabilities = self.probabilities(rows.view())?;
-                song.add(probabilities.view());
                 own.add(probabilities.view());
+                votes.add(window.signal, &own, is_strange);
                 is_strange.then_some(Reason::Unfamiliar)
             };
             let start = std::mem::replace(&mut end, window.start_seconds + window.signal.seconds());
             visit(Stretch { start, end, prediction: self.prediction(&own, reason) })
         })?;
-        Ok(self.prediction(&song, reason.or((2 * strange > heard).then_some(Reason::Unfamiliar))))
+        let (song, is_unfamiliar) = votes.result();
+        Ok(self.prediction(&song, reason.or(is_unfamiliar.then_some(Reason::Unfamiliar))))
     }
 
     fn prediction(&self, mean: &TrackMean, reason: Option<Reason>) -> Prediction {

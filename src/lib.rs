@@ -48,6 +48,7 @@ mod prediction;
 mod similar;
 mod sound;
 mod tagging;
+mod votes;
 
 pub use any::{AnyMethod, AnyModel, Input};
 pub use artists::artist_and_album;

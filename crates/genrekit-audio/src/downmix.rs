@@ -13,7 +13,8 @@ use symphonia::core::audio::{Audio, AudioBuffer, GenericAudioBufferRef};
 /// The seconds that are held back before the polarity is decided.
 const DECISION_SECONDS: usize = 20;
 /// How many times the energy of the other mix must exceed that of the current one for a change.
-const ENERGY_RATIO: f64 = 2.0;
+/// This is a correlation of -0.5. Very wide stereo comes near it, and must stay as it is.
+const ENERGY_RATIO: f64 = 3.0;
 /// The energies are estimated from every sample of this many.
 const STRIDE: usize = 37;
 

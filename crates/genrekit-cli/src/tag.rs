@@ -74,7 +74,7 @@ fn describe(tagging: &Tagging) -> String {
         }
         Tagging::Kept { existing } => format!("keeps {existing}"),
         Tagging::Spoken { kind } => format!("left alone, marked as {kind}"),
-        Tagging::Unsure { genre } => format!("left alone, unsure of {}", with_share(genre)),
+        Tagging::Unsure { genre } => format!("left alone, unsure of {genre}"),
         Tagging::NoGenre { reason } => format!("left alone, no genre: {reason}"),
         _ => "left alone, not MP3, FLAC, Ogg Vorbis, Opus or M4A".into(),
     }

@@ -70,6 +70,13 @@ impl TrackMean {
         self.examples += probabilities.nrows();
     }
 
+    /// Takes in all the examples that `other` has.
+    pub fn merge(&mut self, other: &Self) {
+        self.sums.resize(self.sums.len().max(other.sums.len()), 0.0);
+        self.sums.iter_mut().zip(&other.sums).for_each(|(sum, more)| *sum += more);
+        self.examples += other.examples;
+    }
+
     /// The mean, or `None` before any example.
     pub fn probabilities(&self) -> Option<Vec<f32>> {
         let mean = |sum: &f64| (sum / self.examples as f64) as f32;

@@ -332,3 +332,17 @@ fn it_has_the_habits_of_a_good_command() {
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]), "{arguments}");
     }
 }
+
+#[test]
+fn the_gap_before_a_hidden_track_does_not_decide() {
+    let folder = workspace().unwrap();
+    let hiss = Vec::from_iter(noise(120).iter().map(|sample| sample / 50.0));
+    save(&folder, "song.wav", demo(30));
+    save(&folder, "hiss.wav", [demo(30), hiss, demo(30)].concat());
+    save(&folder, "digital.wav", [demo(30), vec![0.0; 120 * RATE], demo(30)].concat());
+    let lines = succeed(&folder, "classify song.wav hiss.wav digital.wav --format json").json();
+    assert!(
+        lines[0]["genres"][0].is_object()
+            && lines.iter().all(|line| line["genres"] == lines[0]["genres"])
+    );
+}
