@@ -4,7 +4,8 @@
 //! cargo run --release --example built_in_model -- features_30_sec.csv SPLITS src/built_in.model
 //! ```
 //!
-//! `SPLITS` is the folder with GTZAN's `index.txt` and its fault-filtered lists.
+//! `SPLITS` is the folder with GTZAN's `index.txt` and its fault-filtered lists. A fourth path gets
+//! the outlier detector, which `genrekit-classical` keeps as `common_music.json`.
 
 use std::path::PathBuf;
 
@@ -15,8 +16,8 @@ use genrekit::{Corpus, CorpusOptions, Dataset, Model};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from));
-    let [table, splits, out] = &arguments[..] else {
-        return Err("usage: built_in_model TABLE SPLITS OUT".into());
+    let [table, splits, out, detector @ ..] = &arguments[..] else {
+        return Err("usage: built_in_model TABLE SPLITS OUT [DETECTOR]".into());
     };
     let options = CorpusOptions { artists: Some(splits.join("index.txt")), ..Default::default() };
     let corpus = Corpus::open(table, &options, |_| {})?;
@@ -43,7 +44,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for class in metrics.classes {
         println!("{:<10} recall {:.0}%", class.label, 100.0 * class.recall.unwrap_or_default());
     }
-    Ok(Model::train(&corpus, recipe, 0)?.save(out)?)
+    let model = Model::train(&corpus, recipe, 0)?;
+    if let [path] = detector {
+        std::fs::write(path, serde_json::to_string(&model.outlier_detector())? + "\n")?;
+    }
+    Ok(model.save(out)?)
 }
 
 fn measure(

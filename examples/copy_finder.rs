@@ -1,7 +1,7 @@
 //! Fits the projection that recognizes re-encoded copies, on any music. It needs ffmpeg.
 //!
 //! ```text
-//! cargo run --release --example copy_finder -- crates/genrekit-classical/src/copies.json MUSIC...
+//! cargo run --release --example copy_finder -- crates/genrekit-classical/src/statistics/copies.json MUSIC...
 //! ```
 //!
 //! The one that is built in was fitted on 90 songs from Emotify and 90 previews from AllMusic.

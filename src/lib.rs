@@ -31,49 +31,68 @@
 //! # Ok::<(), genrekit::Error>(())
 //! ```
 //!
-//! This crate only composes the others, which it re-exports. Each can be used alone.
+//! This crate only composes the others, which it re-exports. Each can be used alone. With
+//! `default-features = false` it only predicts, and these Cargo features add the rest:
+//!
+//! | Feature | Adds | By default |
+//! |---|---|---|
+//! | `data` | Folder searches, feature tables and spectrogram pictures | Yes |
+//! | `library` | Tags, similar songs, playlists and timeline pictures | Yes |
+//! | `train` | Training and evaluating | Yes |
+//! | `parquet` | Feature tables as Parquet | Yes |
+//! | `smartcore` | Any smartcore classifier as a learner | Yes |
+//! | `nn` | Networks and pretrained encoders, which need libtorch | No |
+//! | `hub` | Downloading encoders by name | No |
+//! | `opus` | A built-in decoder for Opus, which needs CMake | No |
 
-mod any;
-mod artists;
-mod batch;
-mod classify;
-mod corpus;
-mod features;
-mod front_end;
-mod head;
-mod listen;
+#[cfg(feature = "data")]
+mod extract;
 mod model;
-mod pictures;
-mod prediction;
-mod similar;
-mod sound;
-mod tagging;
-mod votes;
+#[cfg(feature = "library")]
+mod music;
+mod predict;
+#[cfg(feature = "train")]
+mod train;
 
-pub use any::{AnyMethod, AnyModel, Input};
-pub use artists::artist_and_album;
-pub use corpus::{Corpus, CorpusOptions};
-pub use features::{FeatureRow, FeatureTable, Update};
-pub use front_end::{AnyFrontEnd, EncoderOptions};
 pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
-pub use genrekit_core::archive::is_model_header;
 pub use genrekit_core::{
-    Classifier, Dataset, DatasetBuilder, Epoch, Error, Examples, Feature, FrontEnd, Layout,
-    Learner, Result, Settings, Signal, Track, WithFeature, files, ndarray, parallel, probability,
-    split, tensor,
+    AudioModel, Classifier, Dataset, DatasetBuilder, Device, Epoch, Error, Examples, Feature,
+    FrontEnd, LabelKind, Layout, Learner, Result, Scores, Settings, Signal, Track, WithFeature,
+    ndarray, probability, split,
 };
-pub use genrekit_data as data;
 pub use genrekit_dsp as dsp;
-pub use genrekit_eval as eval;
-pub use genrekit_library as library;
 #[cfg(feature = "nn")]
 pub use genrekit_nn as nn;
 pub use genrekit_spectrogram as spectrogram;
-pub use head::EncoderHead;
-pub use listen::Reason;
-pub use model::{Model, TrainingSummary};
-pub use pictures::{Pictures, picture_paths};
-pub use prediction::{Genre, Prediction, Stretch};
-pub use similar::{Library, LibraryOptions, Neighbour};
-pub use tagging::{TagOptions, Tagging};
+pub use genrekit_support::archive::is_model_header;
+pub use genrekit_support::{files, parallel, tensor};
+pub use model::classifiers::AnyModel;
+pub use model::front_ends::AnyFrontEnd;
+pub use model::registry::EncoderOptions;
+pub use model::trained::{Model, TrainingSummary};
+pub use predict::classify::Classify;
+pub use predict::prediction::{Genre, Prediction, Reason, TimelineEntry};
+pub use predict::windows::DEFAULT_WINDOW_SECONDS;
+#[cfg(feature = "data")]
+pub use {
+    extract::artists::artist_and_album,
+    extract::feature_table::{FeatureRow, FeatureTable},
+    extract::pictures::{Input, Pictures, SliceOptions, picture_paths},
+    extract::update::Update,
+    genrekit_data as data,
+};
+#[cfg(feature = "train")]
+pub use {
+    genrekit_eval as eval,
+    train::corpus::{Corpus, CorpusOptions},
+    train::experiment::{Event, Experiment, Split},
+    train::method::{AnyMethod, Method, MethodInput},
+    train::scoring::score,
+};
+#[cfg(feature = "library")]
+pub use {
+    genrekit_library as library,
+    music::similar::{Library, LibraryOptions, Neighbour},
+    music::tagging::{TagOptions, Tagging, tag_files},
+};

@@ -22,16 +22,16 @@ fn version_1_files_give_the_probabilities_that_they_always_gave() {
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
     assert_eq!(expected.as_object().unwrap().len(), 14);
     for (name, genres) in expected.as_object().unwrap() {
-        if name == "encoder" && !cfg!(feature = "hub") {
+        let needs_libtorch = ["cnn", "bbnn", "reduction-dense", "compact"].contains(&&**name);
+        if (name == "encoder" && !cfg!(feature = "hub"))
+            || (needs_libtorch && !cfg!(feature = "nn"))
+        {
             continue;
         }
         let model = Model::load(format!("fixtures/models/v1-{name}.model")).unwrap();
         // `tree` and `bayes` were fitted by smartcore, and `+own` ones by genrekit.
         assert_eq!(model.learner()["learner"], name.trim_end_matches("+own"));
         assert_eq!((model.labels().len(), model.front_end().window_seconds()), (3, 3.0));
-        if model.columns().is_empty() && !cfg!(feature = "nn") {
-            continue;
-        }
         let found = model.classify_file("fixtures/clip.wav").unwrap().genres;
         assert_eq!(found.len(), 3, "{name}");
         for genre in found {
@@ -92,8 +92,8 @@ fn a_newer_file_asks_for_an_upgrade() {
     let key = br#"format_version\":"#;
     let mut bytes = VERSION_1.to_vec();
     bytes[VERSION_1.windows(key.len()).position(|window| window == key).unwrap() + key.len()] =
-        b'2';
-    assert!(load_error(&bytes).to_string().contains("format 2, and this genrekit reads up to 1"));
+        b'3';
+    assert!(load_error(&bytes).to_string().contains("format 3, and this genrekit reads up to 2"));
 }
 
 #[test]
@@ -153,4 +153,12 @@ fn a_song_is_the_mean_of_its_audible_windows() {
     }
     assert_eq!(classify(silence).reason, Some(Reason::Silent));
     assert_eq!(classify(b[..2000].to_vec()).reason, Some(Reason::TooShort));
+}
+
+#[test]
+fn tensors_are_named_for_their_place_in_the_model() {
+    let bytes = Model::built_in().to_bytes().unwrap();
+    let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+    assert_eq!(file.tensor("classifier.scaler.offsets").unwrap().shape(), [32]);
+    assert!(<Model>::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes);
 }

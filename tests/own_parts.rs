@@ -6,10 +6,11 @@ use genrekit::audio::{load, write_wav};
 use genrekit::classical::{Logistic, Pipeline, Recipe};
 use genrekit::dsp::FeatureFrontEnd;
 use genrekit::eval::{Plan, Protocol};
-use genrekit::ndarray::{Array2, ArrayView2};
+use genrekit::ndarray::{Array2, ArrayView2, array};
 use genrekit::{
-    Classifier, Corpus, CorpusOptions, Dataset, Error, Examples, Feature, FrontEnd, Layout,
-    Learner, Model, Reason, Result, Signal, Track, WithFeature,
+    AudioModel, Classifier, Classify, Corpus, CorpusOptions, Dataset, Error, Examples, Feature,
+    FrontEnd, LabelKind, Layout, Learner, Library, Model, Reason, Result, Scores, Signal, Tagging,
+    Track, WithFeature,
 };
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -182,4 +183,77 @@ fn an_evaluation_names_its_mistakes_and_refuses_what_is_no_probability() {
 
     let error = plan.evaluate("sign", &Sign(0.5), |_| {}).unwrap_err();
     assert!(error.to_string().ends_with("are not shares that sum to 1"), "{error}");
+}
+
+/// Independent labels, and an embedding, from the last sample alone.
+struct EndingModel([String; 3]);
+
+impl AudioModel for EndingModel {
+    fn sample_rate(&self) -> u32 {
+        22_050
+    }
+
+    fn window_seconds(&self) -> f64 {
+        30.0
+    }
+
+    fn labels(&self) -> &[String] {
+        &self.0
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        LabelKind::Independent
+    }
+
+    fn score(&self, window: &Signal) -> Result<Scores> {
+        let last = window.samples[window.samples.len() - 1];
+        let probabilities = array![[if last > 0.0 { 0.9 } else { 0.2 }, 0.8, 0.7]];
+        Ok(Scores { probabilities, embedding: Some(array![last]), is_outlier: false })
+    }
+}
+
+#[test]
+fn any_audio_model_classifies_tags_finds_similar_songs_and_is_scored() {
+    let (folder, model) = (music(), EndingModel(["up", "down", "loud"].map(String::from)));
+    let genres = model.classify(&song(0, 0.5)).unwrap().genres;
+    assert_eq!(
+        Vec::from_iter(genres.iter().map(ToString::to_string)),
+        ["up (90.0%)", "down (80.0%)", "loud (70.0%)"]
+    );
+
+    let mut actions = Vec::new();
+    let note = |_, tagging: Result<Tagging>| tagging.map(|tagging| actions.push(tagging));
+    genrekit::tag_files(&model, &["fixtures/demo.mp3"], &Default::default(), |_| {}, note).unwrap();
+    assert!(matches!(actions[..], [Tagging::Set { written: false, .. }]));
+
+    let collection = genrekit::data::Collection::open(folder.path()).unwrap();
+    let metrics = genrekit::score(&model, &collection, |_| {}, drop).unwrap();
+    assert_eq!((metrics.tracks, metrics.accuracy), (8, 1.0));
+
+    let library = Library::open_with(folder.path(), model, |_| {}, drop).unwrap();
+    let nearest = library.similar(folder.path().join("up/up-0.wav"), 1, false).unwrap();
+    assert!(nearest[0].path.ends_with("up-1.wav"));
+}
+
+#[test]
+fn el_achkars_protocol_takes_three_slices_of_each_track() {
+    let mut images = Dataset::builder(Layout::Image([1, 1]));
+    for n in 0..8 {
+        images
+            .push(
+                Track::new(n.to_string(), ["high", "low"][n % 2]),
+                &[1.0 - (n % 2) as f32 * 2.0; 5],
+            )
+            .unwrap();
+    }
+    let images = images.build().unwrap();
+    let scored = |protocol| {
+        Plan::new(&images, protocol, 0)
+            .unwrap()
+            .evaluate("", &Sign(1.0), |_| {})
+            .unwrap()
+            .metrics
+            .tracks
+    };
+    assert_eq!([Protocol::ElAchkar, Protocol::ElAchkarSlices(4)].map(scored), [24, 32]);
 }

@@ -221,8 +221,8 @@ fn hardly_any_music_by_unseen_artists_is_turned_away() {
     let folds = genrekit::split::Groups::of(&data).folds(&data, 10, 0).unwrap();
     let turned_away = folds.iter().map(|fold| {
         let known =
-            genrekit::classical::Familiarity::fit(&data.subset(&fold.train)).unwrap().unwrap();
-        known.count_unfamiliar(data.subset(&fold.test).rows()).unwrap()
+            genrekit::classical::OutlierDetector::fit(&data.subset(&fold.train)).unwrap().unwrap();
+        known.count_outliers(data.subset(&fold.test).rows()).unwrap()
     });
     let count: usize = turned_away.sum();
     println!("{count} of 1000 are turned away");

@@ -10,7 +10,7 @@ import encoders
 import numpy as np
 import torch
 from huggingface_hub import snapshot_download
-from race import Worker, all_cores, header, milliseconds, race, row, timed
+from race import Worker, header, milliseconds, race, row, timed, with_huge_pages
 
 NAMES = ["openai/whisper-tiny", "openai/whisper-base"]
 
@@ -29,7 +29,7 @@ def compare(program: Path, clip: Path, device: str) -> None:
     for name in NAMES:
         files = ["config.json", "preprocessor_config.json", "model.safetensors"]
         folder = snapshot_download(name, allow_patterns=files)
-        ours = Worker([program, "encoder", folder, clip, device], all_cores())
+        ours = Worker([program, "encoder", folder, clip, device], with_huge_pages())
         extractor, encoder = encoders.load(folder)
         theirs = timed(partial(embed, extractor, encoder.to(device), samples, device))
         own, peer = race({"genrekit": ours.contender(), "peer": theirs}, turn=2).values()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import networks
 import torch
-from race import Worker, all_cores, header, milliseconds, peak_memory, race, row, timed
+from race import Worker, all_cores, header, milliseconds, peak_memory, race, row, timed, with_huge_pages
 
 LAYOUTS = ["contiguous_format", "channels_last"]
 
@@ -61,11 +61,10 @@ def compare(program: Path, device: str, names: list[str]) -> None:
         peer = [sys.executable, __file__, *setup]
         workers = {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}
         workers["genrekit"] = Worker(
-            [program, "network", *setup, *networks.SHAPES[name]], everywhere
+            [program, "network", *setup, *networks.SHAPES[name]], with_huge_pages()
         )
         if device == "cpu":
-            huge = {**everywhere, "THP_MEM_ALLOC_ENABLE": "1"}
-            workers["huge"] = Worker([*peer, "channels_last"], huge)
+            workers["huge"] = Worker([*peer, "channels_last"], with_huge_pages())
         times = race({key: partial(second_run, worker) for key, worker in workers.items()})
         memory = {key: peak_memory(worker.process) for key, worker in workers.items()}
         for worker in workers.values():

@@ -38,6 +38,11 @@ def all_cores() -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
 
 
+def with_huge_pages() -> dict[str, str]:
+    """All cores, and huge pages for libtorch, as the genrekit command asks for them."""
+    return {**all_cores(), "THP_MEM_ALLOC_ENABLE": "1"}
+
+
 def peak_memory(process: subprocess.Popen[Any]) -> str:
     """The most that a running process has held so far, where Linux tells it."""
     status = Path(f"/proc/{process.pid}/status")

@@ -8,9 +8,14 @@ use safetensors::SafeTensors;
 fn sealed(bytes: &[u8]) -> Option<Vec<u8>> {
     let ((length, header), file) =
         (SafeTensors::read_metadata(bytes).ok()?, SafeTensors::deserialize(bytes).ok()?);
+    let json = header.metadata().as_ref()?.get("genrekit")?;
     let mut crc = crc32fast::Hasher::new();
-    crc.update(header.metadata().as_ref()?.get("genrekit")?.as_bytes());
-    for tensor in (0..).map_while(|index: usize| file.tensor(&index.to_string()).ok()) {
+    crc.update(json.as_bytes());
+    // Format 1 numbers its tensors, and format 2 lists their names.
+    let listed = serde_json::from_str::<serde_json::Value>(json).ok()?["tensors"].take();
+    let names: Vec<String> = serde_json::from_value(listed)
+        .unwrap_or_else(|_| (0..file.len()).map(|index| index.to_string()).collect());
+    for tensor in names.iter().map_while(|name| file.tensor(name).ok()) {
         crc.update(tensor.dtype().to_string().as_bytes());
         tensor.shape().iter().for_each(|&axis| crc.update(&(axis as u64).to_le_bytes()));
         crc.update(tensor.data());

@@ -6,7 +6,7 @@ use genrekit_core::{Error, Result};
 use genrekit_formats::Lookahead;
 use symphonia::core::codecs::audio::well_known as codec;
 
-use crate::container::ends_in_header;
+use crate::packets::ends_in_header;
 use crate::pcm::Layout;
 
 const HEADER_BYTES: usize = 24;

@@ -3,8 +3,8 @@
 use genrekit_core::{Error, Result};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, well_known as codec};
 
-use crate::container::convert;
-use crate::{check_channels, he_aac};
+use crate::he_aac;
+use crate::packets::{check_channels, convert};
 
 pub(crate) fn make_decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn AudioDecoder>> {
     let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());

@@ -1,50 +1,17 @@
 //! Opens the right reader of packets for a file's format.
 
-use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use genrekit_core::{Error, Result};
 use genrekit_formats::{Family, Format, Lookahead, find_start, tag_blocks};
-use symphonia::core::codecs::audio::AudioCodecParameters;
-use symphonia::core::errors::Error as SymphoniaError;
-use symphonia::core::io::MediaSource;
-use symphonia::core::packet::Packet;
 
-use crate::cut_off::{Completeness, check_length};
+use crate::cut_off::Completeness;
 use crate::demuxer::Demuxer;
 use crate::frames::FrameReader;
+use crate::packets::{Packets, Source, ends_in_header, name_early_end};
 use crate::pcm::PcmReader;
 use crate::{au, flac, riff};
-
-/// The packets of a file's audio track.
-pub(crate) trait Packets: Send + Sync {
-    /// How the next packets are encoded.
-    fn codec(&self) -> Result<AudioCodecParameters>;
-
-    /// The length that the file states.
-    fn stated_seconds(&self) -> Option<f64>;
-
-    /// The seconds that are neither an encoder's delay nor its padding, if the packets do not say.
-    fn music(&self) -> Option<Range<f64>> {
-        None
-    }
-
-    fn next(&mut self) -> Result<Step>;
-
-    /// After the end, refuses a file that is cut off, given the `seconds` that it held.
-    fn check_whole(&self, seconds: f64) -> Result<()> {
-        check_length(seconds, self.stated_seconds())
-    }
-}
-
-pub(crate) enum Step {
-    Packet(Packet),
-    /// The stream goes on with another codec, rate or number of channels.
-    NewCodec,
-    End,
-}
-
-pub(crate) type Source<'a> = Box<dyn MediaSource + 'a>;
 
 /// A source whose format is known.
 pub(crate) struct Container<'a> {
@@ -127,34 +94,5 @@ fn check_ogg_codec(source: &mut Lookahead<impl Read>) -> Result<()> {
     match source.peek(33)?.get(28..) {
         Some(b"Speex") => Err(Error::Unsupported("the Speex codec".into())),
         _ => Ok(()),
-    }
-}
-
-pub(crate) fn ends_in_header() -> Error {
-    Error::Truncated("the file ends inside its header".into())
-}
-
-fn name_early_end(error: Error) -> Error {
-    match error {
-        Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => ends_in_header(),
-        other => other,
-    }
-}
-
-/// symphonia's error as ours. It reports some faults of a file as errors of input and output.
-pub(crate) fn convert(error: SymphoniaError) -> Error {
-    let is_the_files_fault = |error: &io::Error| {
-        error.raw_os_error().is_none()
-            && matches!(error.kind(), ErrorKind::Other | ErrorKind::InvalidData)
-    };
-    match error {
-        SymphoniaError::IoError(error) if !is_the_files_fault(&error) => {
-            name_early_end(error.into())
-        }
-        SymphoniaError::Unsupported(what) => Error::Unsupported(format!("a rare feature ({what})")),
-        SymphoniaError::DecodeError(what) | SymphoniaError::LimitError(what) => {
-            Error::Malformed(what.into())
-        }
-        other => Error::Malformed(other.to_string()),
     }
 }

@@ -7,7 +7,8 @@ use genrekit_core::{Error, Result, Signal};
 use genrekit_formats::Family;
 use symphonia::core::io::ReadOnlySource;
 
-use crate::container::{Container, Source};
+use crate::container::Container;
+use crate::packets::Source;
 use crate::stream::{Origin, SharedBytes, Stream};
 use crate::{Resampler, ffmpeg};
 

@@ -14,9 +14,9 @@ use symphonia::default::formats::{
     AiffReader, CafReader, FlacReader, IsoMp4Reader, MkvReader, OggReader, WavReader,
 };
 
-use crate::container::{Packets, Source, Step, convert};
 use crate::cut_off::{Completeness, check_length};
 use crate::mp4;
+use crate::packets::{Packets, Source, Step, convert};
 
 pub(crate) struct Demuxer<'a> {
     family: Family,

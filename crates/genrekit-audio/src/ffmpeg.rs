@@ -13,8 +13,8 @@ use genrekit_core::{Error, Result};
 use genrekit_formats::{Format, Lookahead};
 use symphonia::core::codecs::audio::AudioCodecParameters;
 
-use crate::container::{Packets, Step};
 use crate::cut_off::{Completeness, TOLERATED_LOSS, check_length};
+use crate::packets::{Packets, Step};
 use crate::pcm::PcmReader;
 use crate::riff;
 

@@ -13,8 +13,8 @@ use symphonia::core::codecs::audio::{AudioCodecParameters, well_known as codec};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
-use crate::container::{Packets, Step};
 use crate::cut_off::{TOLERATED_LOSS, check_length};
+use crate::packets::{Packets, Step};
 use crate::xing::Xing;
 
 /// The frames in a row that prove a change of codec, rate or channels.

@@ -39,6 +39,7 @@ mod frames;
 mod he_aac;
 mod mono;
 mod mp4;
+mod packets;
 mod pcm;
 mod resample;
 mod riff;
@@ -48,15 +49,6 @@ mod xing;
 
 pub use decoder::{Decoder, load, tags_from_ffmpeg};
 pub use genrekit_core::{Error, Result, Signal};
+pub use packets::MAX_CHANNELS;
 pub use resample::{Resampler, resample, resample_samples};
 pub use wav::{write_wav, write_wav_float};
-
-/// The most channels that a file may have.
-pub const MAX_CHANNELS: usize = 256;
-
-fn check_channels(channels: usize) -> Result<()> {
-    if channels > MAX_CHANNELS {
-        return Err(Error::Limit(format!("{channels} channels, of at most {MAX_CHANNELS}")));
-    }
-    Ok(())
-}

@@ -8,10 +8,10 @@ use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
 use symphonia::core::errors::Error as SymphoniaError;
 
 use crate::codec::make_decoder;
-use crate::container::{Packets, Step, convert};
 use crate::cut_off::TOLERATED_LOSS;
 use crate::downmix::Downmix;
 use crate::he_aac;
+use crate::packets::{Packets, Step, convert};
 
 /// A decoder that fails on this many packets and succeeds on none is given up.
 const MAX_FIRST_FAILURES: u64 = 32;

@@ -9,8 +9,7 @@ use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
-use crate::check_channels;
-use crate::container::{Packets, Step, ends_in_header};
+use crate::packets::{Packets, Step, check_channels, ends_in_header};
 
 const PACKET_FRAMES: u64 = 4096;
 

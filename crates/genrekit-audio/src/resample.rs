@@ -7,7 +7,8 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use genrekit_core::{Result, Signal, check_rate, check_samples, with_huge_pages};
+use genrekit_core::{Result, Signal, check_rate, check_samples};
+use genrekit_support::with_huge_pages;
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 

@@ -10,10 +10,11 @@ use genrekit_formats::{Family, Format};
 use tempfile::TempPath;
 
 use crate::Resampler;
-use crate::container::{Container, Source};
+use crate::container::Container;
 use crate::cut_off::Completeness;
 use crate::ffmpeg::Ffmpeg;
 use crate::mono::MonoStream;
+use crate::packets::Source;
 
 /// The most packets that are decoded on opening, to find out whether AAC is HE-AAC.
 const MAX_TRIAL_PACKETS: usize = 1000;

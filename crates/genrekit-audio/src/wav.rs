@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use genrekit_core::files::write_atomically;
 use genrekit_core::{Error, Result, Signal, check_rate, check_samples};
+use genrekit_support::files::write_atomically;
 use hound::{SampleFormat, WavSpec, WavWriter};
 
 /// Writes a mono 16-bit WAV file, atomically. Samples beyond full scale are clipped.

@@ -3,7 +3,8 @@
 use genrekit_core::calibration::fit_exponent;
 use genrekit_core::probability::checked;
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Dataset, Learner, Result, parallel};
+use genrekit_core::{Dataset, Learner, Result};
+use genrekit_support::parallel;
 use ndarray::{Array2, s};
 
 const FOLDS: usize = 5;

@@ -24,26 +24,28 @@
 //! ```
 
 mod calibration;
-mod copies;
-mod familiarity;
 mod learners;
 mod loudness;
 mod math;
+mod outliers;
 mod recipe;
 mod scaling;
 mod selection;
-mod whitening;
+#[cfg(feature = "statistics")]
+mod statistics;
 
-pub use copies::{CopyFinder, Position};
-pub use familiarity::Familiarity;
 pub use genrekit_core::{
     Classifier, Dataset, Error, Layout, Learner, Result, Settings, Track, ndarray, probability,
-    split, tensor,
+    split,
 };
+pub use genrekit_support::tensor;
 pub use learners::*;
 pub use loudness::LevelFree;
+pub use outliers::OutlierDetector;
 pub use recipe::{Pipeline, Recipe};
 pub use scaling::{Scaler, Scaling};
 pub use selection::{Gain, information_gain};
+#[cfg(feature = "smartcore")]
 pub use smartcore;
-pub use whitening::Discriminant;
+#[cfg(feature = "statistics")]
+pub use statistics::{CopyFinder, Discriminant, Position};

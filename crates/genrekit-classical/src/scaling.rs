@@ -26,9 +26,9 @@ pub enum Scaling {
 /// A fitted [`Scaling`]: `(x - offset) / spread` for each column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaler {
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     offsets: Array1<f64>,
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     spreads: Array1<f64>,
 }
 

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use genrekit_classical::ndarray::{Array2, array};
 use genrekit_classical::*;
-use genrekit_core::parallel::with_jobs;
 use genrekit_core::probability::ranking;
+use genrekit_support::parallel::with_jobs;
 
 /// Three classes that the first column tells apart, and a second column from `other`.
 fn blobs(per_class: usize, other: impl Fn(usize) -> f32) -> Dataset {

@@ -1,4 +1,5 @@
 //! The tree and naive Bayes, with smartcore as a second opinion.
+#![cfg(feature = "smartcore")]
 
 use genrekit_classical::smartcore::linalg::basic::matrix::DenseMatrix;
 use genrekit_classical::smartcore::naive_bayes::gaussian::{GaussianNB, GaussianNBParameters};
@@ -37,15 +38,23 @@ fn naive_bayes_agrees() {
 #[test]
 fn the_tree_agrees_and_keeps_to_its_limits() {
     type Theirs = DecisionTreeClassifier<f64, u32, DenseMatrix<f64>, Vec<u32>>;
-    let defaults = DecisionTreeClassifierParameters::default;
-    // smartcore counts the leaves as a level.
-    let theirs = Smartcore::<Theirs, _>::new(defaults().with_max_depth(3));
-    assert_eq!(firsts(&DecisionTree::new(defaults().with_max_depth(2))), firsts(&theirs));
-    for criterion in [SplitCriterion::Gini, SplitCriterion::Entropy] {
-        let whole = DecisionTree::new(defaults().with_criterion(criterion));
-        assert_eq!(firsts(&whole), blobs().classes());
+    let tree = DecisionTree::default;
+    for (ours, theirs) in
+        [(Criterion::Gini, SplitCriterion::Gini), (Criterion::Entropy, SplitCriterion::Entropy)]
+    {
+        // smartcore counts the leaves as a level.
+        let theirs =
+            DecisionTreeClassifierParameters::default().with_criterion(theirs).with_max_depth(3);
+        let shallow = DecisionTree { criterion: ours, max_depth: Some(2), ..tree() };
+        assert_eq!(firsts(&shallow), firsts(&Smartcore::<Theirs, _>::new(theirs)));
     }
-    for uncut in [defaults().with_min_samples_split(301), defaults().with_min_samples_leaf(151)] {
-        assert_eq!(firsts(&DecisionTree::new(uncut)), [0; 300]);
+    for criterion in [Criterion::Gini, Criterion::Entropy, Criterion::ClassificationError] {
+        assert_eq!(firsts(&DecisionTree { criterion, ..tree() }), blobs().classes());
+    }
+    for uncut in [
+        DecisionTree { min_samples_split: 301, ..tree() },
+        DecisionTree { min_samples_leaf: 151, ..tree() },
+    ] {
+        assert_eq!(firsts(&uncut), [0; 300]);
     }
 }

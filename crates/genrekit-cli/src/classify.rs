@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use genrekit::audio::Decoder;
 use genrekit::data::CsvWriter;
 use genrekit::library::clock;
-use genrekit::{Error, Model, Prediction, Result, Stretch, picture_paths};
+use genrekit::{Error, Model, Prediction, Result, TimelineEntry, picture_paths};
 
 use crate::console::{Console, Line};
 use crate::model_args::ModelArgs;
@@ -141,8 +141,8 @@ impl<W: Write> Printer<'_, W> {
         timeline.try_for_each(|stretch| self.stretch(&line.path, stretch))
     }
 
-    fn stretch(&mut self, path: &str, stretch: &Stretch) -> Result<()> {
-        let Stretch { start, end, prediction, .. } = stretch;
+    fn stretch(&mut self, path: &str, stretch: &TimelineEntry) -> Result<()> {
+        let TimelineEntry { start, end, prediction, .. } = stretch;
         match self.format {
             Format::Json => {
                 self.console.json(&Line::new(Path::new(path), Ok(stretch), self.console))

@@ -102,7 +102,11 @@ impl Console {
     /// Reports a failed input, and remembers it for the exit status.
     pub fn fail(&self, error: &Error) {
         self.has_failed.store(true, Ordering::Relaxed);
-        self.note(format_args!("error: {error}"));
+        let hint = match error.kind() {
+            Error::UnnamedTracks => " (--group COLUMN, or --independent-rows)",
+            _ => "",
+        };
+        self.note(format_args!("error: {error}{hint}"));
     }
 
     pub fn has_failed(&self) -> bool {

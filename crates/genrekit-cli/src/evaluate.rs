@@ -1,16 +1,12 @@
-use std::collections::HashMap;
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use genrekit::classical::Recipe;
-use genrekit::data::SplitLists;
 use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
 use genrekit::files::{check_output, write_atomically};
-use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Result, Settings};
+use genrekit::{Corpus, Error, Event, Method, Result, Split};
 
 use crate::console::{Console, Format};
-use crate::training_args::{DataArgs, FitArgs};
+use crate::training_args::{DataArgs, FitArgs, list_left_out};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("one_split").conflicts_with_all(["folds", "repeats"]))]
@@ -24,8 +20,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     #[arg(default_value = "logistic,knn,svm,forest")]
     #[arg(default_value_ifs = [("protocol", "lau-cnn", "cnn"), ("protocol", "el-achkar", "reduction-dense")])]
-    #[arg(help = format!("Any of {}", AnyMethod::names().join(", ")))]
-    learner: Vec<AnyMethod>,
+    #[arg(help = format!("Any of {}", Method::names().join(", ")))]
+    learner: Vec<Method>,
     /// The number of folds
     #[arg(long, value_name = "K", default_value_t = 10)]
     folds: usize,
@@ -63,111 +59,46 @@ enum Paper {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let methods = self.learner.iter().map(|method| self.for_protocol(method));
-        let mut methods = methods.collect::<Result<Vec<_>>>()?;
-        self.fit.apply(&mut methods, None, console)?;
+        let experiment =
+            self.fit.experiment(&self.data, self.learner.clone(), self.split(), None, console)?;
         if let Some(path) = &self.report {
             check_output(path, "report", |head| head.starts_with(Report::SIGNATURE.as_bytes()))?;
             console.ignore_closed_pipe();
         }
-        let lists = self.split.as_ref().filter(|folder| *folder != Path::new("official"));
-        let lists = lists.map(SplitLists::read).transpose()?;
-
-        // Learners that take the same input share it, under the number of the first of them.
-        let options = Vec::from_iter(methods.iter().map(|method| self.options(method, &methods)));
-        let inputs = Vec::from_iter(options.iter().map(|own| {
-            let is_same = |other: &CorpusOptions| {
-                (own.slices, &own.encoder) == (other.slices, &other.encoder)
-            };
-            options.iter().position(is_same).unwrap_or_default()
-        }));
-        for later in (1..methods.len()).filter(|&index| inputs[index] == index) {
-            options[later].check(&self.data.path)?;
-        }
-
-        let mut printer = Printer::new(console, self.format, &methods);
-        let (mut loaded, mut evaluations) = (HashMap::new(), Vec::new());
-        for (index, method) in methods.iter().enumerate() {
-            if inputs[index] == index {
-                let corpus = self.data.load(&options[index], console)?;
-                let protocol = self.protocol(&corpus, lists.as_ref(), console)?;
-                loaded.insert(index, (corpus, protocol));
-            }
-            let (corpus, protocol) = &loaded[&inputs[index]];
-            let plan = Plan::new(&corpus.data, protocol.clone(), self.fit.seed)?;
-            printer.plan(&plan)?;
-            let (name, bar) =
-                (method.name(), console.progress(&format!("Evaluating {}", method.name())));
-            // A network shows its own progress.
-            let progress = |share| {
-                if !method.is_network() {
-                    bar(share)
-                }
-            };
-            match plan.evaluate(name, method, progress) {
-                Ok(evaluation) => {
+        let (mut printer, mut evaluations) =
+            (Printer::new(console, self.format, &experiment.methods), Vec::new());
+        let observe = |event: Event| {
+            match event {
+                Event::Loaded(corpus) => list_left_out(corpus, console),
+                Event::MissingTracks(missing @ [first, ..]) => console.note(format_args!(
+                    "left out: listed tracks that the data lacks, such as {first}: {}",
+                    missing.len()
+                )),
+                Event::Starting(plan) => printer.plan(plan)?,
+                Event::Finished(_, _, Err(error)) => console.fail(&error),
+                Event::Finished(corpus, plan, Ok(evaluation)) => {
                     console.end_progress();
                     // Neither output may be lost to a failure of the other.
                     let printed = printer.evaluation(&evaluation);
-                    evaluations.push(evaluation);
-                    self.write_report(corpus, &plan, &evaluations).and(printed)?;
+                    evaluations.push(*evaluation);
+                    self.write_report(corpus, plan, &evaluations).and(printed)?;
                 }
-                Err(error) => console.fail(&Error::Unsuitable(format!("{name}: {error}"))),
+                _ => {}
             }
-            loaded.retain(|input, _| inputs[index + 1..].contains(input));
-        }
-        Ok(())
+            Ok(())
+        };
+        experiment.evaluate(|task| console.progress(task), observe)
     }
 
-    /// The papers did not calibrate.
-    fn for_protocol(&self, method: &AnyMethod) -> Result<AnyMethod> {
-        let mut method = method.clone();
-        match (self.protocol, &mut method) {
-            (Some(Paper::Lau | Paper::LauCnn), AnyMethod::Classical(recipe)) => {
-                *recipe = Recipe::lau(recipe.learner.clone())
-            }
-            (Some(_), method) if method.is_network() => method.set("calibrate", "false")?,
-            _ => {}
-        }
-        Ok(method)
-    }
-
-    /// The papers drew audio at the level that it had.
-    fn options(&self, method: &AnyMethod, all: &[AnyMethod]) -> CorpusOptions {
-        let mut options = self.fit.options(&self.data, method, all);
-        if let (Some(paper), Some(slices)) = (self.protocol, &mut options.slices) {
-            slices.level_free = false;
-            if matches!(paper, Paper::ElAchkar) {
-                options.examples_per_track = options.examples_per_track.or(NonZeroUsize::new(3));
-            }
-        }
-        options
-    }
-
-    fn protocol(
-        &self,
-        corpus: &Corpus,
-        lists: Option<&SplitLists>,
-        console: &Console,
-    ) -> Result<Protocol> {
-        if let Some(folder) = &self.split {
-            let missing = || Error::parameter("split", "only FMA has an official one");
-            let lists = lists.or(corpus.split.as_ref()).ok_or_else(missing)?;
-            let fold = lists.fold(corpus.data.tracks()).map_err(|error| error.in_file(folder))?;
-            if let missing @ [first, ..] = &lists.missing(corpus.data.tracks())[..] {
-                let count = missing.len();
-                console.note(format_args!(
-                    "left out: listed tracks that the data lacks, such as {first}: {count}"
-                ));
-            }
-            return Ok(Protocol::Given(fold));
-        }
-        Ok(match (self.protocol, self.holdout) {
-            (Some(Paper::Lau), _) => Protocol::Lau,
-            (Some(Paper::LauCnn), _) => Protocol::LauCnn,
-            (Some(Paper::ElAchkar), _) => Protocol::ElAchkar,
-            (None, Some(share)) => Protocol::HoldOut(share),
-            (None, None) => Protocol::Folds { folds: self.folds, repeats: self.repeats },
+    fn split(&self) -> Split {
+        Split::Protocol(match (&self.split, self.protocol, self.holdout) {
+            (Some(folder), ..) if folder == Path::new("official") => return Split::Official,
+            (Some(folder), ..) => return Split::Lists(folder.clone()),
+            (_, Some(Paper::Lau), _) => Protocol::Lau,
+            (_, Some(Paper::LauCnn), _) => Protocol::LauCnn,
+            (_, Some(Paper::ElAchkar), _) => Protocol::ElAchkar,
+            (_, _, Some(fraction)) => Protocol::HoldOut(fraction),
+            _ => Protocol::Folds { folds: self.folds, repeats: self.repeats },
         })
     }
 
@@ -195,8 +126,8 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(console: &'a Console, format: Format, methods: &[AnyMethod]) -> Self {
-        let name_width = methods.iter().map(|method| method.name().len()).max().unwrap_or_default();
+    fn new(console: &'a Console, format: Format, methods: &[Method]) -> Self {
+        let name_width = methods.iter().map(|method| method.name.len()).max().unwrap_or_default();
         Self {
             console,
             format,

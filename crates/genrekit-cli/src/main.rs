@@ -51,9 +51,9 @@ enum Command {
     /// Draw each song as a PNG
     Spectrogram(spectrogram::Args),
     /// Fit a model, and save it
-    Train(train::Args),
+    Train(Box<train::Args>),
     /// Measure learners on tracks and artists that they have not heard
-    Evaluate(evaluate::Args),
+    Evaluate(Box<evaluate::Args>),
     /// List the features by how much they tell about the genre
     Rank(rank::Args),
     /// Find the tracks of a library that sound most like a song
@@ -89,7 +89,19 @@ impl Command {
     }
 }
 
+/// Has libtorch ask Linux for huge pages, unless the user has decided. With pages of 4 KiB, page
+/// faults take longer than all the arithmetic of a training step.
+#[expect(unsafe_code, reason = "libtorch has no other switch than this variable")]
+fn ask_for_huge_pages() {
+    const SWITCH: &str = "THP_MEM_ALLOC_ENABLE";
+    if cfg!(all(feature = "nn", target_os = "linux")) && std::env::var_os(SWITCH).is_none() {
+        // SAFETY: this runs first in `main`, before the program starts any thread.
+        unsafe { std::env::set_var(SWITCH, "1") };
+    }
+}
+
 fn main() -> ExitCode {
+    ask_for_huge_pages();
     let Cli { command, jobs } = Cli::parse();
     let console = Console::default();
     let outcome = match jobs {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use genrekit::{EncoderOptions, Error, Model, Result};
+use genrekit::{Device, EncoderOptions, Error, Model, Result};
 
 use crate::console::Console;
 
@@ -25,8 +25,9 @@ impl ModelArgs {
         if let Some(path) = &self.model {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
         }
-        model.front_end().download(&self.device.options(), console.progress("Downloading"))?;
-        self.device.announce(model.prepare(&self.device.options())?, console)?;
+        let device =
+            model.prepare_with_progress(&self.device.options(), console.progress("Downloading"))?;
+        self.device.announce(device, console)?;
         if self.any_sound {
             model.accept_any_sound();
         }
@@ -41,28 +42,26 @@ pub struct DeviceArgs {
     pub encoder: Option<String>,
     /// Where a network or an encoder runs: auto, cpu or cuda[:N]
     #[arg(long, value_name = "DEVICE", default_value = "auto")]
-    pub device: String,
+    pub device: Device,
 }
 
 impl DeviceArgs {
     pub fn options(&self) -> EncoderOptions {
-        EncoderOptions { name: self.encoder.clone(), device: Some(self.device.clone()) }
+        EncoderOptions { name: self.encoder.clone(), device: self.device }
     }
 
     /// Names the encoder, downloads it if need be, and returns its device.
-    pub fn announce_encoder(&self, console: &Console) -> Result<String> {
-        let options = self.options();
-        let (name, device) = options.resolve()?;
+    pub fn announce_encoder(&self, console: &Console) -> Result<Device> {
+        let (name, device) = self.options().download(console.progress("Downloading"))?;
         console.note(format_args!("encoder: {name}"));
-        options.download(console.progress("Downloading"))?;
         Ok(device)
     }
 
     /// Names the device that is used. Without libtorch at work, only the CPU can be asked for.
-    pub fn announce(&self, used: Option<String>, console: &Console) -> Result<()> {
+    pub fn announce(&self, used: Option<Device>, console: &Console) -> Result<()> {
         match used {
             Some(device) => console.note(format_args!("device: {device}")),
-            None if ["auto", "cpu"].contains(&&*self.device.to_lowercase()) => {}
+            None if matches!(self.device, Device::Auto | Device::Cpu) => {}
             None => {
                 let reason = "only networks and encoders run anywhere but the CPU";
                 return Err(Error::parameter("device", reason));

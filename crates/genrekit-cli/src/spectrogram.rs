@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit::spectrogram::{SliceRecipe, Slicing, Spectrogram};
-use genrekit::{Input, Pictures, Result};
+use genrekit::{DEFAULT_WINDOW_SECONDS, Input, Pictures, Result, SliceOptions};
 
 use crate::console::Console;
 
@@ -38,32 +38,29 @@ pub struct SliceArgs {
     slice_hop: Option<usize>,
     /// Keep only the first N slices of each track
     #[arg(long, value_name = "N")]
-    pub slice_count: Option<NonZeroUsize>,
+    slice_count: Option<NonZeroUsize>,
     /// The rate that audio is resampled to before it is drawn [default: 22050]
     #[arg(long, value_name = "HZ")]
     sample_rate: Option<u32>,
 }
 
 impl SliceArgs {
-    pub fn apply(&self, recipe: SliceRecipe) -> SliceRecipe {
-        let recipe = self.sample_rate.map_or(recipe, |rate| recipe.at_rate(rate));
-        let width = self.slice_width.unwrap_or(recipe.width);
-        SliceRecipe { width, hop: self.slice_hop.unwrap_or(width), ..recipe }
-    }
-
-    pub fn cuts(&self) -> bool {
-        self.slice_width.or(self.slice_hop).is_some() || self.slice_count.is_some()
-    }
-
-    pub fn is_given(&self) -> bool {
-        self.cuts() || self.sample_rate.is_some()
+    pub fn options(&self) -> SliceOptions {
+        SliceOptions {
+            width: self.slice_width,
+            hop: self.slice_hop,
+            count: self.slice_count,
+            sample_rate: self.sample_rate,
+        }
     }
 }
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let recipe = self.slicing.apply(SliceRecipe::new(self.kind.kind(), 30.0));
-        let is_sliced = self.slices || self.slicing.cuts();
+        let options = self.slicing.options();
+        let recipe = options.apply(SliceRecipe::new(self.kind.kind(), DEFAULT_WINDOW_SECONDS));
+        let is_sliced =
+            self.slices || options.width.or(options.hop).is_some() || options.count.is_some();
         let pictures = Pictures {
             spectrogram: Spectrogram::new(recipe.image, recipe.sample_rate)?,
             slicing: is_sliced.then(|| Slicing::new(recipe.width, recipe.hop)).transpose()?,

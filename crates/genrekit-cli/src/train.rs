@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use genrekit::files::check_output;
-use genrekit::{AnyMethod, Classifier, Error, FrontEnd, Model, Result, is_model_header};
+use genrekit::{Classifier, Error, FrontEnd, Method, Model, Result, Split, is_model_header};
 
 use crate::console::Console;
 use crate::training_args::{DataArgs, FitArgs};
@@ -19,8 +19,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[arg(long, value_name = "NAME", default_value = "logistic")]
-    #[arg(help = format!("One of {}", AnyMethod::names().join(", ")))]
-    learner: AnyMethod,
+    #[arg(help = format!("One of {}", Method::names().join(", ")))]
+    learner: Method,
     /// Go on from FILE.checkpoint, which a network writes after each epoch
     #[arg(long)]
     resume: bool,
@@ -32,9 +32,15 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let mut checkpoint = self.out.clone();
         checkpoint.as_mut_os_string().push(".checkpoint");
-        let mut methods = [self.learner];
-        self.fit.apply(&mut methods, Some(&checkpoint), console)?;
-        let [method] = &methods;
+        let split = Split::Protocol(Default::default());
+        let experiment = self.fit.experiment(
+            &self.data,
+            vec![self.learner],
+            split,
+            Some(checkpoint.clone()),
+            console,
+        )?;
+        let method = &experiment.methods[0];
         check_output(&self.out, "model", is_model_header)?;
         if method.is_network() && checkpoint.exists() && !self.resume {
             let reason = format!(
@@ -50,8 +56,8 @@ impl Args {
             ));
         }
 
-        let corpus = self.data.load(&self.fit.options(&self.data, method, &methods), console)?;
-        let train = || Model::train(&corpus, method, self.fit.seed);
+        let corpus = self.data.load(&experiment.options_for(method), console)?;
+        let train = || Model::train(&corpus, &method.learner, self.fit.seed);
         // A network shows its own progress.
         let model =
             if method.is_network() { train() } else { console.while_busy("Fitting", train) }?;
@@ -72,7 +78,7 @@ impl Args {
         console.line(format_args!(
             "Saved {}: {} on {}-second windows, fitted on {}.",
             self.out.display(),
-            method.name(),
+            method.name,
             model.front_end().window_seconds(),
             corpus.data,
         ))

@@ -1,9 +1,9 @@
 //! The arguments that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use genrekit::data::{FmaSubset, TableOptions};
-use genrekit::{AnyMethod, Corpus, CorpusOptions, Error, Input, Result, Settings};
+use genrekit::{Corpus, CorpusOptions, Experiment, Input, Method, Result, Split};
 
 use crate::console::Console;
 use crate::model_args::DeviceArgs;
@@ -57,12 +57,16 @@ impl DataArgs {
     /// Reads the data, and lists what was left out of it.
     pub fn load(&self, options: &CorpusOptions, console: &Console) -> Result<Corpus> {
         let corpus = Corpus::open(&self.path, options, console.progress("Extracting"))?;
-        corpus.skipped.iter().for_each(|error| console.fail(error));
-        corpus.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
-        corpus.warnings.iter().for_each(|warning| console.note(format_args!("warning: {warning}")));
+        list_left_out(&corpus, console);
         corpus.data.check_learnable().map_err(|error| error.in_file(&self.path))?;
         Ok(corpus)
     }
+}
+
+pub fn list_left_out(corpus: &Corpus, console: &Console) {
+    corpus.skipped.iter().for_each(|error| console.fail(error));
+    corpus.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
+    corpus.warnings.iter().for_each(|warning| console.note(format_args!("warning: {warning}")));
 }
 
 #[derive(clap::Args)]
@@ -84,75 +88,29 @@ pub struct FitArgs {
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it must have the form NAME=VALUE")?;
-    Ok((name.trim().to_lowercase().replace('-', "_"), value.to_owned()))
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 impl FitArgs {
-    /// The options that read the data as `method`, which is one of `all`, takes it.
-    pub fn options(&self, data: &DataArgs, method: &AnyMethod, all: &[AnyMethod]) -> CorpusOptions {
-        let slices =
-            method.slices(self.input, data.segment).map(|recipe| self.slicing.apply(recipe));
-        CorpusOptions {
-            slices,
-            encoder: self.embeds(method, all).then(|| self.device.options()),
-            examples_per_track: slices.and(self.slicing.slice_count),
-            ..data.options()
-        }
-    }
-
-    /// `--encoder` is for the learner `encoder` or, without that, for every classical one.
-    fn embeds(&self, method: &AnyMethod, all: &[AnyMethod]) -> bool {
-        let is_head = |method: &AnyMethod| matches!(method, AnyMethod::Encoder(_));
-        let is_for_all = self.device.encoder.is_some() && !all.iter().any(is_head);
-        is_head(method) || (is_for_all && !method.is_network())
-    }
-
-    /// Gives each setting to the learners that have it, of which there must be one, and readies
-    /// the networks among them.
-    pub fn apply(
+    /// The experiment that the arguments describe. It names the encoder and the device, if it has any.
+    pub fn experiment(
         &self,
-        methods: &mut [AnyMethod],
-        checkpoint: Option<&Path>,
+        data: &DataArgs,
+        methods: Vec<Method>,
+        split: Split,
+        checkpoint: Option<PathBuf>,
         console: &Console,
-    ) -> Result<()> {
-        self.set(methods)?;
-        let mut used = None;
-        for method in methods.iter_mut() {
-            let progress = console.progress(&format!("Training {}", method.name()));
-            used = method
-                .prepare(&self.device.device, checkpoint.map(Path::to_owned), progress)?
-                .or(used);
+    ) -> Result<Experiment> {
+        let mut experiment = Experiment::new(&data.path, methods, split)?;
+        (experiment.options, experiment.encoder) = (data.options(), self.device.options());
+        (experiment.image, experiment.slicing, experiment.seed) =
+            (self.input, self.slicing.options(), self.seed);
+        self.settings.iter().try_for_each(|(name, value)| experiment.set(name, value))?;
+        let mut device =
+            experiment.prepare(checkpoint, |name| console.progress(&format!("Training {name}")))?;
+        if experiment.uses_encoder() {
+            device = Some(self.device.announce_encoder(console)?);
         }
-        if used.is_none() && (self.input.is_some() || self.slicing.is_given()) {
-            return Err(Error::parameter("input", "only networks learn from spectrogram slices"));
-        }
-        if methods.iter().any(|method| self.embeds(method, methods)) {
-            used = Some(self.device.announce_encoder(console)?);
-        } else if self.device.encoder.is_some() {
-            return Err(Error::parameter("encoder", "a network learns from spectrograms"));
-        }
-        self.device.announce(used, console)
-    }
-
-    fn set(&self, recipes: &mut [AnyMethod]) -> Result<()> {
-        for (full_name, value) in &self.settings {
-            let (learner, name) = full_name.split_once('.').unwrap_or(("", full_name));
-            let (mut known, mut is_used) = (Vec::new(), false);
-            for recipe in recipes.iter_mut() {
-                let names = recipe.list().into_iter().map(|(name, _)| name);
-                let names = Vec::from_iter(names.filter(|name| name != "learner"));
-                let is_meant = learner.is_empty() || learner == recipe.name();
-                if is_meant && names.iter().any(|known| known == name) {
-                    recipe.set(name, value)?;
-                    is_used = true;
-                }
-                known.push(format!("{} has {}", recipe.name(), names.join(", ")));
-            }
-            if !is_used {
-                let reason = format!("no learner has {full_name}: {}", known.join("; "));
-                return Err(Error::parameter("setting", reason));
-            }
-        }
-        Ok(())
+        self.device.announce(device, console).map(|()| experiment)
     }
 }

@@ -186,6 +186,15 @@ impl Dataset {
         Self { starts: (0..=tracks.len()).collect(), tracks, recordings: None, ..self.clone() }
     }
 
+    /// A copy with at most the first `count` rows of each track, and at least one.
+    pub fn first_rows(&self, count: usize) -> Self {
+        let tracks = Vec::from_iter(0..self.tracks.len());
+        self.select(&tracks, |track| {
+            let Range { start, end } = self.rows_of(track);
+            start..end.min(start.saturating_add(count.max(1)))
+        })
+    }
+
     /// Refuses data with fewer than two genres, from which nothing can be learned.
     pub fn check_learnable(&self) -> Result<()> {
         match self.classes.first() {
@@ -213,9 +222,13 @@ impl Dataset {
     /// # Panics
     /// If a number is not a track's.
     pub fn subset(&self, tracks: &[usize]) -> Self {
-        let rows: Vec<usize> = tracks.iter().flat_map(|&track| self.rows_of(track)).collect();
+        self.select(tracks, |track| self.rows_of(track))
+    }
+
+    fn select(&self, tracks: &[usize], rows_of: impl Fn(usize) -> Range<usize>) -> Self {
+        let rows: Vec<usize> = tracks.iter().flat_map(|&track| rows_of(track)).collect();
         let ends = tracks.iter().scan(0, |end, &track| {
-            *end += self.rows_of(track).len();
+            *end += rows_of(track).len();
             Some(*end)
         });
         Self {
@@ -230,6 +243,20 @@ impl Dataset {
             picked: Some((rows.iter().map(|&row| self.place(row)).collect(), OnceLock::new())),
             classes: rows.iter().map(|&row| self.classes[row]).collect(),
         }
+    }
+
+    /// The same data with `labels` as its genres, such as a model's. They are matched as
+    /// [folded names](fold_name), and it fails if a track's genre is not among them.
+    pub fn with_labels(mut self, labels: &[String]) -> Result<Self> {
+        let class_of = |own: &String| {
+            let class = labels.iter().position(|label| fold_name(label) == fold_name(own));
+            class.ok_or_else(|| {
+                Error::Unsuitable(format!("the genre {own:?} is none of {}", labels.join(", ")))
+            })
+        };
+        let classes = self.labels.iter().map(class_of).collect::<Result<Vec<_>>>()?;
+        self.classes.iter_mut().for_each(|class| *class = classes[*class]);
+        Ok(Self { labels: labels.to_vec(), ..self })
     }
 
     /// The same tracks, described by other columns.

@@ -30,6 +30,16 @@ pub enum Error {
     /// The input is well formed, but cannot serve the job asked of it.
     #[error("{0}")]
     Unsuitable(String),
+    /// A model file is sound, but holds a type that the program does not know.
+    #[error(
+        "the model has a front end or a classifier that this program lacks (in Rust, name the types that it was trained with to `Model::load_custom`): {0}"
+    )]
+    UnknownPart(String),
+    /// A table does not say which of its rows are pieces of one recording.
+    #[error(
+        "the table names no tracks, so pieces of one recording could land on both sides of a split; name the column that tells recordings apart, or say that each row is a different one"
+    )]
+    UnnamedTracks,
     /// A setting is out of range.
     #[error("invalid {name}: {reason}")]
     Parameter {

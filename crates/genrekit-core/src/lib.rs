@@ -2,6 +2,7 @@
 //!
 //! Data flows one way: a [`Signal`] is cut into windows, a [`FrontEnd`] turns each window into
 //! [`Examples`], and a [`Classifier`], fitted by a [`Learner`], turns those into probabilities.
+//! An [`AudioModel`] is the whole way from a window to its scores.
 //!
 //! ```
 //! use genrekit_core::Windows;
@@ -19,18 +20,14 @@
 //! # Ok::<(), genrekit_core::Error>(())
 //! ```
 
-#[cfg(feature = "archive")]
-pub mod archive;
+mod audio_model;
 pub mod calibration;
 mod dataset;
+mod device;
 mod error;
 mod feature;
-#[cfg(feature = "files")]
-pub mod files;
 mod layout;
-mod memory;
 mod names;
-pub mod parallel;
 pub mod probability;
 #[cfg(feature = "settings")]
 mod settings;
@@ -38,16 +35,15 @@ mod signal;
 #[cfg(feature = "simd")]
 pub mod simd;
 pub mod split;
-pub mod tensor;
 mod traits;
 mod windows;
 
+pub use audio_model::{AudioModel, LabelKind, Scores};
 pub use dataset::{Dataset, DatasetBuilder, Track};
+pub use device::Device;
 pub use error::{Error, Result};
 pub use feature::{Feature, WithFeature};
 pub use layout::Layout;
-#[doc(hidden)]
-pub use memory::with_huge_pages;
 pub use names::{ends_in_counting_word, fold_name, split_number};
 pub use ndarray;
 #[cfg(feature = "settings")]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use genrekit_core::{Error, Result, Track};
 
 use crate::files::{AudioSearch, GTZAN_FOLDERS};
-use crate::fma::{self, FmaSubset};
+use crate::fma::{self, Fma, FmaSubset};
 use crate::split_lists::SplitLists;
 
 /// Labelled audio files. A listed file may yet prove missing or broken.
@@ -72,6 +72,9 @@ impl Collection {
     /// `folder` holds `fma_metadata` and an audio folder such as `fma_small`, or is that audio
     /// folder. Without a `subset`, all that the smallest audio folder should hold is listed.
     pub fn fma(folder: impl AsRef<Path>, subset: Option<FmaSubset>) -> Result<Self> {
-        fma::open(folder.as_ref(), subset).map_err(|error| error.in_file(folder))
+        let Fma { files, split, unlabelled } =
+            fma::open(folder.as_ref(), subset).map_err(|error| error.in_file(folder))?;
+        let notes = (unlabelled > 0).then(|| format!("tracks with no top genre: {unlabelled}"));
+        Ok(Self { files, split: Some(split), notes: notes.into_iter().collect() })
     }
 }

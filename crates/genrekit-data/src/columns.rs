@@ -7,7 +7,6 @@ use genrekit_core::{Error, Result, fold_name};
 
 use crate::cells::Cells;
 use crate::sheet::normalize;
-use crate::table::TableOptions;
 
 pub(crate) const LABEL: [&str; 3] = ["label", "genre", "class"];
 pub(crate) const NAME: [&str; 6] = ["filename", "file_name", "file", "path", "track", "track_id"];
@@ -35,6 +34,17 @@ const ROW_NUMBERS: [&str; 14] = [
 const MIN_COUNTED_ROWS: usize = 20;
 /// The fewest rows for each label that show a column to depend on the label alone.
 const MIN_ROWS_PER_LABEL: usize = 4;
+
+/// How to read a feature table.
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    /// A column whose equal values mark rows that splits must keep together, in place of the album.
+    pub group: Option<String>,
+    /// Says that each row is a recording of its own, in a table that names no tracks.
+    pub independent_rows: bool,
+    /// Columns to leave out: numbers that are not features, or the artist or the album.
+    pub ignore: Vec<String>,
+}
 
 pub(crate) struct Columns {
     pub label: usize,
@@ -68,12 +78,7 @@ impl Columns {
         let (group, length) =
             (options.group.as_ref().map(named).transpose()?, cells.column(&LENGTH));
         if name.or(group).is_none() && !options.independent_rows {
-            return Err(Error::Unsuitable(
-                "the table names no tracks, so pieces of one recording could land on both sides \
-                 of a split; name the column that tells recordings apart (--group COLUMN), or say \
-                 that each row is a different one (--independent-rows)"
-                    .into(),
-            ));
+            return Err(Error::UnnamedTracks);
         }
         used.extend([Some(label), name, artist, album, group, length].into_iter().flatten());
 

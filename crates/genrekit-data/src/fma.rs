@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use genrekit_core::{Error, Result, Track};
 
-use crate::collection::Collection;
 use crate::split_lists::SplitLists;
 
 /// A subset of FMA. Each holds the ones before it.
@@ -50,11 +49,20 @@ fn audio_folders(folder: &Path) -> impl Iterator<Item = (PathBuf, FmaSubset)> {
     })
 }
 
+/// The tracks of one subset.
+#[derive(Default)]
+pub(crate) struct Fma {
+    pub files: Vec<(PathBuf, Track)>,
+    pub split: SplitLists,
+    /// The number of tracks that have no top genre, and are left out.
+    pub unlabelled: usize,
+}
+
 pub(crate) fn is_fma(folder: &Path) -> bool {
     audio_folders(folder).next().is_some() || folder.join("fma_metadata").is_dir()
 }
 
-pub(crate) fn open(folder: &Path, subset: Option<FmaSubset>) -> Result<Collection> {
+pub(crate) fn open(folder: &Path, subset: Option<FmaSubset>) -> Result<Fma> {
     let lacks = |what: &str| Error::Unsuitable(format!("this FMA folder has no {what}"));
     let (audio, held) = audio_folders(folder)
         .find(|(_, held)| subset.is_none_or(|subset| subset <= *held))
@@ -67,7 +75,7 @@ pub(crate) fn open(folder: &Path, subset: Option<FmaSubset>) -> Result<Collectio
     read_tracks(&list, &audio, subset.unwrap_or(held)).map_err(|error| error.in_file(&list))
 }
 
-fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Collection> {
+fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
     let file = std::fs::File::open(list)?;
     let mut records = (csv::ReaderBuilder::new().has_headers(false).from_reader(file))
         .into_records()
@@ -85,8 +93,7 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Collectio
         return Err(Error::Malformed("it lacks the three header rows of FMA's track list".into()));
     };
 
-    let (mut collection, mut lists) = (Collection::default(), SplitLists::default());
-    let mut unlabelled = 0;
+    let Fma { mut files, split: mut lists, mut unlabelled } = Fma::default();
     for record in records {
         let record = record?;
         let bad =
@@ -108,10 +115,7 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Collectio
         }
         let path = audio.join(&name[..3]).join(format!("{name}.mp3"));
         let artist = Some(record[artists].to_owned()).filter(|artist| !artist.is_empty());
-        collection.files.push((path, Track { artist, ..Track::new(name, &record[genres]) }));
+        files.push((path, Track { artist, ..Track::new(name, &record[genres]) }));
     }
-    if unlabelled > 0 {
-        collection.notes.push(format!("tracks with no top genre: {unlabelled}"));
-    }
-    Ok(Collection { split: Some(lists), ..collection })
+    Ok(Fma { files, split: lists, unlabelled })
 }

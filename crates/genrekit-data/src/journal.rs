@@ -11,8 +11,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use genrekit_core::files::{check_output, write_atomically};
 use genrekit_core::{Error, Result};
+use genrekit_support::files::{check_output, write_atomically};
 
 const SIGNATURE: &[u8] = b"genrekit journal 1\n";
 /// No file has the empty path.

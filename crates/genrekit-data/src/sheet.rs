@@ -5,9 +5,9 @@ use std::cell::Cell;
 use std::path::Path;
 
 use csv::StringRecord;
-use genrekit_core::files::read_at_most;
 use genrekit_core::ndarray::Array2;
 use genrekit_core::{Error, Result};
+use genrekit_support::files::read_at_most;
 
 use crate::cells::Cells;
 use crate::numbers::Decimal;

@@ -7,22 +7,11 @@ use genrekit_core::{Dataset, Error, Result, Track, fold_name};
 
 use crate::artists::ArtistAndAlbum;
 use crate::cells::Cells;
-use crate::columns::{Columns, LABEL};
+use crate::columns::{Columns, LABEL, TableOptions};
 use crate::multi_label;
 use crate::names::split_extension;
 use crate::segments::{RowName, tracks_of_rows};
 use crate::sheet::{self, Sheet};
-
-/// How to read a feature table.
-#[derive(Clone, Debug, Default)]
-pub struct TableOptions {
-    /// A column whose equal values mark rows that splits must keep together, in place of the album.
-    pub group: Option<String>,
-    /// Says that each row is a recording of its own, in a table that names no tracks.
-    pub independent_rows: bool,
-    /// Columns to leave out: numbers that are not features, or the artist or the album.
-    pub ignore: Vec<String>,
-}
 
 /// A table of features, with a row for each track or segment.
 ///

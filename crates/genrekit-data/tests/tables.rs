@@ -104,7 +104,7 @@ fn bad_cells_are_named_by_row_and_column() {
 #[test]
 fn a_table_without_tracks_needs_a_group_or_a_promise() {
     let text = "x,Song,label\n1,7,rock\n2,7,rock\n3,8,jazz\n";
-    assert!(error(text).contains("--group"));
+    assert!(matches!(parse(text), Err(Error::UnnamedTracks)));
     let grouped = TableOptions { group: Some("song".into()), ..Default::default() };
     let data = Table::parse(text, &grouped).unwrap().data;
     assert_eq!((data.columns(), data.rows_of(0)), (&["x".to_owned()][..], 0..2));

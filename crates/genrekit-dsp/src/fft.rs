@@ -1,8 +1,9 @@
 //! The FFT of real samples, on RustFFT's complex one.
 //!
 //! Even and odd samples go in as the real and imaginary parts of a transform of half the length,
-//! and one pass of butterflies then parts their spectra. That pass is the reason for this file:
-//! without explicit SIMD it takes longer than the transform itself.
+//! and one pass of butterflies then separates their spectra. The realfft crate does the same, and
+//! is the oracle in the tests, but its pass has no explicit SIMD: the 57 features take 28% longer
+//! with it on AVX2, and 39% longer on AVX-512.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -202,23 +203,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_small_length_matches_the_definition_and_inverts() {
-        for length in 2..200 {
+    fn every_small_length_and_the_usual_large_ones_match_realfft_and_invert() {
+        for length in (2..200).chain([400, 512, 1022, 2048, 4096]) {
             let samples = Vec::from_iter((0..length).map(|n| ((n * n) as f32).sin()));
+            let oracle = realfft::RealFftPlanner::<f64>::new().plan_fft_forward(length);
+            let mut exact = oracle.make_output_vec();
+            let mut input = Vec::from_iter(samples.iter().copied().map(f64::from));
+            oracle.process(&mut input, &mut exact).unwrap();
+
             let fft = RealFft::new(length);
             let mut buffers = fft.buffers();
             let mut spectrum = vec![Row::ZERO; 2 * (length / 2 + 1).div_ceil(LANES)];
             fft.forward(&samples, &vec![1.0; length], &mut buffers, &mut spectrum);
             let (re, im) = parts_mut(&mut spectrum);
-            for bin in 0..=length / 2 {
-                let turn = |n: usize| {
-                    Complex32::cis(-(TAU * (n * bin % length) as f64 / length as f64) as f32)
-                };
-                let exact: Complex32 = samples.iter().enumerate().map(|(n, x)| turn(n) * x).sum();
-                assert!(
-                    (Complex32::new(re[bin], im[bin]) - exact).norm() < 1e-4,
-                    "{length}: {bin}"
-                );
+            for (bin, exact) in exact.iter().enumerate() {
+                let error = (f64::from(re[bin]) - exact.re).hypot(f64::from(im[bin]) - exact.im);
+                assert!(error < 1e-4, "{length}: {bin}");
             }
             let restored = fft.inverse(&mut spectrum, &mut buffers);
             assert!(

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use genrekit_core::{Result, with_huge_pages};
+use genrekit_core::Result;
+use genrekit_support::with_huge_pages;
 use ndarray::Array1;
 
 use crate::audio::Audio;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use genrekit_core::{Error, Result, with_huge_pages};
+use genrekit_core::{Error, Result};
+use genrekit_support::with_huge_pages;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::audio::Audio;

@@ -2,7 +2,8 @@
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
-use genrekit_core::{Error, Result, with_huge_pages};
+use genrekit_core::{Error, Result};
+use genrekit_support::with_huge_pages;
 use ndarray::{Array1, ArrayView2, Axis};
 use num_complex::Complex32;
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use genrekit_core::{Error, Result, with_huge_pages};
+use genrekit_core::{Error, Result};
+use genrekit_support::with_huge_pages;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use genrekit_core::{Error, Result, with_huge_pages};
+use genrekit_core::{Error, Result};
+use genrekit_support::with_huge_pages;
 use ndarray::{Array1, Array2};
 use num_complex::Complex32;
 

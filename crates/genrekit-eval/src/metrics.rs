@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use genrekit_core::probability::ranking;
+use genrekit_core::probability::{check_rows, ranking};
 use genrekit_core::split::Groups;
 use genrekit_core::{Dataset, Epoch, Error, Result};
 use serde::Serialize;
@@ -124,6 +124,22 @@ impl Metrics {
                 "Too few artists or tracks to be held out, so left out of the scores: {genres}."
             )
         })
+    }
+
+    /// Measures answers that a model has already given. Each track of `answers` has one row, which
+    /// holds its probability for each of the data's labels. It fails for rows of another length.
+    pub fn of_answers(answers: &Dataset) -> Result<Self> {
+        check_rows(&answers.rows(), answers.labels().len())?;
+        let outcome = |track| {
+            let probabilities = answers.row(answers.rows_of(track).start).to_vec();
+            let right_segments = usize::from(ranking(&probabilities)[0] == answers.class_of(track));
+            TrackOutcome { track, probabilities, right_segments }
+        };
+        let fold = FoldOutcome {
+            tracks: (0..answers.tracks().len()).map(outcome).collect(),
+            ..FoldOutcome::default()
+        };
+        Self::new(answers, &Groups::of(answers), &[fold])
     }
 
     pub(crate) fn new(data: &Dataset, groups: &Groups, folds: &[FoldOutcome]) -> Result<Self> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Dataset, Error, Learner, Result, fold_name};
+use genrekit_core::{Dataset, Error, Layout, Learner, Result, fold_name};
 use serde::Serialize;
 
 use crate::metrics::Metrics;
@@ -34,9 +34,28 @@ pub enum Protocol {
     Lau,
     /// Theirs for the CNN: shuffled rows, and the 80/20 split alone. It leaks in the same way.
     LauCnn,
-    /// El Achkar et al.'s: equally many tracks of each genre, and ten folds of their shuffled
-    /// slices. A network's own validation ninth makes each fold 8/1/1. It leaks too.
+    /// El Achkar et al.'s: equally many tracks of each genre, the first three slices of each, and
+    /// ten folds of those slices, shuffled. A network's own validation ninth makes each fold 8/1/1.
+    /// It puts slices of one track on both sides. Rows of features are all kept.
     ElAchkar,
+    /// El Achkar et al.'s protocol with this many slices of each track in place of three.
+    ElAchkarSlices(usize),
+}
+
+impl Protocol {
+    /// Whether it is a paper's, and so puts pieces of one track or one artist on both sides.
+    pub fn is_from_a_paper(&self) -> bool {
+        matches!(self, Self::Lau | Self::LauCnn | Self::ElAchkar | Self::ElAchkarSlices(_))
+    }
+
+    /// The most slices of each track that it uses, if it has a limit.
+    pub fn slices_per_track(&self) -> Option<usize> {
+        match self {
+            Self::ElAchkar => Some(3),
+            Self::ElAchkarSlices(count) => Some(*count),
+            _ => None,
+        }
+    }
 }
 
 impl Default for Protocol {
@@ -104,10 +123,14 @@ impl<'a> Plan<'a> {
                     |groups: &Groups, rows: &Dataset| Ok(vec![groups.hold_out(rows, 0.2, seed)?]);
                 return Self::shuffled(data, data.rows_as_tracks(), name, split, seed);
             }
-            Protocol::ElAchkar => {
+            Protocol::ElAchkar | Protocol::ElAchkarSlices(_) => {
+                let limit = protocol
+                    .slices_per_track()
+                    .filter(|_| matches!(data.layout(), Layout::Image(_)));
+                let rows = balanced(data).first_rows(limit.unwrap_or(usize::MAX)).rows_as_tracks();
                 let name = "El Achkar et al.'s protocol: equally many tracks a genre, and 10 folds";
                 let split = |groups: &Groups, rows: &Dataset| groups.folds(rows, 10, seed);
-                return Self::shuffled(data, balanced(data).rows_as_tracks(), name, split, seed);
+                return Self::shuffled(data, rows, name, split, seed);
             }
             Protocol::Given(fold) => given(data, fold)?,
             Protocol::HoldOut(share) => {

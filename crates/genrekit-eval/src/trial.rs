@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use genrekit_core::probability::{TrackMean, checked, ranking};
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{Classifier, Dataset, Learner, Result, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result};
+use genrekit_support::parallel;
 use ndarray::{Array2, Axis};
 
 use crate::metrics::{FoldOutcome, Metrics, TrackOutcome};

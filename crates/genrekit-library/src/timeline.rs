@@ -3,17 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 
+use plotters::prelude::*;
+
 /// Paul Tol's muted colours, and an orange. Further genres share a grey.
-const COLOURS: [&str; 10] = [
-    "#332288", "#cc6677", "#117733", "#ddcc77", "#88ccee", "#882255", "#44aa99", "#ee7733",
-    "#aa4499", "#999933",
+const COLOURS: [u32; 10] = [
+    0x332288, 0xcc6677, 0x117733, 0xddcc77, 0x88ccee, 0x882255, 0x44aa99, 0xee7733, 0xaa4499,
+    0x999933,
 ];
-const GREY: &str = "#bbbbbb";
-/// The chart's place in the picture.
-const LEFT: f64 = 56.0;
-const TOP: f64 = 44.0;
-const WIDTH: f64 = 760.0;
-const HEIGHT: f64 = 260.0;
+const GREY: u32 = 0xbbbbbb;
+const FONT: (&str, u32) = ("sans-serif", 18);
 
 /// One stretch of a song.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,67 +39,69 @@ impl TimelinePicture<'_> {
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="genrekit""#;
 }
 
-impl fmt::Display for TimelinePicture<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let end = self.columns.last().map_or(1.0, |column| column.seconds.end);
-        let (x, bottom) = (|seconds: f64| LEFT + WIDTH * seconds / end, TOP + HEIGHT);
-        let colour = |rank: usize| COLOURS.get(rank).unwrap_or(&GREY);
-        writeln!(
-            f,
-            r#"{} viewBox="0 0 1000 340" font-family="sans-serif" font-size="14">"#,
-            Self::SIGNATURE
-        )?;
-        writeln!(f, r#"<rect width="1000" height="340" fill="white"/>"#)?;
-        write_text(f, (LEFT, 28.0), "start", self.title)?;
+impl TimelinePicture<'_> {
+    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
+        let picture = SVGBackend::with_string(svg, (1000, 340)).into_drawing_area();
+        picture.fill(&WHITE)?;
+        picture.draw(&Text::new(printable(self.title), (56, 14), FONT))?;
+        let (left, legend) = picture.split_horizontally(830);
+        let end = self.columns.last().map_or(1.0, |column| column.seconds.end.max(1e-3));
+        // Ticks fall on round numbers, so a long song's axis counts minutes.
+        let unit = if end > 300.0 { 60.0 } else { 1.0 };
+        let mut chart = ChartBuilder::on(&left)
+            .margin_top(44)
+            .margin_right(20)
+            .x_label_area_size(36)
+            .y_label_area_size(56)
+            .build_cartesian_2d(0.0..end / unit, 0.0..1.0)?;
+        (chart.configure_mesh().disable_mesh().y_labels(3).label_style(FONT))
+            .x_label_formatter(&|time| clock(time * unit))
+            .y_label_formatter(&|probability| format!("{:.0}%", 100.0 * probability))
+            .draw()?;
         for Column { seconds, genres } in self.columns {
-            let (left, width, mut top) =
-                (x(seconds.start), x(seconds.end) - x(seconds.start), bottom);
+            let mut bottom = 0.0;
             for (rank, &genre) in self.genres.iter().enumerate() {
-                let share =
-                    genres.iter().find(|found| found.0 == genre).map_or(0.0, |found| found.1);
-                let (height, fill) = (HEIGHT * f64::from(share), colour(rank));
-                top -= height;
-                if height >= 0.05 {
-                    let place = format!(
-                        r#"x="{left:.2}" y="{top:.2}" width="{width:.2}" height="{height:.2}""#
-                    );
-                    writeln!(f, r#"<rect {place} fill="{fill}" shape-rendering="crispEdges"/>"#)?;
+                let found = genres.iter().find(|found| found.0 == genre);
+                let top = bottom + found.map_or(0.0, |found| f64::from(found.1));
+                if top - bottom > 1e-3 {
+                    let corners = [(seconds.start / unit, bottom), (seconds.end / unit, top)];
+                    chart.draw_series([Rectangle::new(corners, colour(rank).filled())])?;
                 }
+                bottom = top;
             }
         }
         for (rank, &genre) in self.genres.iter().enumerate().take(COLOURS.len() + 1) {
-            let (left, y, fill) =
-                (LEFT + WIDTH + 16.0, bottom - 14.0 - 24.0 * rank as f64, colour(rank));
-            writeln!(f, r#"<rect x="{left}" y="{y}" width="14" height="14" fill="{fill}"/>"#)?;
-            write_text(
-                f,
-                (left + 20.0, y + 12.0),
-                "start",
-                if rank < COLOURS.len() { genre } else { "others" },
-            )?;
+            let (y, name) =
+                (290 - 24 * rank as i32, if rank < COLOURS.len() { genre } else { "others" });
+            legend.draw(&Rectangle::new([(0, y), (14, y + 14)], colour(rank).filled()))?;
+            legend.draw(&Text::new(printable(name), (20, y + 1), FONT))?;
         }
-        for percent in [0, 50, 100] {
-            let y = bottom + 5.0 - HEIGHT * f64::from(percent) / 100.0;
-            write_text(f, (LEFT - 6.0, y), "end", &format!("{percent}%"))?;
-        }
-        let steps = [1.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0];
-        let step = steps
-            .into_iter()
-            .find(|step| end / step <= 10.0)
-            .unwrap_or(3600.0 * (end / 36_000.0).ceil());
-        for seconds in (0..=(end / step) as u32).map(|tick| f64::from(tick) * step) {
-            write_text(f, (x(seconds), bottom + 20.0), "middle", &clock(seconds))?;
-        }
-        writeln!(f, "</svg>")
+        Ok(picture.present()?)
     }
 }
 
-fn write_text(f: &mut fmt::Formatter, (x, y): (f64, f64), anchor: &str, text: &str) -> fmt::Result {
-    // XML has no way to write these.
-    let text =
-        text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
-    let text = html_escape::encode_text(&text);
-    writeln!(f, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{text}</text>"#)
+impl fmt::Display for TimelinePicture<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut svg = String::new();
+        self.draw(&mut svg).map_err(|_| fmt::Error)?;
+        let rest = svg.replacen(r#" xmlns="http://www.w3.org/2000/svg""#, "", 1);
+        write!(
+            f,
+            r#"{} shape-rendering="crispEdges"{}"#,
+            Self::SIGNATURE,
+            rest.trim_start_matches("<svg")
+        )
+    }
+}
+
+fn colour(rank: usize) -> RGBColor {
+    let [_, red, green, blue] = COLOURS.get(rank).unwrap_or(&GREY).to_be_bytes();
+    RGBColor(red, green, blue)
+}
+
+/// XML has no way to write control characters.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
 
 /// A time as a player shows it.

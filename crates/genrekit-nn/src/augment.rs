@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
-use crate::Torch;
+use crate::torch::errors::Torch;
 
 /// The most that the level changes, and that treble changes against bass. In a standardized mel
 /// image, this is about 6 dB.

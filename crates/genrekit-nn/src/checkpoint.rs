@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_core::files::write_atomically;
-use genrekit_core::{Dataset, Epoch, Error, Result, Settings, archive};
+use genrekit_core::{Dataset, Epoch, Error, Result, Settings};
+use genrekit_support::archive;
+use genrekit_support::files::write_atomically;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::net::Stored;
 use crate::network::Network;
+use crate::weights::Weights;
 
 /// The projections of each track's pixels that are kept.
 const PROJECTIONS: usize = 4;
@@ -23,13 +24,13 @@ pub(crate) struct Checkpoint {
     /// Of the settings, the seed and the tracks' names.
     fingerprint: u32,
     /// A summary of each track's pixels. The first release's checkpoints have none.
-    #[serde(default, with = "genrekit_core::tensor")]
+    #[serde(default, with = "genrekit_support::tensor")]
     audio: Array2<f32>,
     pub steps: u64,
     pub history: Vec<Epoch>,
-    pub weights: Vec<Stored>,
-    pub moments: Vec<Stored>,
-    pub best: Vec<Stored>,
+    pub weights: Weights,
+    pub moments: Weights,
+    pub best: Weights,
 }
 
 impl Checkpoint {

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use crate::augment::vary;
-use crate::torch;
+use crate::torch::errors::torch;
 
 /// The size of a network's images, and how their pixels are scaled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Images {
     pub shape: [usize; 2],
     /// For each line of the image: a pixel becomes `(pixel - offset) * gain`.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     offsets: Array1<f32>,
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     gains: Array1<f32>,
 }
 

@@ -1,134 +1,117 @@
-//! Layers that find their weights by name, and make them on a network's first pass.
+//! The layers that networks are made of. Each network is described once, in these terms.
 
-use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
-use tch::{TchError, Tensor};
+use genrekit_core::Result;
 
-use crate::Torch;
-use crate::weights::Weights;
-
-/// Keras's value, which the papers' networks were trained with.
+/// The value that batch norm adds to a variance. It is Keras's, which the papers used.
 pub(crate) const NORM_EPSILON: f64 = 1e-3;
 
-/// One pass through a network.
-pub(crate) struct Pass<'a> {
-    pub weights: &'a mut Weights,
-    /// Draws the weights that do not exist yet.
-    pub random: &'a mut ChaCha8Rng,
-    /// In training, how far batch norm's running statistics move toward this batch's.
-    pub momentum: Option<f64>,
+/// A window that slides over the height and the width of an image.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub size: [i64; 2],
+    pub stride: [i64; 2],
+    pub padding: [i64; 2],
 }
 
-/// A batch norm's tensors.
-pub(crate) struct Norm {
-    pub scale: Tensor,
-    pub shift: Tensor,
-    /// The running mean and variance.
-    pub statistics: [Tensor; 2],
-}
-
-/// How a tensor starts.
-enum Start {
-    /// Glorot's uniform weights, Keras's default.
-    Glorot,
-    Trained(f32),
-    Statistic(f32),
-}
-
-impl Pass<'_> {
-    pub fn is_training(&self) -> bool {
-        self.momentum.is_some()
+impl Window {
+    /// One whose output is as large as its input.
+    pub const fn same(size: [i64; 2]) -> Self {
+        Self { size, stride: [1, 1], padding: [size[0] / 2, size[1] / 2] }
     }
 
-    /// A convolution whose output is as large as its input, unless that is `padded` already.
-    pub fn conv(
+    /// One that stays inside its input.
+    pub const fn unpadded(size: [i64; 2]) -> Self {
+        Self { size, stride: [1, 1], padding: [0, 0] }
+    }
+
+    /// One that halves both axes.
+    pub const fn halving(size: [i64; 2]) -> Self {
+        Self { stride: [2, 2], ..Self::same(size) }
+    }
+
+    /// One whose positions do not overlap.
+    pub const fn tiling(size: [i64; 2]) -> Self {
+        Self { size, stride: size, padding: [0, 0] }
+    }
+}
+
+/// Applies layers to values shaped `(batch, channels, height, width)`. A layer finds its weights by
+/// its `name`. A value that is passed by ownership may be changed in place.
+pub(crate) trait Layers: Sized {
+    type Value: 'static;
+
+    /// Another handle on the same value.
+    fn reuse(x: &Self::Value) -> Self::Value;
+    /// The channels, the height and the width.
+    fn shape(x: &Self::Value) -> Result<[i64; 3]>;
+
+    fn conv(
         &mut self,
         name: &str,
-        x: &Tensor,
+        x: &Self::Value,
+        filters: i64,
+        window: Window,
+        has_bias: bool,
+    ) -> Result<Self::Value>;
+    fn batch_norm(&mut self, name: &str, x: &Self::Value) -> Result<Self::Value>;
+    fn relu(&mut self, x: Self::Value) -> Result<Self::Value>;
+    fn add(&mut self, x: Self::Value, y: &Self::Value) -> Result<Self::Value>;
+    /// Joins along the channels.
+    fn concat(&mut self, parts: &[Self::Value]) -> Result<Self::Value>;
+    fn max_pool(&mut self, x: &Self::Value, window: Window) -> Result<Self::Value>;
+    fn average_pool(&mut self, x: &Self::Value, size: [i64; 2]) -> Result<Self::Value>;
+    /// The mean of each channel, as an image of one pixel.
+    fn global_average_pool(&mut self, x: &Self::Value) -> Result<Self::Value>;
+    /// The mean of each channel and then the root of its variance plus `epsilon`, flattened.
+    fn mean_and_deviation(&mut self, x: &Self::Value, epsilon: f64) -> Result<Self::Value>;
+    /// Pads each side by one pixel of the mirror image. An axis of one pixel is its own mirror image.
+    fn mirror_pad(&mut self, x: &Self::Value) -> Result<Self::Value>;
+    /// Does nothing outside training.
+    fn dropout(&mut self, x: Self::Value, probability: f64) -> Result<Self::Value>;
+    /// Gives values shaped `(batch, features)`.
+    fn flatten(&mut self, x: &Self::Value) -> Result<Self::Value>;
+    /// Takes flattened values.
+    fn linear(&mut self, name: &str, x: &Self::Value, outputs: i64) -> Result<Self::Value>;
+
+    /// Batch norm, ReLU and a convolution that keeps the size, as `name.norm` and `name.conv`.
+    fn norm_relu_conv(
+        &mut self,
+        name: &str,
+        x: &Self::Value,
         filters: i64,
         kernel: [i64; 2],
-        padded: bool,
-    ) -> Torch<Tensor> {
-        let (weight, bias) =
-            self.affine(name, x, &[filters, x.size4()?.1, kernel[0], kernel[1]])?;
-        let padding = if padded { [0, 0] } else { kernel.map(|size| size / 2) };
-        x.f_conv2d(&weight, Some(bias), [1, 1], padding, [1, 1], 1)
+    ) -> Result<Self::Value> {
+        let x = self.batch_norm(&format!("{name}.norm"), x)?;
+        let x = self.relu(x)?;
+        self.conv(&format!("{name}.conv"), &x, filters, Window::same(kernel), true)
     }
 
-    /// A convolution with no bias, and a batch norm. `stride` is that of both axes.
-    pub fn conv_norm(
-        &mut self,
-        name: &str,
-        x: &Tensor,
-        filters: i64,
-        (kernel, stride, padding): ([i64; 2], i64, [i64; 2]),
-    ) -> Torch<Tensor> {
-        let shape = [filters, x.size4()?.1, kernel[0], kernel[1]];
-        let weight = self.weight(name, x, &shape)?;
-        self.normalize(name, &x.f_conv2d(&weight, None::<Tensor>, stride, padding, 1, 1)?)
-    }
-
-    pub fn linear(&mut self, name: &str, x: &Tensor, outputs: i64) -> Torch<Tensor> {
-        let (weight, bias) = self.affine(name, x, &[outputs, x.size2()?.1])?;
-        x.f_linear(&weight, Some(bias))
-    }
-
-    /// Batch norm.
-    pub fn normalize(&mut self, name: &str, x: &Tensor) -> Torch<Tensor> {
-        let Norm { scale, shift, statistics: [mean, variance] } = self.norm(name, x.size4()?.1)?;
-        let [scale, shift, mean, variance] = [scale, shift, mean, variance].map(Some);
-        let (is_training, momentum) = (self.is_training(), self.momentum.unwrap_or_default());
-        x.f_batch_norm(scale, shift, mean, variance, is_training, momentum, NORM_EPSILON, true)
-    }
-
-    pub fn norm(&mut self, name: &str, channels: i64) -> Torch<Norm> {
-        let mut get = |part, start| self.tensor(format!("{name}.{part}"), &[channels], start);
-        Ok(Norm {
-            scale: get("scale", Start::Trained(1.0))?,
-            shift: get("shift", Start::Trained(0.0))?,
-            statistics: [
-                get("mean", Start::Statistic(0.0))?,
-                get("variance", Start::Statistic(1.0))?,
-            ],
-        })
-    }
-
-    /// A weight and a bias, in the precision of `x`.
-    pub fn affine(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<(Tensor, Tensor)> {
-        let weight = self.weight(name, x, shape)?;
-        let bias = self.tensor(format!("{name}.bias"), &shape[..1], Start::Trained(0.0))?;
-        Ok((weight, bias.f_to_kind(x.f_kind()?)?))
-    }
-
-    fn weight(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<Tensor> {
-        self.tensor(format!("{name}.weight"), shape, Start::Glorot)?.f_to_kind(x.f_kind()?)
-    }
-
-    fn tensor(&mut self, name: String, shape: &[i64], start: Start) -> Torch<Tensor> {
-        if let Some(known) = self.weights.get(&name) {
-            return Ok(known);
-        }
-        let count = shape.iter().product::<i64>();
-        if count > 1 << 28 {
-            return Err(TchError::Torch(format!("{name} would have {count} weights")));
-        }
-        let values = match start {
-            Start::Trained(value) | Start::Statistic(value) => vec![value; count as usize],
-            Start::Glorot => {
-                let bound = (6.0 / (count / shape[0] + count / shape[1]) as f32).sqrt();
-                (0..count).map(|_| self.random.random_range(-bound..bound)).collect()
-            }
-        };
-        self.weights.insert(name, &values, shape, !matches!(start, Start::Statistic(_)))
+    /// Starts a list of channels that will hold many pooled copies.
+    fn growing_channels(&mut self, first: Self::Value) -> Result<Box<dyn Channels<Self>>> {
+        Ok(Box::new(Concatenated(first)))
     }
 }
 
-/// The largest of each `size` values, without overlap.
-pub(crate) fn shrink(x: &Tensor, size: [i64; 2]) -> Torch<Tensor> {
-    x.f_max_pool2d(size, size, [0, 0], [1, 1], false)
+/// A list of channels that a dense network appends to. It need not exist as one value.
+pub(crate) trait Channels<L: Layers> {
+    /// [`Layers::norm_relu_conv`] of all the channels, with a kernel of one pixel.
+    fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value>;
+
+    /// Appends a 3 × 3 max pooling of all the channels, and then `branches`.
+    fn append_pooled_and(&mut self, layers: &mut L, branches: [L::Value; 2]) -> Result<()>;
 }
 
-/// The largest value around each pixel.
-pub(crate) fn spread(x: &Tensor) -> Torch<Tensor> {
-    x.f_max_pool2d([3, 3], [1, 1], [1, 1], [1, 1], false)
+/// The channels as one value.
+pub(crate) struct Concatenated<V>(pub V);
+
+impl<L: Layers> Channels<L> for Concatenated<L::Value> {
+    fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value> {
+        layers.norm_relu_conv(name, &self.0, filters, [1, 1])
+    }
+
+    fn append_pooled_and(&mut self, layers: &mut L, [first, second]: [L::Value; 2]) -> Result<()> {
+        let pooled = layers.max_pool(&self.0, Window::same([3, 3]))?;
+        self.0 = layers.concat(&[L::reuse(&self.0), pooled, first, second])?;
+        Ok(())
+    }
 }

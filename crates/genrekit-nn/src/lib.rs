@@ -24,52 +24,28 @@
 //! # Ok::<(), genrekit_nn::Error>(())
 //! ```
 
-mod adam;
-mod architecture;
 mod augment;
 mod checkpoint;
-mod device;
 mod encoder;
-#[cfg(target_os = "linux")]
-mod huge_pages;
 mod images;
 mod layers;
 mod model;
-mod net;
 mod network;
+mod networks;
 mod schedule;
-mod stack;
+mod torch;
 mod trainer;
 mod weights;
 
-pub use adam::Adam;
-pub use architecture::{Architecture, Block};
-pub use device::{Device, Precision};
 pub use encoder::Encoder;
 pub use genrekit_core::{
-    Classifier, Dataset, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result, Settings,
-    Signal, Track, ndarray,
+    Classifier, Dataset, Device, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result,
+    Settings, Signal, Track, ndarray,
 };
 pub use model::NetworkModel;
-pub use net::Net;
-pub use network::{Network, Progress};
+pub use network::{Network, Precision, Progress};
+pub use networks::{Architecture, Block};
 pub use tch;
-
-/// The result of a call into libtorch. Only tch's `f_` methods give one; the others panic.
-type Torch<T> = std::result::Result<T, tch::TchError>;
-
-/// Runs calls into libtorch, and keeps the first line of a failure: the rest is a C++ backtrace.
-fn torch<T>(work: impl FnOnce() -> Torch<T>) -> Result<T> {
-    work().map_err(|error| {
-        let message = match error {
-            tch::TchError::Torch(message) => message,
-            other => other.to_string(),
-        };
-        let cause = message.lines().next().unwrap_or_default();
-        if cause.contains("out of memory") || cause.contains("allocate memory") {
-            Error::Limit(format!("the network does not fit in memory; lower its batch: {cause}"))
-        } else {
-            Error::Unsuitable(format!("the network cannot run: {cause}"))
-        }
-    })
-}
+pub use torch::adam::Adam;
+pub use torch::device::resolve_device;
+pub use torch::net::Net;

@@ -3,17 +3,18 @@
 use std::sync::{Mutex, PoisonError};
 
 use genrekit_core::calibration::{apply_exponent, fit_exponent};
-use genrekit_core::{Classifier, Dataset, Epoch, Error, Result, probability};
+use genrekit_core::{Classifier, Dataset, Device, Epoch, Error, Result, probability};
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use tch::Kind;
 
-use crate::architecture::Architecture;
-use crate::device::{Device, use_jobs};
 use crate::images::Images;
-use crate::net::{Net, Stored, restore, to_vec};
 use crate::network::Network;
-use crate::torch;
+use crate::networks::Architecture;
+use crate::torch::device::{resolve_device, use_jobs};
+use crate::torch::errors::torch;
+use crate::torch::net::{Net, restore, to_vec};
+use crate::weights::Weights;
 
 /// The images that are classified at once.
 const BATCH: usize = 8;
@@ -24,7 +25,7 @@ pub struct NetworkModel {
     network: Architecture,
     images: Images,
     classes: usize,
-    weights: Vec<Stored>,
+    weights: Weights,
     history: Vec<Epoch>,
     /// The power that calibration raises its probabilities to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -41,7 +42,7 @@ impl NetworkModel {
         network: &Network,
         images: Images,
         classes: usize,
-        weights: Vec<Stored>,
+        weights: Weights,
         history: Vec<Epoch>,
     ) -> Self {
         let Network { architecture, device, .. } = *network;
@@ -72,7 +73,7 @@ impl NetworkModel {
     /// model uses [`Device::Auto`]. On the CPU, libtorch gets as many threads as this one may use.
     pub fn use_device(&mut self, device: Device) -> Result<Device> {
         use_jobs();
-        (self.device, self.loaded) = (device.resolve()?, Mutex::default());
+        (self.device, self.loaded) = (resolve_device(device)?, Mutex::default());
         Ok(self.device)
     }
 

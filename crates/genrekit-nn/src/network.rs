@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use genrekit_core::{Dataset, Error, Learner, Result, Settings, check_range};
+use genrekit_core::{Device, Error, Result, Settings, check_range};
+use genrekit_spectrogram::Kind;
 use serde::{Deserialize, Serialize};
 
-use crate::architecture::{Architecture, Block};
-use crate::device::{Device, Precision};
-use crate::model::NetworkModel;
-use crate::trainer::train;
+use crate::networks::{Architecture, BLOCKS, Block, NAMES};
 
 /// A network that is trained by Adam on cross-entropy. Start from a named one, and change fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,64 +76,65 @@ impl fmt::Debug for Progress {
     }
 }
 
+/// The type of the values that flow through a network in training. Weights, the optimizer and
+/// prediction always use 32 bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// bfloat16 on a GPU of compute capability 8 or more, and else float32.
+    #[default]
+    Auto,
+    /// 32 bits.
+    Float32,
+    /// 16 bits with the range of 32, so that gradients need no scaling.
+    Bfloat16,
+}
+
 impl Network {
     /// The names that parse to a network.
-    pub const NAMES: [&str; 4] = ["cnn", "bbnn", "reduction-dense", "compact"];
-
-    /// A small residual network on three seconds of log-mel, which a CPU trains in minutes.
-    pub fn compact() -> Self {
-        Self {
-            learner: "compact".into(),
-            architecture: Architecture {
-                block: Block::Residual,
-                blocks: 2,
-                width: 16,
-                channels: 1,
-            },
-            rate: 0.003,
-            cosine: true,
-            augment: true,
-            mixup: true,
-            ..Self::cnn()
-        }
-    }
+    pub const NAMES: [&str; NAMES.len()] = NAMES;
 
     /// Lau and Ajoodha's CNN, on one channel where they had three of a colour map.
     pub fn cnn() -> Self {
-        Self {
-            learner: "cnn".into(),
-            architecture: Architecture { block: Block::Plain, blocks: 5, width: 16, channels: 1 },
-            batch: 32,
-            rate: 0.001,
-            plateau: None,
-            patience: None,
-            validation: 0.0,
-            standardize: true,
-            ..Self::bbnn()
-        }
+        Self::of_blocks(Block::Plain)
     }
 
-    /// BBNN, El Achkar et al.'s baseline: three inception blocks.
+    /// BBNN, El Achkar et al.'s baseline, which has three inception blocks.
     pub fn bbnn() -> Self {
+        Self::of_blocks(Block::Inception)
+    }
+
+    /// El Achkar et al.'s own network, which has six Reduction-B blocks.
+    pub fn reduction_dense() -> Self {
+        Self::of_blocks(Block::Reduction)
+    }
+
+    /// A small residual network on three seconds of log-mel, which a CPU trains in minutes.
+    pub fn compact() -> Self {
+        Self::of_blocks(Block::Residual)
+    }
+
+    fn of_blocks(block: Block) -> Self {
+        let preset = block.preset();
         Self {
-            learner: "bbnn".into(),
+            learner: preset.name.into(),
             architecture: Architecture {
-                block: Block::Inception,
-                blocks: 3,
-                width: 32,
-                channels: 1,
+                block,
+                blocks: preset.size.blocks,
+                width: preset.size.width,
+                channels: preset.channels,
             },
             epochs: None,
-            batch: 8,
-            rate: 0.01,
-            plateau: Some(3),
-            patience: Some(10),
+            batch: preset.batch,
+            rate: preset.rate,
+            plateau: preset.plateau,
+            patience: preset.patience,
             min_gain: 0.01,
-            validation: 1.0 / 9.0,
-            standardize: false,
-            cosine: false,
-            augment: false,
-            mixup: false,
+            validation: preset.validation,
+            standardize: preset.standardize,
+            cosine: preset.is_regularized,
+            augment: preset.is_regularized,
+            mixup: preset.is_regularized,
             calibrate: true,
             device: Device::Auto,
             precision: Precision::Auto,
@@ -144,21 +143,18 @@ impl Network {
         }
     }
 
-    /// El Achkar et al.'s proposal: six Reduction-B blocks.
-    pub fn reduction_dense() -> Self {
-        let architecture =
-            Architecture { block: Block::Reduction, blocks: 6, width: 32, channels: 3 };
-        Self { learner: "reduction-dense".into(), architecture, ..Self::bbnn() }
+    /// The kind of image that networks of its blocks learn from by default.
+    pub fn default_image(&self) -> Kind {
+        self.architecture.block.preset().image
+    }
+
+    /// The mel image at the size that networks of its blocks were designed for.
+    pub fn mel_image(&self) -> Kind {
+        self.architecture.block.preset().mel_image
     }
 
     pub(crate) fn most_epochs(&self, shape: [usize; 2]) -> usize {
-        self.epochs.unwrap_or(match (self.architecture.block, shape) {
-            (Block::Plain, [20, frames]) if frames > 1000 => 30,
-            (Block::Plain, [20, _]) => 50,
-            (Block::Plain, _) => 120,
-            (Block::Residual, _) => 60,
-            _ => 100,
-        })
+        self.epochs.unwrap_or((self.architecture.block.preset().epochs)(shape))
     }
 }
 
@@ -166,12 +162,11 @@ impl FromStr for Network {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let mut known =
-            [Self::cnn(), Self::bbnn(), Self::reduction_dense(), Self::compact()].into_iter();
-        let unknown = || {
-            Error::parameter("network", format!("{name:?} is none of {}", Self::NAMES.join(", ")))
-        };
-        known.find(|network| network.learner.eq_ignore_ascii_case(name.trim())).ok_or_else(unknown)
+        let block =
+            BLOCKS.iter().find(|block| block.preset().name.eq_ignore_ascii_case(name.trim()));
+        let unknown =
+            || Error::parameter("network", format!("{name:?} is none of {}", NAMES.join(", ")));
+        block.copied().map(Self::of_blocks).ok_or_else(unknown)
     }
 }
 
@@ -193,19 +188,5 @@ impl Settings for Network {
 
     fn replace_settings(&mut self, new: Self) {
         *self = Self { checkpoint: self.checkpoint.take(), progress: self.progress.take(), ..new };
-    }
-}
-
-impl Learner for Network {
-    type Classifier = NetworkModel;
-
-    fn fit(&self, data: &Dataset, seed: u64) -> Result<NetworkModel> {
-        self.check()?;
-        data.check_learnable()?;
-        train(self, data, seed)
-    }
-
-    fn runs_alone(&self) -> bool {
-        true
     }
 }

@@ -3,21 +3,22 @@
 use std::sync::{Mutex, PoisonError};
 
 use genrekit_core::split::Groups;
-use genrekit_core::{Dataset, Epoch, Error, Result};
+use genrekit_core::{Dataset, Epoch, Error, Learner, Result, Settings};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
-use crate::adam::{Adam, cross_entropy};
 use crate::augment::mix;
 use crate::checkpoint::Checkpoint;
-use crate::device::use_jobs;
 use crate::images::Images;
 use crate::model::NetworkModel;
-use crate::net::{Net, restore, store, to_vec};
 use crate::network::Network;
-use crate::{schedule, torch};
+use crate::schedule;
+use crate::torch::adam::{Adam, cross_entropy};
+use crate::torch::device::use_jobs;
+use crate::torch::errors::torch;
+use crate::torch::net::{Net, restore, store, to_vec};
 
 /// The training images that batch norm's statistics are measured on after each epoch.
 const STATISTICS_IMAGES: usize = 192;
@@ -37,13 +38,27 @@ struct Trainer<'a> {
 }
 
 /// What an epoch of training needs.
-struct Lesson<'a> {
+struct EpochState<'a> {
     /// The rate at a share of the epoch.
     rate_at: &'a dyn Fn(f64) -> f64,
     random: ChaCha8Rng,
 }
 
-pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
+impl Learner for Network {
+    type Classifier = NetworkModel;
+
+    fn fit(&self, data: &Dataset, seed: u64) -> Result<NetworkModel> {
+        self.check()?;
+        data.check_learnable()?;
+        train(self, data, seed)
+    }
+
+    fn runs_alone(&self) -> bool {
+        true
+    }
+}
+
+fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     let _alone = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
     use_jobs();
     let (mut network, mut data) = (network.clone(), data.clone());
@@ -91,8 +106,8 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
             network.progress.iter().for_each(|report| report.0(done));
             rate * schedule::share(network, done)
         };
-        let lesson = Lesson { rate_at: &rate_at, random };
-        let [loss, accuracy] = trainer.pass(&train, &order, Some(lesson))?;
+        let epoch = EpochState { rate_at: &rate_at, random };
+        let [loss, accuracy] = trainer.pass(&train, &order, Some(epoch))?;
         trainer.measure_statistics(&train, &order)?;
         let validate = |data: &Dataset| trainer.pass(data, &Vec::from_iter(0..data.len()), None);
         let checked = validation.map(validate).transpose()?;
@@ -116,12 +131,12 @@ pub(crate) fn train(network: &Network, data: &Dataset, seed: u64) -> Result<Netw
 }
 
 impl Trainer<'_> {
-    /// One pass over `rows`, which trains if there is a `lesson`. Gives the loss and the accuracy.
+    /// One pass over `rows`, which trains if there is a `epoch`. Gives the loss and the accuracy.
     fn pass(
         &mut self,
         data: &Dataset,
         rows: &[usize],
-        mut lesson: Option<Lesson>,
+        mut epoch: Option<EpochState>,
     ) -> Result<[f64; 2]> {
         let (network, device) = (self.network, self.net.device());
         let place = (network.precision.kind(device), device);
@@ -134,12 +149,12 @@ impl Trainer<'_> {
                 batch.iter().map(|&row| data.row(row)),
                 network.architecture.channels,
                 place,
-                lesson.as_mut().filter(|_| network.augment).map(|lesson| &mut lesson.random),
+                epoch.as_mut().filter(|_| network.augment).map(|epoch| &mut epoch.random),
             )?;
             let classes = Vec::from_iter(batch.iter().map(|&row| data.classes()[row] as i64));
             let classes = torch(|| Tensor::f_from_slice(&classes)?.f_to_device(device))?;
-            let (loss, scores) = match &mut lesson {
-                Some(Lesson { rate_at, random }) => {
+            let (loss, scores) = match &mut epoch {
+                Some(EpochState { rate_at, random }) => {
                     let rate = rate_at((index as f64 + 0.5) / count);
                     let [images, targets] = if network.mixup {
                         // At most a half, and mostly little.

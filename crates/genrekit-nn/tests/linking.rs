@@ -7,8 +7,8 @@ use std::process::Command;
 
 const PROGRAM: &str = r#"
 fn main() {
-    println!("{}", genrekit_nn::Device::Auto.resolve().unwrap());
-    assert_eq!(std::env::var("THP_MEM_ALLOC_ENABLE").unwrap(), "1");
+    println!("{}", genrekit_nn::resolve_device(genrekit_nn::Device::Auto).unwrap());
+    assert!(std::env::var_os("THP_MEM_ALLOC_ENABLE").is_none());
     print!("{}", std::fs::read_to_string("/proc/self/maps").unwrap());
 }"#;
 

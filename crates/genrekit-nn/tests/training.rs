@@ -34,7 +34,7 @@ fn tiny(name: &str, epochs: usize) -> Network {
 }
 
 fn saved(model: &NetworkModel) -> Vec<u8> {
-    genrekit_core::archive::encode(model).expect("a model can be saved")
+    genrekit_support::archive::encode(model).expect("a model can be saved")
 }
 
 fn assert_learns(network: &Network) -> NetworkModel {
@@ -54,7 +54,7 @@ fn each_network_learns_and_reloads() {
             model.history()[0].validation_accuracy.is_some(),
             ["bbnn", "reduction-dense"].contains(&name)
         );
-        let mut loaded: NetworkModel = genrekit_core::archive::decode(&saved(&model)).unwrap();
+        let mut loaded: NetworkModel = genrekit_support::archive::decode(&saved(&model)).unwrap();
         loaded.use_device(Device::Cpu).unwrap();
         let data = stripes();
         assert_eq!(
@@ -116,19 +116,23 @@ fn bad_input_is_an_error_and_no_panic() {
     let model = tiny("cnn", 1).fit(&stripes(), 0).unwrap();
     assert!(model.probabilities(ndarray::Array2::zeros((1, 7)).view()).is_err());
     assert!(
-        "cuda:99".parse::<Device>().unwrap().resolve().unwrap_err().to_string().contains("GPU")
+        resolve_device("cuda:99".parse::<Device>().unwrap())
+            .unwrap_err()
+            .to_string()
+            .contains("GPU")
     );
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
-    assert_eq!(Device::Auto.resolve().unwrap(), Device::Cuda(0));
+    assert_eq!(resolve_device(Device::Auto).unwrap(), Device::Cuda(0));
     let data = stripes();
     for name in Network::NAMES {
         for (device, other) in [(Device::Cuda(0), Device::Cpu), (Device::Cpu, Device::Cuda(0))] {
             let model = assert_learns(&Network { device, ..tiny(name, 20) });
-            let mut moved: NetworkModel = genrekit_core::archive::decode(&saved(&model)).unwrap();
+            let mut moved: NetworkModel =
+                genrekit_support::archive::decode(&saved(&model)).unwrap();
             moved.use_device(other).unwrap();
             let [here, there] =
                 [model, moved].map(|model| model.probabilities(data.rows()).unwrap());

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit::{AnyMethod, Classifier, Corpus, CorpusOptions, Prediction, Settings, Signal};
+use genrekit::{Classifier, Corpus, CorpusOptions, Experiment, Prediction, Signal, Split};
 use numpy::{PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -54,16 +54,21 @@ impl Model {
     fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
         let Training { learner, settings, segment, artists, ignore_tags, seed, jobs } = training;
         let train = || {
-            let mut method: AnyMethod = learner.parse()?;
-            settings.iter().try_for_each(|(name, value)| method.set(name, value))?;
-            let options = CorpusOptions {
+            let mut experiment = Experiment::new(
+                &data,
+                vec![learner.parse()?],
+                Split::Protocol(Default::default()),
+            )?;
+            settings.iter().try_for_each(|(name, value)| experiment.set(name, value))?;
+            experiment.options = CorpusOptions {
                 segment_seconds: segment,
                 artists,
                 ignore_tags,
                 ..Default::default()
             };
-            let corpus = Corpus::open(data, &options, |_| {})?;
-            let model = genrekit::Model::train(&corpus, &method, seed)?;
+            let corpus =
+                Corpus::open(data, &experiment.options_for(&experiment.methods[0]), |_| {})?;
+            let model = genrekit::Model::train(&corpus, &experiment.methods[0].learner, seed)?;
             Ok((
                 Self(model),
                 corpus

@@ -30,11 +30,11 @@ def command():
 def music(tmp_path_factory):
     """Two genres of six tracks each, and one broken file."""
     folder, (demo, _) = tmp_path_factory.mktemp("music"), genrekit.load(FIXTURES / "demo.mp3")
-    for genre, least_rate in (("fast", 32_000), ("slow", 9000)):
+    for genre, least_rate in (("fast", 36_000), ("slow", 11_000)):
         (folder / genre).mkdir()
         for track in range(6):
             # At one speed, the tracks would be copies of each other.
-            rate = least_rate + least_rate // 6 * track
+            rate = least_rate + least_rate // 10 * track
             with wave.open(str(folder / genre / f"0{track}.wav"), "wb") as file:
                 file.setparams((1, 2, rate, 0, "NONE", ""))
                 samples = np.resize(demo[track * 7000 :], 7 * rate)

@@ -1,6 +1,5 @@
 //! The three kinds of image.
 
-use std::io::{self, Write};
 use std::ops::Range;
 
 use genrekit_core::{Error, Result};
@@ -187,7 +186,8 @@ impl Spectrogram {
 
     /// Writes one of this plan's images or slices as an 8-bit grey PNG, with the first row on top.
     /// Values are shaded from 0 to 1, and MFCCs from -100 to 100.
-    pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl Write) -> Result<()> {
+    #[cfg(feature = "png")]
+    pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl std::io::Write) -> Result<()> {
         let (gain, offset) =
             if matches!(self.plan, Plan::Mfcc(..)) { (1.275, 128.0) } else { (255.0, 0.5) };
         let pixels = image.mapv(|value| (value * gain + offset) as u8);
@@ -201,7 +201,7 @@ impl Spectrogram {
             writer.write_image_data(pixels.as_slice().expect("the layout is standard"))?;
             writer.finish()
         };
-        write().map_err(|error| Error::Io(io::Error::from(error)))
+        write().map_err(|error| std::io::Error::from(error).into())
     }
 }
 

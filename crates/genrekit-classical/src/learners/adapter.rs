@@ -14,7 +14,7 @@ use smartcore::linalg::basic::matrix::DenseMatrix;
 
 use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
-pub(super) type Matrix = DenseMatrix<f64>;
+type Matrix = DenseMatrix<f64>;
 
 /// Fits the smartcore classifier `M` with the parameters `P`, which also hold any seed.
 ///
@@ -108,28 +108,6 @@ impl<M: Predictor<Matrix, Vec<u32>> + Send + Sync> Classifier for SmartcoreModel
             }
         }
         from_weights(votes)
-    }
-}
-
-/// A model that this crate or smartcore has fitted.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum OwnOrSmartcore<C, M> {
-    /// smartcore's.
-    Smartcore(SmartcoreModel<M>),
-    /// This crate's.
-    Own(C),
-}
-
-impl<C: Classifier, M> Classifier for OwnOrSmartcore<C, M>
-where
-    SmartcoreModel<M>: Classifier,
-{
-    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        match self {
-            Self::Smartcore(model) => model.probabilities(rows),
-            Self::Own(model) => model.probabilities(rows),
-        }
     }
 }
 

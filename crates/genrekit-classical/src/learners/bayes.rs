@@ -1,9 +1,7 @@
 use genrekit_core::{Classifier, Dataset, Learner, Result, Settings};
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use serde::{Deserialize, Serialize};
-use smartcore::naive_bayes::gaussian::GaussianNB;
 
-use super::adapter::{Matrix, OwnOrSmartcore};
 use crate::math::{check_parts, check_rows, exponentiate, from_weights};
 
 /// Every variance gets this share of the largest column's, so that none is zero.
@@ -18,19 +16,18 @@ impl Settings for NaiveBayes {}
 /// A fitted [`NaiveBayes`], with a row for each class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BayesModel {
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     means: Array2<f64>,
     /// One over each variance.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     precisions: Array2<f64>,
     /// The logarithm of each class's prior times its density at its mean.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     peaks: Array1<f64>,
 }
 
 impl Learner for NaiveBayes {
-    /// Stored models may hold smartcore's.
-    type Classifier = OwnOrSmartcore<BayesModel, GaussianNB<f64, u32, Matrix, Vec<u32>>>;
+    type Classifier = BayesModel;
 
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<Self::Classifier> {
         data.check_learnable()?;
@@ -53,7 +50,7 @@ impl Learner for NaiveBayes {
         let least = SMOOTHING * overall.fold(SMOOTHING, |top, &variance| top.max(variance));
         let precisions = (variances + least).recip();
         let peaks = shares.ln() + precisions.ln().sum_axis(Axis(1)) / 2.0;
-        Ok(OwnOrSmartcore::Own(BayesModel { means, precisions, peaks }))
+        Ok(BayesModel { means, precisions, peaks })
     }
 }
 

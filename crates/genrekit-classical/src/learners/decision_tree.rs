@@ -1,57 +1,50 @@
 use genrekit_core::{Dataset, Learner, Result, Settings};
 use serde::{Deserialize, Serialize};
-use smartcore::tree::decision_tree_classifier::{
-    DecisionTreeClassifier, DecisionTreeClassifierParameters, SplitCriterion,
-};
 
-use super::adapter::{Matrix, OwnOrSmartcore, Smartcore};
 use super::forest::ForestModel;
-use super::tree::Limits;
+use super::tree::{Criterion, Limits};
 
 /// One tree on all rows and columns: scikit-learn's `DecisionTreeClassifier`.
-///
-/// Any criterion but Gini is left to smartcore, whose time grows with the square of the rows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DecisionTree {
-    /// Its settings. `max_depth` is the most splits from the root to a leaf.
-    pub parameters: DecisionTreeClassifierParameters,
+    /// The measure of impurity that splits lower. The default is Gini.
+    pub criterion: Criterion,
+    /// The most splits from the root to a leaf. The default, `None`, is no limit.
+    pub max_depth: Option<usize>,
+    /// The fewest rows in a leaf. The default is 1.
+    pub min_samples_leaf: u32,
+    /// The fewest rows in a node that is split. The default is 2.
+    pub min_samples_split: u32,
+    /// Breaks ties between equally good splits. The default, `None`, takes the seed of the fit.
+    pub seed: Option<u64>,
 }
 
-impl DecisionTree {
-    /// A learner with these parameters.
-    pub fn new(parameters: DecisionTreeClassifierParameters) -> Self {
-        Self { parameters }
+impl Default for DecisionTree {
+    fn default() -> Self {
+        Self {
+            criterion: Criterion::Gini,
+            max_depth: None,
+            min_samples_leaf: 1,
+            min_samples_split: 2,
+            seed: None,
+        }
     }
 }
 
 impl Settings for DecisionTree {}
 
 impl Learner for DecisionTree {
-    type Classifier =
-        OwnOrSmartcore<ForestModel, DecisionTreeClassifier<f64, u32, Matrix, Vec<u32>>>;
+    type Classifier = ForestModel;
 
-    fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
-        let Self { parameters } = self;
-        if !matches!(parameters.criterion, SplitCriterion::Gini) {
-            // smartcore counts the leaves as a level.
-            let max_depth = parameters.max_depth.map(|depth| depth.saturating_add(1));
-            return Smartcore::new(DecisionTreeClassifierParameters {
-                max_depth,
-                ..parameters.clone()
-            })
-            .fit(data, seed)
-            .map(OwnOrSmartcore::Smartcore);
-        }
-        let count = |rows: usize| u32::try_from(rows).unwrap_or(u32::MAX);
+    fn fit(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
         let limits = Limits {
-            depth: parameters.max_depth.map_or(usize::MAX, usize::from),
-            split: count(parameters.min_samples_split),
-            leaf: count(parameters.min_samples_leaf),
+            criterion: self.criterion,
+            depth: self.max_depth.unwrap_or(usize::MAX),
+            split: self.min_samples_split,
+            leaf: self.min_samples_leaf,
             columns: usize::MAX,
             bootstrap: false,
         };
-        ForestModel::grow(data, &limits, 1, parameters.seed.unwrap_or(seed))
-            .map(OwnOrSmartcore::Own)
+        ForestModel::grow(data, &limits, 1, self.seed.unwrap_or(seed))
     }
 }

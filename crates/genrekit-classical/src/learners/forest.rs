@@ -1,10 +1,11 @@
 use std::convert::Infallible;
 
-use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range};
+use genrekit_support::parallel;
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::tree::{Limits, Node, Ranked};
+use super::tree::{Criterion, Limits, Node, Ranked};
 use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
 /// The column that marks a leaf.
@@ -47,17 +48,17 @@ impl Settings for Forest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ForestModel {
     width: usize,
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     roots: Array1<u32>,
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     columns: Array1<u32>,
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     thresholds: Array1<f32>,
     /// A split's left child, which comes after it, or a leaf's row of `leaves`.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     links: Array1<u32>,
     /// Class shares. Pure leaves use the first rows, one for each class.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     leaves: Array2<f32>,
 }
 
@@ -67,6 +68,7 @@ impl Learner for Forest {
     fn fit(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
         self.check()?;
         let limits = Limits {
+            criterion: Criterion::Gini,
             depth: self.max_depth.unwrap_or(usize::MAX),
             split: 2,
             leaf: self.min_leaf,

@@ -1,5 +1,6 @@
 //! The learners, and the list by which they are chosen by name and saved.
 
+#[cfg(feature = "smartcore")]
 mod adapter;
 mod bayes;
 mod decision_tree;
@@ -16,7 +17,8 @@ mod tree;
 
 use std::str::FromStr;
 
-pub use adapter::{OwnOrSmartcore, Smartcore, SmartcoreModel};
+#[cfg(feature = "smartcore")]
+pub use adapter::{Smartcore, SmartcoreModel};
 pub use bayes::{BayesModel, NaiveBayes};
 pub use decision_tree::DecisionTree;
 pub use forest::{Forest, ForestModel};
@@ -28,6 +30,7 @@ use ndarray::{Array2, ArrayView2};
 pub use perceptron::Perceptron;
 use serde::{Deserialize, Serialize};
 pub use svm::{Svm, SvmModel};
+pub use tree::Criterion;
 
 macro_rules! learners {
     ($($name:literal => $learner:ident,)*) => {

@@ -24,7 +24,7 @@ pub struct Perceptron {
     /// The width of the input, of each hidden layer and of the output.
     widths: Vec<usize>,
     /// Layer after layer and unit after unit: its weights, then its bias.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     weights: Array1<f32>,
 }
 

@@ -20,7 +20,7 @@ pub(super) const QUERIES: usize = 16;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Points {
     /// Shaped `(tiles, columns, TILE)`, with zeros after the last point.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     tiles: Array3<f32>,
     /// Where each class's points end.
     ends: Vec<usize>,

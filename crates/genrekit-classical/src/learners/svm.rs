@@ -1,6 +1,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range, parallel};
+use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range};
+use genrekit_support::parallel;
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis};
 use serde::{Deserialize, Serialize};
 
@@ -46,10 +47,10 @@ pub struct SvmModel {
     gamma: f32,
     supports: Points,
     /// How strongly each support vector speaks for its own class against each other class.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     weights: Array2<f32>,
     /// The bias in favour of each class against each other class.
-    #[serde(with = "genrekit_core::tensor")]
+    #[serde(with = "genrekit_support::tensor")]
     biases: Array2<f32>,
 }
 

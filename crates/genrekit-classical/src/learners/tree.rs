@@ -1,10 +1,25 @@
-//! Grows one decision tree, by Gini impurity.
+//! Grows one decision tree.
 
 use std::ops::Range;
 
 use genrekit_core::Dataset;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+
+/// The measure of impurity that a tree's splits lower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Criterion {
+    /// The chance that two rows of a node differ in class.
+    #[serde(alias = "gini")]
+    Gini,
+    /// The entropy of a node's classes.
+    #[serde(alias = "entropy")]
+    Entropy,
+    /// The fraction of a node's rows that are not of its commonest class.
+    #[serde(alias = "classificationerror")]
+    ClassificationError,
+}
 
 /// The training data with each value replaced by its rank, which is all that a split compares.
 pub(super) struct Ranked<'a> {
@@ -21,6 +36,7 @@ struct Column {
 
 /// How far a tree may grow, and what it sees.
 pub(super) struct Limits {
+    pub criterion: Criterion,
     pub depth: usize,
     /// The fewest rows that are split, and the fewest in a leaf.
     pub split: u32,
@@ -113,7 +129,12 @@ impl<'a> Ranked<'a> {
                 let drawn = random.random_range(tried..columns.len());
                 columns.swap(tried, drawn);
                 search.sort(members, &self.columns[columns[tried]]);
-                search.improve(&mut best, columns[tried], &totals, limits.leaf);
+                match limits.criterion {
+                    Criterion::Gini => {
+                        search.improve_gini(&mut best, columns[tried], &totals, limits.leaf)
+                    }
+                    other => search.improve(&mut best, columns[tried], &totals, limits.leaf, other),
+                }
             }
             let Some(Cut { column, ranks: (below, above), .. }) = best else {
                 let shares = totals.iter().map(|&total| total as f32 / size as f32).collect();
@@ -189,9 +210,46 @@ impl Search {
         }
     }
 
-    /// Tries every cut of the sorted members. The least impurity is the highest sum, over both
+    /// Tries every cut of the sorted members, by a criterion other than Gini. A cut's score is minus
+    /// the impurity of both sides, each weighted by its size.
+    fn improve(
+        &mut self,
+        best: &mut Option<Cut>,
+        column: usize,
+        totals: &[u32],
+        leaf: u32,
+        criterion: Criterion,
+    ) {
+        let impurity = |counts: &[u32]| {
+            let (size, bits) = (counts.iter().sum::<u32>(), |count: u32| {
+                f64::from(count) * f64::from(count.max(1)).log2()
+            });
+            match criterion {
+                Criterion::Entropy => {
+                    bits(size) - counts.iter().map(|&count| bits(count)).sum::<f64>()
+                }
+                _ => f64::from(size - counts.iter().max().unwrap_or(&0)),
+            }
+        };
+        self.left.fill(0);
+        let mut right = totals.to_vec();
+        for pair in self.sorted.windows(2) {
+            let (class, weight) = (usize::from(pair[0].class), u32::from(pair[0].weight));
+            (self.left[class], right[class]) = (self.left[class] + weight, right[class] - weight);
+            if pair[0].key != pair[1].key
+                && [&self.left, &right].iter().all(|side| side.iter().sum::<u32>() >= leaf)
+            {
+                let score = -(impurity(&self.left) + impurity(&right)) as f32;
+                if best.as_ref().is_none_or(|cut| score > cut.score) {
+                    *best = Some(Cut { score, column, ranks: (pair[0].key, pair[1].key) });
+                }
+            }
+        }
+    }
+
+    /// Tries every cut of the sorted members. The least Gini impurity is the highest sum, over both
     /// sides, of the squared class counts divided by the side's size.
-    fn improve(&mut self, best: &mut Option<Cut>, column: usize, totals: &[u32], leaf: u32) {
+    fn improve_gini(&mut self, best: &mut Option<Cut>, column: usize, totals: &[u32], leaf: u32) {
         self.left.fill(0);
         let (mut size_left, mut size_right) = (0, totals.iter().sum::<u32>());
         let mut squares_right: i64 = totals.iter().map(|&total| i64::from(total).pow(2)).sum();

@@ -82,7 +82,7 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
     let text = succeed(&folder, "classify <set>.wav --picture pictures").out;
     assert!(text.contains("0:30 to 1:00     no genre: silent"), "{text}");
     let svg = fs::read_to_string(folder.path().join("pictures/<set>.svg")).unwrap();
-    assert!(svg.contains("&lt;set&gt;.wav") && svg.contains(">jazz<"));
+    assert!(svg.contains("&lt;set&gt;.wav") && svg.lines().any(|text| text == "jazz"));
     assert_eq!(
         succeed(&folder, "classify <set>.wav --timeline --top 1 --format csv").out.lines().count(),
         7

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::read::read;
 pub(crate) use self::write::ParquetWriter;
-use crate::TableFormat;
+use crate::table_format::TableFormat;
 
 /// The Parquet files that `path` is or directly holds.
 pub(crate) fn files(path: &Path) -> Vec<PathBuf> {

@@ -2,7 +2,7 @@
 
 use genrekit_formats::{find, little_endian};
 
-use super::SongTags;
+use super::song_tags::SongTags;
 
 const HEADER_BYTES: usize = 32;
 

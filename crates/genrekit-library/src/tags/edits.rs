@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use genrekit_core::Result;
 
-use super::too_large;
+use super::bytes::too_large;
 
 /// Ranges of the original bytes, which must not overlap, and what takes the place of each.
 #[derive(Default)]

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use genrekit_core::Result;
 
+use super::bytes::{damaged, read_range};
 use super::edits::{Edits, digits};
+use super::song_tags::SongTags;
 use super::vorbis_comments::Comments;
-use super::{SongTags, damaged, read_range};
 
 const COMMENTS: u8 = 4;
 /// The flag of the last block before the audio.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use lofty::id3::v1::GENRES;
 
-use super::SongTags;
-use super::id3v2::latin1;
+use super::bytes::latin1;
+use super::song_tags::SongTags;
 
 const TITLE: Range<usize> = 3..33;
 const ARTIST: Range<usize> = 33..63;

@@ -10,9 +10,10 @@ use genrekit_core::Result;
 use genrekit_formats::big_endian;
 use genrekit_formats::tag_blocks::synchsafe;
 
+use super::bytes::{damaged, latin1};
 use super::edits::{Edits, digits};
 use super::id3v1::genre_name;
-use super::{SongTags, Spoken, damaged};
+use super::song_tags::{SongTags, Spoken};
 
 const HEADER_BYTES: usize = 10;
 /// The flags in a tag's header.
@@ -294,8 +295,4 @@ fn resynchronize(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
 fn unsynchronize(bytes: &[u8]) -> Vec<u8> {
     let padded = |&byte: &u8| [byte, 0].into_iter().take(1 + usize::from(byte == 0xff));
     bytes.iter().flat_map(padded).collect()
-}
-
-pub(super) fn latin1(bytes: &[u8]) -> String {
-    encoding_rs::mem::decode_latin1(bytes).into()
 }

@@ -5,6 +5,7 @@
 //! correct the sizes and offsets that depend on them. [`second_reader`] then checks the result.
 
 mod ape;
+mod bytes;
 mod edits;
 mod flac;
 mod id3v1;
@@ -16,17 +17,14 @@ mod song_tags;
 mod vorbis_comments;
 
 use std::io::{Cursor, Read, Seek, SeekFrom};
-use std::ops::Range;
 
 use genrekit_core::{Error, Result};
 use genrekit_formats::tag_blocks::{self, TagBlock, TagKind};
 use genrekit_formats::{Family, Lookahead, find_start};
 
+use self::bytes::read_range;
 use self::edits::Edits;
 pub use self::song_tags::{SongTags, Spoken};
-
-/// The largest tag that is read. ID3v2 can state no more.
-const MAX_TAG_BYTES: u64 = (256 << 20) + 20;
 
 /// What a file's tags say of its genre.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,24 +147,4 @@ impl Layout {
         tags.sort_by_key(|tag| (tag.kind != TagKind::Id3v2, tag.kind != TagKind::Ape));
         Ok(Self { family, audio_start, tags })
     }
-}
-
-fn read_range(file: &mut (impl Read + Seek), range: Range<u64>) -> Result<Vec<u8>> {
-    let (size, mut bytes) = (range.end - range.start, Vec::new());
-    if size > MAX_TAG_BYTES {
-        return Err(too_large());
-    }
-    file.seek(SeekFrom::Start(range.start))?;
-    if file.take(size).read_to_end(&mut bytes)? as u64 != size {
-        return Err(Error::Truncated("the file ends inside its tags".into()));
-    }
-    Ok(bytes)
-}
-
-fn damaged(what: &str) -> Error {
-    Error::Malformed(format!("its tags are damaged: {what}"))
-}
-
-fn too_large() -> Error {
-    Error::Limit("its tags are too large for their format".into())
 }

@@ -7,9 +7,10 @@ use genrekit_core::{Error, Result};
 use genrekit_formats::mp4::{Atom, read_movie};
 use genrekit_formats::{big_endian, find};
 
+use super::bytes::damaged;
 use super::edits::Edits;
 use super::id3v1::genre_name;
-use super::{SongTags, Spoken, damaged};
+use super::song_tags::{SongTags, Spoken};
 
 const GENRE: &[u8; 4] = b"\xa9gen";
 const NUMBERED_GENRE: &[u8; 4] = b"gnre";

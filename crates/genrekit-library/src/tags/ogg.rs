@@ -7,9 +7,10 @@ use genrekit_core::{Error, Result};
 use genrekit_formats::Lookahead;
 use genrekit_formats::ogg::Page;
 
+use super::bytes::{MAX_TAG_BYTES, damaged, too_large};
 use super::edits::Edits;
+use super::song_tags::SongTags;
 use super::vorbis_comments::Comments;
-use super::{MAX_TAG_BYTES, SongTags, damaged, too_large};
 
 /// How each codec's first and second packets start.
 const CODECS: [(&[u8], &[u8]); 2] = [(b"\x01vorbis", b"\x03vorbis"), (b"OpusHead", b"OpusTags")];

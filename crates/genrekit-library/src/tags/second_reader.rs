@@ -12,7 +12,7 @@ use lofty::probe::Probe;
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::meta::{MetadataContainer, StandardTag};
 
-use super::SongTags;
+use super::song_tags::SongTags;
 
 /// What a reader finds in a file.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use std::ops::Range;
 use genrekit_core::Result;
 use genrekit_formats::little_endian;
 
+use super::bytes::damaged;
 use super::edits::Edits;
-use super::{SongTags, damaged};
+use super::song_tags::SongTags;
 
 const GENRE: &[u8] = b"GENRE=";
 /// The longest comment that can be a name. Longer ones are pictures or lyrics.

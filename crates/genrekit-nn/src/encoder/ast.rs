@@ -5,14 +5,13 @@ use std::path::Path;
 use genrekit_core::{Error, Result};
 use genrekit_dsp::{Framing, MelScale, Padding, Stft, hann};
 use ndarray::{Array2, s};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tch::Tensor;
 
-use super::checkpoint::{Config, Stage, Tensors, read_json};
+use super::checkpoint::{Affine, Shared, Tensors, read_json};
+use super::config::{AST_FRAME as FRAME, Ast, Config, HOP, Names, SAMPLE_RATE, Stage};
 use super::source::Source;
-use super::transformer::Names;
-use super::{HOP, SAMPLE_RATE};
-use crate::Torch;
+use crate::torch::errors::Torch;
 
 pub(super) const NAMES: Names = Names {
     layers: "encoder.layer",
@@ -26,21 +25,10 @@ pub(super) const NAMES: Names = Names {
     perceptron: ["intermediate.dense", "output.dense"],
 };
 
-/// The samples in a frame, and in its transform.
-pub(super) const FRAME: usize = 400;
+/// The samples in a frame's transform.
 const PADDED: usize = 512;
 const PRE_EMPHASIS: f32 = 0.97;
 const LOWEST_HZ: f64 = 20.0;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Ast {
-    patch: i64,
-    /// In bands and in frames.
-    strides: [i64; 2],
-    /// A log-mel value becomes `(value - offset) / spread`.
-    offset: f32,
-    spread: f32,
-}
 
 pub(super) fn config(path: &Path, source: &Source) -> Result<Config> {
     #[derive(Deserialize)]
@@ -64,13 +52,13 @@ pub(super) fn config(path: &Path, source: &Source) -> Result<Config> {
     }
     let (file, scaling): (File, _) = (read_json(path)?, source.path("preprocessor_config.json")?);
     let scaling = if scaling.exists() { read_json(&scaling)? } else { Preprocessor::default() };
-    let (offset, spread) = match scaling.do_normalize {
+    let (offset, scale) = match scaling.do_normalize {
         Some(false) => (0.0, 1.0),
         _ => (scaling.mean.unwrap_or(-4.267_739_3), 2.0 * scaling.std.unwrap_or(4.568_997_4)),
     };
     let strides = [file.frequency_stride, file.time_stride];
     Ok(Config {
-        stage: Stage::Ast(Ast { patch: file.patch_size, strides, offset, spread }),
+        stage: Stage::Ast(Ast { patch: file.patch_size, strides, offset, scale }),
         bands: file.num_mel_bins,
         frames: file.max_length,
         layers: file.num_hidden_layers,
@@ -100,37 +88,51 @@ impl Ast {
         let power = filters(&stft, bands).dot(&stft.power(&prepared)?);
         let mut image = Array2::zeros((bands, frames));
         image.slice_mut(s![.., ..power.ncols()]).assign(&power.mapv(|x| x.max(f32::EPSILON).ln()));
-        Ok((image - self.offset) / self.spread)
+        Ok((image - self.offset) / self.scale)
     }
+}
 
-    /// The patches' weight and bias, the two leading tokens, and the positions.
-    pub fn weights(&self, config: &Config, tensors: &Tensors) -> Result<Vec<Tensor>> {
-        let (Config { bands, frames, width, .. }, Self { patch, strides, .. }) = (*config, *self);
+/// The weights that turn a spectrogram into tokens.
+#[derive(Clone, Debug)]
+pub(super) struct Embeddings {
+    strides: [i64; 2],
+    patches: Affine,
+    class_token: Shared,
+    distillation_token: Shared,
+    positions: Shared,
+}
+
+impl Embeddings {
+    pub fn load(
+        Ast { patch, strides, .. }: Ast,
+        config: &Config,
+        tensors: &Tensors,
+    ) -> Result<Self> {
+        let Config { bands, frames, width, .. } = *config;
         if !(1..=bands.min(frames)).contains(&patch) || strides.iter().any(|&stride| stride < 1) {
             return Err(Error::Malformed("the patches do not fit the spectrogram".into()));
         }
         let patches = ((bands - patch) / strides[0] + 1) * ((frames - patch) / strides[1] + 1);
-        let projection = "embeddings.patch_embeddings.projection";
-        let mut weights = Vec::from(tensors.affine(projection, &[width, 1, patch, patch])?);
-        for (name, count) in
-            [("cls_token", 1), ("distillation_token", 1), ("position_embeddings", patches + 2)]
-        {
-            weights.push(tensors.get(&format!("embeddings.{name}"), &[1, count, width])?);
-        }
-        Ok(weights)
+        let tokens =
+            |name: &str, count| tensors.get(&format!("embeddings.{name}"), &[1, count, width]);
+        Ok(Self {
+            strides,
+            patches: tensors
+                .affine("embeddings.patch_embeddings.projection", &[width, 1, patch, patch])?,
+            class_token: tokens("cls_token", 1)?,
+            distillation_token: tokens("distillation_token", 1)?,
+            positions: tokens("position_embeddings", patches + 2)?,
+        })
     }
 
-    pub fn tokens(&self, image: &Tensor, weights: &[Tensor]) -> Torch<Tensor> {
-        let x = image.f_unsqueeze(0)?.f_conv2d(
-            &weights[0],
-            Some(&weights[1]),
-            self.strides,
-            0,
-            1,
-            1,
-        )?;
-        let patches = x.f_flatten(2, 3)?.f_transpose(1, 2)?;
-        Tensor::f_cat(&[&weights[2], &weights[3], &patches], 1)?.f_add_(&weights[4])?.f_get(0)
+    pub fn tokens(&self, image: &Tensor) -> Torch<Tensor> {
+        let Affine { weight, bias } = &self.patches;
+        let patches =
+            image.f_unsqueeze(0)?.f_conv2d(weight, Some(&**bias), self.strides, 0, 1, 1)?;
+        let patches = patches.f_flatten(2, 3)?.f_transpose(1, 2)?;
+        Tensor::f_cat(&[&*self.class_token, &*self.distillation_token, &patches], 1)?
+            .f_add_(&self.positions)?
+            .f_get(0)
     }
 }
 

@@ -6,15 +6,14 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use genrekit_core::files::write_atomically;
 use genrekit_core::{Error, Result};
+use genrekit_support::files::write_atomically;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::HeaderMap;
 use reqwest::{StatusCode, Url, redirect};
 use sha2::{Digest, Sha256};
 
-use super::checkpoint::hexadecimal;
-use super::source::is_word;
+use super::names::{hexadecimal, is_word};
 
 /// How long the server may stay silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives other seconds.
 const TIMEOUT: Duration = Duration::from_secs(30);

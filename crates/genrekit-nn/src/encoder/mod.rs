@@ -2,30 +2,29 @@
 
 mod ast;
 mod checkpoint;
+mod config;
 #[cfg(feature = "hub")]
 mod hub;
+mod names;
 mod source;
 mod transformer;
 mod whisper;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, Windows};
+use genrekit_core::{Device, Error, Examples, FrontEnd, Layout, Result, Signal, Windows};
 use ndarray::{Array1, Array2, Axis};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
-use self::checkpoint::{Checkpoint, Config, Stage};
-use self::source::{Source, WEIGHTS};
-use self::transformer::{Pass, Transformer};
-use crate::device::{Device, use_jobs};
-use crate::net::to_vec;
-use crate::torch;
+use self::checkpoint::{Checkpoint, read_json};
+use self::config::{Config, SAMPLE_RATE, Stage};
+use self::source::{CONFIG, Source, WEIGHTS};
+use self::transformer::{StateVisitor, Transformer};
+use crate::torch::device::{resolve_device, use_jobs};
+use crate::torch::errors::torch;
+use crate::torch::net::to_vec;
 
-/// The rate that both kinds of encoder were trained on.
-const SAMPLE_RATE: u32 = 16_000;
-/// The samples from one frame of their mel spectrograms to the next.
-const HOP: usize = 160;
 /// A tenth of a second: a window with fewer samples is too short to describe.
 const LEAST_SAMPLES: usize = 1600;
 
@@ -66,9 +65,11 @@ impl Encoder {
     pub fn open(name_or_folder: &str, window_seconds: f64, device: Device) -> Result<Self> {
         Windows::new(window_seconds, SAMPLE_RATE)?;
         let source = Source::find(name_or_folder)?;
-        let config = Config::read(&source)?;
+        let config = read_config(&source)?;
         let checkpoint = Checkpoint::read(&source)?;
-        let loaded = Arc::new(Mutex::new(Some(checkpoint.load(config, device)?)));
+        let loaded = Arc::new(Mutex::new(Some(
+            checkpoint.load(device, |tensors| Transformer::load(config, tensors))?,
+        )));
         Ok(Self { window_seconds, source, sha256: checkpoint.sha256(), config, loaded })
     }
 
@@ -76,7 +77,7 @@ impl Encoder {
     /// `progress` the fraction that is done. It fails if they cannot be had, or are of an unknown kind.
     pub fn download(name_or_folder: &str, progress: impl Fn(f64)) -> Result<()> {
         let source = Source::find(name_or_folder)?;
-        Config::read(&source)?;
+        read_config(&source)?;
         source.path_with_progress(WEIGHTS, &progress).map(drop)
     }
 
@@ -93,7 +94,7 @@ impl Encoder {
             self.source = Source::find(name_or_folder)?;
         }
         self.loaded = Arc::new(Mutex::new(Some(self.read(device)?)));
-        device.resolve()
+        resolve_device(device)
     }
 
     /// The name or the folder that its weights come from.
@@ -127,7 +128,9 @@ impl Encoder {
         self.config.check()?;
         let checkpoint = Checkpoint::read(&self.source)?;
         match checkpoint.sha256() {
-            found if found == self.sha256 => checkpoint.load(self.config, device),
+            found if found == self.sha256 => {
+                checkpoint.load(device, |tensors| Transformer::load(self.config, tensors))
+            }
             found => Err(Error::Unsuitable(format!(
                 "these are other weights than the model was trained on: their SHA-256 is {found}, \
                  not {}",
@@ -137,11 +140,11 @@ impl Encoder {
         }
     }
 
-    fn run(&self, samples: &[f32], visit: Pass) -> Result<()> {
+    fn run(&self, samples: &[f32], visit: StateVisitor) -> Result<()> {
         // Each thread gets handles of its own to the same weights.
         let transformer = match &mut *self.loaded.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(transformer) => transformer.share(),
-            none => none.insert(self.read(Device::Auto)?).share(),
+            Some(transformer) => transformer.clone(),
+            none => none.insert(self.read(Device::Auto)?).clone(),
         };
         use_jobs();
         let spectrogram = self.spectrogram(samples)?;
@@ -210,5 +213,33 @@ impl FrontEnd for Encoder {
         }
         let span = 0.0..window.seconds();
         Ok(Examples { rows: Array1::from(row).insert_axis(Axis(0)), spans: vec![span] })
+    }
+}
+
+/// Reads `config.json`. It fails for any model but Whisper and AST.
+fn read_config(source: &Source) -> Result<Config> {
+    #[derive(Deserialize)]
+    struct Common {
+        #[serde(default)]
+        model_type: String,
+        #[serde(alias = "hidden_act")]
+        activation_function: Option<String>,
+    }
+    let path = source.path(CONFIG)?;
+    let Common { model_type, activation_function } = read_json(&path)?;
+    let unsupported = |what| Err(Error::Unsupported(what).in_file(&path));
+    let config = match model_type.as_str() {
+        "whisper" => whisper::config(&path)?,
+        "audio-spectrogram-transformer" => ast::config(&path, source)?,
+        _ => {
+            return unsupported(format!(
+                "the model type is {model_type:?}, and an encoder must be \"whisper\" or \
+                     \"audio-spectrogram-transformer\""
+            ));
+        }
+    };
+    match activation_function {
+        Some(other) if other != "gelu" => unsupported(format!("the activation {other:?}")),
+        _ => config.check().map(|()| config).map_err(|error| error.in_file(&path)),
     }
 }

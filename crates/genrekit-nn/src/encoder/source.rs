@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use genrekit_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::names::{is_repository, is_word};
+
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const WEIGHTS: &str = "model.safetensors";
 
@@ -58,15 +60,6 @@ impl fmt::Display for Source {
             Self::Hub { name, .. } => name.fmt(f),
         }
     }
-}
-
-fn is_repository(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
-}
-
-pub(super) fn is_word(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A file that is in the cache needs no network.

@@ -4,104 +4,142 @@ use genrekit_core::Result;
 use ndarray::Array2;
 use tch::Tensor;
 
-use super::checkpoint::{Config, Stage, Tensors};
+use super::checkpoint::{Affine, Shared, Tensors};
+use super::config::{Config, Names, Stage};
 use super::{ast, whisper};
-use crate::{Torch, torch};
+use crate::torch::errors::{Torch, torch};
 
 /// Takes each hidden state in turn.
-pub(super) type Pass<'a> = &'a mut dyn FnMut(&Tensor) -> Torch<()>;
+pub(super) type StateVisitor<'a> = &'a mut dyn FnMut(&Tensor) -> Torch<()>;
 
-/// A weight and a bias.
-pub(super) type Affine = [Tensor; 2];
-
-/// What a checkpoint calls the parts of a layer.
-pub(super) struct Names {
-    pub layers: &'static str,
-    /// Before the attention, and before the perceptron.
-    pub norms: [&'static str; 2],
-    /// The query, the key, the value and the output.
-    pub attention: [&'static str; 4],
-    pub perceptron: [&'static str; 2],
-}
-
-#[derive(Debug)]
+/// A clone uses the same memory for its weights.
+#[derive(Clone, Debug)]
 pub(super) struct Transformer {
     config: Config,
-    stage: Vec<Tensor>,
-    layers: Vec<[Affine; 6]>,
+    embeddings: Embeddings,
+    layers: Vec<Layer>,
     /// Whisper's last hidden state is normalized.
     last_norm: Option<Affine>,
+    device: tch::Device,
+}
+
+#[derive(Clone, Debug)]
+enum Embeddings {
+    Whisper(whisper::Embeddings),
+    Ast(ast::Embeddings),
+}
+
+#[derive(Clone, Debug)]
+struct Layer {
+    attention_norm: Affine,
+    /// The three projections as one, so that a single product computes them.
+    query_key_value: Affine,
+    attention_output: Affine,
+    perceptron_norm: Affine,
+    perceptron_input: Affine,
+    perceptron_output: Affine,
 }
 
 impl Transformer {
-    pub fn new(config: Config, tensors: &Tensors) -> Result<Self> {
-        let width = config.width;
-        let (names, stage, last_norm) = match config.stage {
+    pub fn load(config: Config, tensors: &Tensors) -> Result<Self> {
+        let (names, embeddings, last_norm) = match config.stage {
             Stage::Whisper => {
-                let last_norm = tensors.affine("encoder.layer_norm", &[width])?;
-                (whisper::NAMES, whisper::weights(&config, tensors)?, Some(last_norm))
+                let last_norm = tensors.affine("encoder.layer_norm", &[config.width])?;
+                (
+                    whisper::NAMES,
+                    Embeddings::Whisper(whisper::Embeddings::load(&config, tensors)?),
+                    Some(last_norm),
+                )
             }
-            Stage::Ast(ast) => (ast::NAMES, ast.weights(&config, tensors)?, None),
+            Stage::Ast(ast) => {
+                (ast::NAMES, Embeddings::Ast(ast::Embeddings::load(ast, &config, tensors)?), None)
+            }
         };
-        let layer = |index| {
-            let name = |part: &str| format!("{}.{index}.{part}", names.layers);
-            let get = |part, shape: &[i64]| tensors.affine(&name(part), shape);
-            let ([query, key, value, output], square) = (names.attention, [width, width]);
-            let (query, value) = (get(query, &square)?, get(value, &square)?);
-            // A key's bias adds the same to all of a query's scores, and so changes nothing.
-            let key = tensors.get(&name(&format!("{key}.weight")), &square)?;
-            let merged = torch(|| {
-                let biases = [&query[1], &query[1].f_zeros_like()?, &value[1]];
-                Ok([Tensor::f_cat(&[&query[0], &key, &value[0]], 0)?, Tensor::f_cat(&biases, 0)?])
-            })?;
-            let up = get(names.perceptron[0], &[-1, width])?;
-            let down = get(names.perceptron[1], &[width, up[1].numel() as i64])?;
-            let [first, second] = names.norms.map(|norm| get(norm, &[width]));
-            Ok([first?, merged, get(output, &square)?, second?, up, down])
-        };
-        let layers = (0..config.layers).map(layer).collect::<Result<_>>()?;
-        Ok(Self { config, stage, layers, last_norm })
-    }
-
-    /// The same weights, for another thread.
-    pub fn share(&self) -> Self {
-        let share = |affine: &Affine| affine.each_ref().map(Tensor::shallow_clone);
-        Self {
-            config: self.config,
-            stage: self.stage.iter().map(Tensor::shallow_clone).collect(),
-            layers: self.layers.iter().map(|layer| layer.each_ref().map(share)).collect(),
-            last_norm: self.last_norm.as_ref().map(share),
-        }
+        let layers =
+            (0..config.layers).map(|index| Layer::load(&names, index, config.width, tensors));
+        Ok(Self {
+            config,
+            embeddings,
+            layers: layers.collect::<Result<_>>()?,
+            last_norm,
+            device: tensors.device,
+        })
     }
 
     /// Visits the hidden states of a spectrogram.
-    pub fn run(&self, spectrogram: &Array2<f32>, visit: Pass) -> Torch<()> {
-        let Config { bands, frames, width, heads, epsilon, .. } = self.config;
+    pub fn run(&self, spectrogram: &Array2<f32>, visit: StateVisitor) -> Torch<()> {
         let image = Tensor::f_from_slice(&Vec::from_iter(spectrogram.iter().copied()))?;
-        let image = image.f_view([1, bands, frames])?.f_to_device(self.stage[0].device())?;
-        let mut x = match self.config.stage {
-            Stage::Whisper => whisper::tokens(&image, &self.stage)?,
-            Stage::Ast(ast) => ast.tokens(&image, &self.stage)?,
+        let image =
+            image.f_view([1, self.config.bands, self.config.frames])?.f_to_device(self.device)?;
+        let mut x = match &self.embeddings {
+            Embeddings::Whisper(embeddings) => embeddings.tokens(&image)?,
+            Embeddings::Ast(embeddings) => embeddings.tokens(&image)?,
         };
-        let norm = |x: &Tensor, [scale, shift]: &Affine| {
-            x.f_layer_norm([width], Some(scale), Some(shift), epsilon, false)
-        };
-        let linear = |x: &Tensor, [weight, bias]: &Affine| x.f_linear(weight, Some(bias));
-        for [first, merged, output, second, up, down] in &self.layers {
+        for layer in &self.layers {
             visit(&x)?;
-            let parts =
-                linear(&norm(&x, first)?, merged)?.f_view([1, -1, 3, heads, width / heads])?;
-            let parts = parts.f_permute([2, 0, 3, 1, 4])?.f_contiguous()?.f_unbind(0)?;
-            let (query, key, value, no_mask) = (&parts[0], &parts[1], &parts[2], None::<Tensor>);
-            let attended = Tensor::f_scaled_dot_product_attention(
-                query, key, value, no_mask, 0.0, false, None, false,
-            )?;
-            x = linear(&attended.f_transpose(1, 2)?.f_reshape([-1, width])?, output)?.f_add_(&x)?;
-            x = linear(&linear(&norm(&x, second)?, up)?.f_gelu_("none")?, down)?.f_add_(&x)?;
+            x = layer.forward(&x, &self.config)?;
         }
         match &self.last_norm {
-            Some(last) => visit(&norm(&x, last)?),
+            Some(norm) => visit(&layer_norm(&x, norm, &self.config)?),
             None => visit(&x),
         }
     }
+}
+
+impl Layer {
+    fn load(names: &Names, index: i64, width: i64, tensors: &Tensors) -> Result<Self> {
+        let name = |part: &str| format!("{}.{index}.{part}", names.layers);
+        let get = |part, shape: &[i64]| tensors.affine(&name(part), shape);
+        let ([query, key, value, output], square) = (names.attention, [width, width]);
+        let (query, value) = (get(query, &square)?, get(value, &square)?);
+        // A key's bias adds the same to all of a query's scores, and so changes nothing.
+        let key = tensors.get(&name(&format!("{key}.weight")), &square)?;
+        let query_key_value = torch(|| {
+            let weight = Tensor::f_cat(&[&*query.weight, &*key, &*value.weight], 0)?;
+            let bias =
+                Tensor::f_cat(&[&*query.bias, &query.bias.f_zeros_like()?, &*value.bias], 0)?;
+            Ok(Affine { weight: Shared(weight), bias: Shared(bias) })
+        })?;
+        let perceptron_input = get(names.perceptron[0], &[-1, width])?;
+        Ok(Self {
+            attention_norm: get(names.norms[0], &[width])?,
+            query_key_value,
+            attention_output: get(output, &square)?,
+            perceptron_norm: get(names.norms[1], &[width])?,
+            perceptron_output: get(
+                names.perceptron[1],
+                &[width, perceptron_input.bias.numel() as i64],
+            )?,
+            perceptron_input,
+        })
+    }
+
+    fn forward(&self, x: &Tensor, config: &Config) -> Torch<Tensor> {
+        let Config { width, heads, .. } = *config;
+        let parts = linear(&layer_norm(x, &self.attention_norm, config)?, &self.query_key_value)?;
+        let parts = parts
+            .f_view([1, -1, 3, heads, width / heads])?
+            .f_permute([2, 0, 3, 1, 4])?
+            .f_contiguous()?
+            .f_unbind(0)?;
+        let (query, key, value, no_mask) = (&parts[0], &parts[1], &parts[2], None::<Tensor>);
+        let attended = Tensor::f_scaled_dot_product_attention(
+            query, key, value, no_mask, 0.0, false, None, false,
+        )?;
+        let x =
+            linear(&attended.f_transpose(1, 2)?.f_reshape([-1, width])?, &self.attention_output)?
+                .f_add_(x)?;
+        let hidden =
+            linear(&layer_norm(&x, &self.perceptron_norm, config)?, &self.perceptron_input)?
+                .f_gelu_("none")?;
+        linear(&hidden, &self.perceptron_output)?.f_add_(&x)
+    }
+}
+
+fn linear(x: &Tensor, Affine { weight, bias }: &Affine) -> Torch<Tensor> {
+    x.f_linear(weight, Some(&**bias))
+}
+
+fn layer_norm(x: &Tensor, Affine { weight, bias }: &Affine, config: &Config) -> Torch<Tensor> {
+    x.f_layer_norm([config.width], Some(&**weight), Some(&**bias), config.epsilon, false)
 }

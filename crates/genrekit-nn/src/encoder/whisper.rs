@@ -8,10 +8,9 @@ use ndarray::{Array2, s};
 use serde::Deserialize;
 use tch::Tensor;
 
-use super::checkpoint::{Config, Stage, Tensors, read_json};
-use super::transformer::Names;
-use super::{HOP, SAMPLE_RATE};
-use crate::Torch;
+use super::checkpoint::{Affine, Shared, Tensors, read_json};
+use super::config::{Config, HOP, Names, SAMPLE_RATE, Stage};
+use crate::torch::errors::Torch;
 
 pub(super) const NAMES: Names = Names {
     layers: "encoder.layers",
@@ -51,17 +50,28 @@ pub(super) fn spectrogram(samples: &[f32], bands: usize, frames: usize) -> Resul
     Ok(power_to_db(&mel.compute(&padded)?.slice(s![.., ..frames])) / 40.0 + 1.0)
 }
 
-/// Two convolutions, each a weight and a bias, and the positions.
-pub(super) fn weights(config: &Config, tensors: &Tensors) -> Result<Vec<Tensor>> {
-    let Config { bands, frames, width, .. } = *config;
-    let mut weights = Vec::from(tensors.affine("encoder.conv1", &[width, bands, 3])?);
-    weights.extend(tensors.affine("encoder.conv2", &[width, width, 3])?);
-    weights.push(tensors.get("encoder.embed_positions.weight", &[frames / 2, width])?);
-    Ok(weights)
+/// The weights that turn a spectrogram into tokens.
+#[derive(Clone, Debug)]
+pub(super) struct Embeddings {
+    first_conv: Affine,
+    second_conv: Affine,
+    positions: Shared,
 }
 
-pub(super) fn tokens(image: &Tensor, weights: &[Tensor]) -> Torch<Tensor> {
-    let x = image.f_conv1d(&weights[0], Some(&weights[1]), 1, 1, 1, 1)?.f_gelu_("none")?;
-    let x = x.f_conv1d(&weights[2], Some(&weights[3]), 2, 1, 1, 1)?.f_gelu_("none")?;
-    x.f_get(0)?.f_transpose(0, 1)?.f_contiguous()?.f_add_(&weights[4])
+impl Embeddings {
+    pub fn load(&Config { bands, frames, width, .. }: &Config, tensors: &Tensors) -> Result<Self> {
+        Ok(Self {
+            first_conv: tensors.affine("encoder.conv1", &[width, bands, 3])?,
+            second_conv: tensors.affine("encoder.conv2", &[width, width, 3])?,
+            positions: tensors.get("encoder.embed_positions.weight", &[frames / 2, width])?,
+        })
+    }
+
+    pub fn tokens(&self, image: &Tensor) -> Torch<Tensor> {
+        let conv = |x: &Tensor, Affine { weight, bias }: &Affine, stride| {
+            x.f_conv1d(weight, Some(&**bias), stride, 1, 1, 1)?.f_gelu_("none")
+        };
+        let x = conv(&conv(image, &self.first_conv, 1)?, &self.second_conv, 2)?;
+        x.f_get(0)?.f_transpose(0, 1)?.f_contiguous()?.f_add_(&self.positions)
+    }
 }

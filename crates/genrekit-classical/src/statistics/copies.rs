@@ -1,0 +1,203 @@
+//! Recognizes copies of one recording by their 57 features, also after lossy encoding.
+//!
+//! An encoder moves the features in a few typical ways, such as by cutting off the highest
+//! frequencies, and may move them further than two songs of one album lie apart. So distance is
+//! measured in a linear discriminant projection, along the axes on which songs differ much and
+//! copies little. The example `copy_finder` fits the projection that is built in.
+
+use std::collections::{BTreeMap, HashMap};
+
+use genrekit_core::split::DisjointSets;
+use genrekit_core::{Dataset, Error, Result};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use serde::{Deserialize, Serialize};
+
+use super::whitening::{covariance, eigen};
+use crate::loudness::LevelFree;
+
+/// The axes of the projection.
+const AXES: usize = 16;
+/// Tracks this close are copies. Along each axis, copies have a deviation of 1.
+const SURE_DISTANCE: f32 = 5.0;
+/// Tracks up to this far apart are copies too, unless they lie in a crowd of similar recordings, as
+/// pieces for one synthesizer do. So they must be [`CROWD_RATIO`] times closer to each other than to
+/// their neighbour of the rank [`CROWD`].
+const MAX_DISTANCE: f32 = 14.0;
+const CROWD: usize = 8;
+const CROWD_RATIO: f32 = 2.5;
+
+/// A track's place in the projection of a [`CopyFinder`].
+pub type Position = [f32; AXES];
+
+/// Finds the tracks that are the same recording in another format, bit rate, sample rate or level.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CopyFinder {
+    level_free: LevelFree,
+    /// A column for each axis, from the one that tells songs apart best.
+    projection: Array2<f32>,
+}
+
+impl CopyFinder {
+    /// The one that was fitted on copies of real music.
+    pub fn built_in() -> Self {
+        serde_json::from_str(include_str!("copies.json"))
+            .expect("the built-in projection is tested")
+    }
+
+    /// Fits the projection on tracks of the 57 features whose label names their recording. The
+    /// first track of each label is the original. It fails if there are too few copies.
+    pub fn fit(data: &Dataset) -> Result<Self> {
+        let unsuitable =
+            || Error::Unsuitable("it takes the 57 features of many songs and their copies".into());
+        let level_free = LevelFree::fit(data).ok_or_else(unsuitable)?;
+        let rows = level_free.apply(data.rows())?.mapv(f64::from);
+        let (mut originals, mut errors) =
+            (BTreeMap::<usize, Array1<f64>>::new(), Array2::<f64>::zeros((0, rows.ncols())));
+        for track in 0..data.tracks().len() {
+            let mean = rows
+                .slice(s![data.rows_of(track), ..])
+                .mean_axis(Axis(0))
+                .ok_or_else(unsuitable)?;
+            match originals.get(&data.class_of(track)) {
+                Some(original) => {
+                    errors.push_row((mean - original).view()).map_err(Error::other)?
+                }
+                None => drop(originals.insert(data.class_of(track), mean)),
+            }
+        }
+        let second_moment = |rows: &Array2<f64>| rows.t().dot(rows) / rows.nrows() as f64;
+        // Deviations over all songs put the columns on one scale, on which a little noise is added.
+        let scale = rows.std_axis(Axis(0), 1.0).mapv(f64::recip);
+        let noise = Array2::<f64>::eye(rows.ncols()) * 1e-4;
+        if errors.nrows() < 4 * rows.ncols() || rows.ncols() < AXES || !scale.sum().is_finite() {
+            return Err(unsuitable());
+        }
+        let (variances, directions) = eigen(&(second_moment(&(errors * &scale)) + noise))?;
+        let whitening = directions / variances.sqrt() * scale.insert_axis(Axis(1));
+        let (_, axes) = eigen(&covariance(&rows.dot(&whitening))?)?;
+        let projection = whitening.dot(&axes.slice(s![.., ..;-1]).slice(s![.., ..AXES]));
+        Ok(Self { level_free, projection: projection.mapv(|weight| weight as f32) })
+    }
+
+    /// The position of a track, from its rows of the 57 features in their usual order. It is `None`
+    /// if there are no rows, or they are not such features.
+    pub fn position(&self, rows: ArrayView2<f32>) -> Option<Position> {
+        let mean = self.level_free.apply(rows).ok()?.mean_axis(Axis(0))?;
+        mean.dot(&self.projection).to_vec().try_into().ok()
+    }
+
+    /// A number for each position, which the copies of one recording have in common.
+    pub fn recordings(positions: &[Option<Position>]) -> Vec<usize> {
+        let known =
+            positions.iter().enumerate().filter_map(|(track, found)| Some((track, (*found)?)));
+        let (known, mut doubtful) = (Vec::from_iter(known), Vec::new());
+        let mut recordings = DisjointSets::new(positions.len());
+        for_each_close_pair(&known, |one, other, distance| match distance < SURE_DISTANCE {
+            true => recordings.join(one.0, other.0),
+            false => doubtful.push((one, other, distance)),
+        });
+        doubtful.retain(|(one, other, _)| recordings.root(one.0) != recordings.root(other.0));
+        let distinct =
+            Vec::from_iter(known.iter().filter(|(track, _)| recordings.root(*track) == *track));
+        let mut limits = HashMap::new();
+        for (one, other, distance) in doubtful {
+            let mut is_near = |(track, position): &Placed| {
+                distance < *limits.entry(*track).or_insert_with(|| limit_among(&distinct, position))
+            };
+            if is_near(one) && is_near(other) {
+                recordings.join(one.0, other.0);
+            }
+        }
+        (0..positions.len()).map(|track| recordings.root(track)).collect()
+    }
+}
+
+/// A track's number and its position.
+type Placed = (usize, Position);
+
+/// How far the copies of the track at `position` may be, among all these `distinct` recordings.
+fn limit_among(distinct: &[&Placed], position: &Position) -> f32 {
+    let distances = distinct.iter().map(|(_, other)| squared_distance(position, other));
+    let mut near =
+        Vec::from_iter(distances.filter(|&square| square < (CROWD_RATIO * MAX_DISTANCE).powi(2)));
+    near.sort_by(f32::total_cmp);
+    near.get(CROWD).map_or(MAX_DISTANCE, |square| square.sqrt() / CROWD_RATIO)
+}
+
+/// Visits each pair that is less than [`MAX_DISTANCE`] apart. Only neighbours in a grid over the
+/// first three axes are compared.
+fn for_each_close_pair<'a>(
+    tracks: &'a [Placed],
+    mut visit: impl FnMut(&'a Placed, &'a Placed, f32),
+) {
+    let mut cells = BTreeMap::<[i32; 3], Vec<(Position, &Placed)>>::new();
+    for track @ (_, position) in tracks {
+        let cell = std::array::from_fn(|axis| {
+            (position[axis] / MAX_DISTANCE).floor().clamp(-1e9, 1e9) as i32
+        });
+        cells.entry(cell).or_default().push((*position, track));
+    }
+    for (cell, own) in &cells {
+        // The cell itself and half of the 26 around it, so that each pair of cells comes up once.
+        for step in 13..27 {
+            let neighbour =
+                [cell[0] + step / 9 - 1, cell[1] + step / 3 % 3 - 1, cell[2] + step % 3 - 1];
+            for (index, (there, other)) in cells.get(&neighbour).into_iter().flatten().enumerate() {
+                for (here, one) in &own[..if neighbour == *cell { index } else { own.len() }] {
+                    let square = squared_distance(here, there);
+                    if square < MAX_DISTANCE.powi(2) {
+                        visit(one, other, square.sqrt());
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn squared_distance(here: &Position, there: &Position) -> f32 {
+    let squares: [f32; AXES] = std::array::from_fn(|axis| (here[axis] - there[axis]).powi(2));
+    // Four sums side by side, which the compiler keeps in one register.
+    let add = |sums: [f32; 4], part: &[f32; 4]| std::array::from_fn(|lane| sums[lane] + part[lane]);
+    squares.as_chunks().0.iter().fold([0.0; 4], add).iter().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn the_grid_finds_what_comparing_all_pairs_finds() {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let mut position = || {
+            std::array::from_fn(|axis| {
+                random.random_range(-1.0..1.0) * if axis < 4 { 70.0 } else { 2.0 }
+            })
+        };
+        let tracks = Vec::from_iter((0..900).map(|track| (track, position())));
+        let mut found = Vec::new();
+        for_each_close_pair(&tracks, |one, other, _| {
+            found.push((one.0.max(other.0), one.0.min(other.0)))
+        });
+        found.sort();
+        let is_close = |&(a, b): &(usize, usize)| {
+            squared_distance(&tracks[a].1, &tracks[b].1) < MAX_DISTANCE.powi(2)
+        };
+        let expected =
+            Vec::from_iter((0..900).flat_map(|a| (0..a).map(move |b| (a, b))).filter(is_close));
+        assert!(found == expected && found.len() > 50);
+    }
+
+    #[test]
+    fn a_distance_that_marks_a_copy_marks_none_in_a_crowd() {
+        let count = |tracks: usize| {
+            let position =
+                |track| Some(std::array::from_fn(|axis| if axis == track { 7.0 } else { 0.0 }));
+            let recordings = CopyFinder::recordings(&Vec::from_iter((0..tracks).map(position)));
+            std::collections::HashSet::<_>::from_iter(recordings).len()
+        };
+        assert_eq!([3, 8, 12].map(count), [1, 1, 12]);
+    }
+}

@@ -1,0 +1,85 @@
+//! The networks. To add one, write a file like these, declare its module, and list it below.
+
+mod bbnn;
+mod cnn;
+mod compact;
+mod preset;
+mod reduction_dense;
+
+use genrekit_core::{Result, check_range};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::preset::Preset;
+use self::preset::Size;
+use crate::layers::Layers;
+
+/// Each module has a `PRESET`, and a function `features` from images to the input of the last layer.
+macro_rules! networks {
+    ($($(#[$doc:meta])* $block:ident => $module:ident,)*) => {
+        /// The unit that a network repeats.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        #[non_exhaustive]
+        pub enum Block {
+            $($(#[$doc])* $block,)*
+        }
+
+        pub(crate) const BLOCKS: &[Block] = &[$(Block::$block),*];
+        pub(crate) const NAMES: [&str; BLOCKS.len()] = [$($module::PRESET.name),*];
+
+        impl Block {
+            /// The defaults of the network that is made of these blocks.
+            pub(crate) fn preset(self) -> Preset {
+                match self { $(Self::$block => $module::PRESET,)* }
+            }
+
+            fn features<L: Layers>(self, layers: &mut L, images: &L::Value, size: Size) -> Result<L::Value> {
+                match self { $(Self::$block => $module::features(layers, images, size),)* }
+            }
+        }
+    };
+}
+
+networks! {
+    /// Lau and Ajoodha's: convolution, ReLU, pooling and dropout, with twice the filters each time.
+    Plain => cnn,
+    /// BBNN's: four branches, whose outputs are appended to the input.
+    Inception => bbnn,
+    /// El Achkar et al.'s Reduction-B: three branches, of which one pools every channel.
+    Reduction => reduction_dense,
+    /// The compact network's: a convolution that halves both axes, and a residual one.
+    Residual => compact,
+}
+
+/// The shape of a network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Architecture {
+    /// The kind of block.
+    pub block: Block,
+    /// The number of blocks, at most 8.
+    pub blocks: usize,
+    /// The filters in a convolution, or in the first one of plain and residual blocks.
+    pub width: i64,
+    /// The number of equal channels that an image is given as.
+    pub channels: i64,
+}
+
+impl Architecture {
+    pub(crate) fn check(&self) -> Result<()> {
+        check_range("blocks", self.blocks, 1, 8)?;
+        check_range("width", self.width, 1, 512)?;
+        check_range("channels", self.channels, 1, 4)
+    }
+
+    /// The logits of `classes` classes for images shaped `(batch, channels, height, width)`.
+    pub(crate) fn forward<L: Layers>(
+        &self,
+        layers: &mut L,
+        images: &L::Value,
+        classes: i64,
+    ) -> Result<L::Value> {
+        let features =
+            self.block.features(layers, images, Size { blocks: self.blocks, width: self.width })?;
+        layers.linear("classes", &features, classes)
+    }
+}

@@ -1,0 +1,67 @@
+//! Adam, with its moments in reach: tch's own cannot be read, and so cannot be checkpointed.
+
+use genrekit_core::Result;
+use tch::{Reduction, Tensor};
+
+use super::errors::{Torch, torch};
+use super::net::Net;
+use super::weights::{in_memory_order, unpack};
+
+const DECAYS: [f64; 2] = [0.9, 0.999];
+const EPSILON: f64 = 1e-8;
+
+/// The optimizer of one [`Net`], with PyTorch's defaults.
+#[derive(Debug)]
+pub struct Adam {
+    /// The running mean of the gradient and of its square, for all parameters in one vector each.
+    /// A GPU then gets a few large kernels to run, and not thousands of small ones.
+    packed: [Tensor; 2],
+    /// The same memory by parameter, as it is saved.
+    pub(crate) moments: Vec<(String, Tensor)>,
+}
+
+impl Adam {
+    /// Starts at rest.
+    pub fn new(net: &Net) -> Result<Self> {
+        torch(|| {
+            let packed = [net.packed.f_zeros_like()?, net.packed.f_zeros_like()?];
+            let views = |packed| unpack(packed, net.parameters().map(|(_, parameter)| parameter));
+            let pairs = views(&packed[0])?.into_iter().zip(views(&packed[1])?);
+            let moments = net.parameters().zip(pairs).flat_map(|((name, _), (mean, square))| {
+                [(format!("{name}.mean"), mean), (format!("{name}.square"), square)]
+            });
+            Ok(Self { moments: moments.collect(), packed })
+        })
+    }
+
+    /// Takes one step down the cross-entropy of a batch. `classes` holds each image's class, or a
+    /// row of shares for it. It returns the loss and the scores, which stay on the device, so that
+    /// a GPU is never waited for.
+    pub fn step(
+        &mut self,
+        net: &mut Net,
+        images: &Tensor,
+        classes: &Tensor,
+        rate: f64,
+    ) -> Result<(Tensor, Tensor)> {
+        let scores = net.forward(images, true)?;
+        torch(|| {
+            let loss = cross_entropy(&scores, classes)?;
+            let parameters = Vec::from_iter(net.parameters().map(|(_, parameter)| parameter));
+            let gradients = Tensor::f_run_backward(&[&loss], &parameters, false, false)?;
+            let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(net.steps as f64));
+            let (gradient, [mean, square]) = (in_memory_order(&gradients)?, &mut self.packed);
+            let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
+            let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
+            let spread = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
+            let step = mean.f_div(&spread)?.f_mul_scalar_(rate * second.sqrt() / first)?;
+            let _ = net.packed.f_sub_(&step)?;
+            Ok((loss.f_detach()?, scores.f_detach()?))
+        })
+    }
+}
+
+/// The mean of `-ln` of the right class's probability.
+pub(crate) fn cross_entropy(scores: &Tensor, classes: &Tensor) -> Torch<Tensor> {
+    scores.f_cross_entropy_loss::<Tensor>(classes, None, Reduction::Mean, -100, 0.0)
+}

@@ -1,0 +1,100 @@
+//! Where a network runs, and in what precision.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use genrekit_core::{Device, Error, Result};
+use genrekit_support::parallel;
+use tch::{Cuda, Kind, Tensor};
+
+use super::errors::torch;
+use crate::network::Precision;
+
+/// The device that libtorch will use for `device`. It fails for a GPU that is absent or unusable,
+/// and never takes the CPU in its place.
+pub fn resolve_device(device: Device) -> Result<Device> {
+    let count = || Cuda::device_count() as usize;
+    let index = match device {
+        Device::Auto => {
+            return Ok((0..count())
+                .find(|&index| try_kernel(index).is_ok())
+                .map_or(Device::Cpu, Device::Cuda));
+        }
+        Device::Cpu => return Ok(device),
+        Device::Cuda(index) => index,
+    };
+    let cause = match count() {
+        count if index < count => match try_kernel(index) {
+            Ok(()) => return Ok(device),
+            Err(error) => format!("this libtorch does not run on that GPU; {error}"),
+        },
+        _ if !tch::utils::has_cudart() => "this program has not loaded libtorch_cuda".to_owned(),
+        0 => "libtorch finds no NVIDIA GPU with a working driver".to_owned(),
+        count => format!("the last GPU is cuda:{}", count - 1),
+    };
+    Err(Error::Unsupported(format!("the device {device}: {cause}")))
+}
+
+pub(crate) fn to_torch(device: Device) -> Result<tch::Device> {
+    Ok(match resolve_device(device)? {
+        Device::Cuda(index) => tch::Device::Cuda(index),
+        _ => tch::Device::Cpu,
+    })
+}
+
+/// libtorch lists every GPU, also those that are older or newer than all its kernels.
+fn try_kernel(index: usize) -> Result<()> {
+    let sum = || Tensor::f_ones([2], (Kind::Float, tch::Device::Cuda(index)))?.f_sum(Kind::Float);
+    torch(|| sum()?.f_double_value(&[])).map(drop)
+}
+
+/// Whether every GPU computes in bfloat16 itself, as those from compute capability 8 do. tch
+/// cannot tell, so this asks the driver's own program.
+fn gpus_have_bfloat16() -> bool {
+    static HAVE: LazyLock<bool> = LazyLock::new(|| {
+        let query = ["--query-gpu=compute_cap", "--format=csv,noheader"];
+        let answer = Command::new("nvidia-smi").args(query).output();
+        answer.is_ok_and(|answer| are_all_at_least_8(&String::from_utf8_lossy(&answer.stdout)))
+    });
+    *HAVE
+}
+
+fn are_all_at_least_8(capabilities: &str) -> bool {
+    let is_new = |line: &str| line.trim().parse::<f32>().is_ok_and(|capability| capability >= 8.0);
+    !capabilities.trim().is_empty() && capabilities.trim().lines().all(is_new)
+}
+
+/// Gives libtorch as many threads as genrekit may use from this one.
+pub(crate) fn use_jobs() {
+    let jobs = parallel::jobs() as i32;
+    // Setting it throws away cached kernels.
+    if tch::get_num_threads() != jobs {
+        tch::set_num_threads(jobs);
+    }
+}
+
+impl Precision {
+    pub(crate) fn kind(self, device: tch::Device) -> Kind {
+        let is_half = self == Self::Bfloat16
+            || (self == Self::Auto && device.is_cuda() && gpus_have_bfloat16());
+        if is_half { Kind::BFloat16 } else { Kind::Float }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bfloat16_needs_every_gpu_to_be_new_enough() {
+        assert!(are_all_at_least_8("8.6\r\n12.0\r\n"));
+        for answer in ["7.5\n", "9.0\n6.1\n", "", "Field \"compute_cap\" is not a valid field"] {
+            assert!(!are_all_at_least_8(answer), "{answer}");
+        }
+    }
+
+    #[test]
+    fn a_gpu_that_runs_no_kernel_fails_the_trial() {
+        assert!(try_kernel(99).is_err());
+    }
+}

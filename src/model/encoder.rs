@@ -1,0 +1,36 @@
+//! Whisper and AST as front ends.
+
+use genrekit_core::{Device, Result};
+use genrekit_nn::{Encoder, resolve_device};
+
+use super::registry::{EncoderOptions, Registered, Request};
+
+fn name(options: &EncoderOptions) -> &str {
+    options.name.as_deref().unwrap_or(Encoder::DEFAULT)
+}
+
+impl Registered for Encoder {
+    fn open(request: Request) -> Option<Result<Self>> {
+        request
+            .encoder
+            .map(|options| Self::open(name(options), request.window_seconds, options.device))
+    }
+
+    fn download(
+        options: &EncoderOptions,
+        progress: &dyn Fn(f64),
+    ) -> Option<Result<(String, Device)>> {
+        let device = resolve_device(options.device);
+        Some(device.and_then(|device| {
+            Self::download(name(options), progress).map(|()| (name(options).to_owned(), device))
+        }))
+    }
+
+    fn load(&mut self, options: &EncoderOptions, progress: &dyn Fn(f64)) -> Result<Option<Device>> {
+        match &options.name {
+            Some(moved_to) => Self::download(moved_to, progress)?,
+            None => self.download_weights(progress)?,
+        }
+        self.load(options.name.as_deref(), options.device).map(Some)
+    }
+}

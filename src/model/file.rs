@@ -1,0 +1,67 @@
+//! Saves and loads models.
+
+use std::io::Write;
+use std::path::Path;
+
+use genrekit_core::{Classifier, Error, FrontEnd, Result};
+use genrekit_support::archive;
+use genrekit_support::files::{check_output, write_atomically};
+use ndarray::Array2;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::registry::needs_libtorch;
+use super::trained::Model;
+
+impl Model {
+    /// The model of GTZAN's ten genres that is built into this crate. Its card, in
+    /// `docs/model-card.md`, says what it can and cannot do.
+    pub fn built_in() -> Self {
+        Self::from_bytes(include_bytes!("../built_in.model")).expect("the built-in model is tested")
+    }
+
+    /// Reads a model file. It fails, and names the file, if that is damaged, is of a newer format,
+    /// or has a part that this build lacks.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_custom(&path).map_err(|error| match error.kind() {
+            Error::UnknownPart(_) if !cfg!(feature = "nn") => {
+                Error::Unsupported(format!("the model has a part that this program lacks. If it is a network or an encoder: {}", needs_libtorch())).in_file(path)
+            }
+            _ => error,
+        })
+    }
+}
+
+impl<F: Serialize, C: Serialize> Model<F, C> {
+    /// The bytes of the model's file, which are always the same for the same model. It fails if a
+    /// part cannot be serialized, or if the file would be over 4 GiB.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        archive::encode(self)
+    }
+
+    /// Writes the model's file atomically. It fails if `path` holds anything but another model.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        check_output(path.as_ref(), "model", archive::is_model_header)?;
+        write_atomically(path.as_ref(), |file| Ok(file.write_all(&self.to_bytes()?)?))
+    }
+}
+
+impl<F: FrontEnd + DeserializeOwned, C: Classifier + DeserializeOwned> Model<F, C> {
+    /// Reads the bytes of a model file. It fails if they are damaged, or hold other types than these.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let model: Self = archive::decode(bytes)?;
+        // A network is checked when it is first used, which may be on a device yet to be chosen.
+        if !model.columns.is_empty() {
+            model.probabilities(Array2::ones((1, model.columns.len())).view())?;
+        }
+        Ok(model)
+    }
+
+    /// Reads a model file whose front end or classifier is of your own type. It fails, and names
+    /// the file, if that is damaged or holds other types than these.
+    pub fn load_custom(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let load = || Self::from_bytes(&archive::read(path)?);
+        load().map_err(|error| error.in_file(path))
+    }
+}

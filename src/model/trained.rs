@@ -1,0 +1,217 @@
+//! A fitted classifier with all that it takes to use it on audio.
+
+use std::sync::OnceLock;
+
+use genrekit_classical::{OutlierDetector, Pipeline};
+use genrekit_core::{
+    AudioModel, Classifier, Device, Epoch, Error, FrontEnd, Result, Scores, Signal, probability,
+};
+use ndarray::{Array2, ArrayView2, Axis};
+use serde::{Deserialize, Serialize};
+
+use super::classifiers::AnyModel;
+use super::columns::{StandardFeatures, positions_by_name};
+use super::front_ends::AnyFrontEnd;
+use super::registry::EncoderOptions;
+use crate::predict::windows::checked_examples;
+
+/// A front end and a classifier that were trained together, with their labels.
+///
+/// The default types cover every model that the command line trains. For a model with parts of
+/// your own, name their types to [`Model::load_custom`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Model<F = AnyFrontEnd, C = AnyModel> {
+    pub(crate) labels: Vec<String>,
+    pub(crate) columns: Vec<String>,
+    pub(crate) front_end: F,
+    pub(crate) learner: serde_json::Value,
+    pub(crate) training: TrainingSummary,
+    pub(crate) classifier: C,
+    #[serde(rename = "familiarity", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) outlier_detector: Option<OutlierDetector>,
+    #[serde(skip)]
+    pub(crate) wiring: OnceLock<Wiring>,
+}
+
+/// Where the front end's rows hold what the rest of the model takes.
+#[derive(Debug)]
+pub(crate) struct Wiring {
+    width: usize,
+    /// The position of each of the model's columns, or the name of one that is missing.
+    columns: Result<Vec<usize>, String>,
+    features: StandardFeatures,
+}
+
+/// The size of the data that a model was trained on. It names no track.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TrainingSummary {
+    /// The number of tracks of each genre, in the order of the labels.
+    pub tracks: Vec<usize>,
+    /// The number of rows or segments.
+    pub examples: usize,
+    /// The number of artists that were known.
+    pub artists: usize,
+    /// The learner's seed.
+    pub seed: u64,
+}
+
+impl Model {
+    /// Makes a network or an encoder ready on the device in `options`, and returns the device that
+    /// it will use. Other models need nothing, and return `None`.
+    ///
+    /// An encoder's weights are loaded now, from another place if `options` names one. It fails if
+    /// they or the device cannot be had.
+    pub fn prepare(&mut self, options: &EncoderOptions) -> Result<Option<Device>> {
+        self.prepare_with_progress(options, |_| {})
+    }
+
+    /// Does what [`Model::prepare`] does, and tells `progress` the fraction of any download that is done.
+    pub fn prepare_with_progress(
+        &mut self,
+        options: &EncoderOptions,
+        progress: impl Fn(f64),
+    ) -> Result<Option<Device>> {
+        let network = self.classifier.use_device(options.device)?;
+        Ok(self.front_end.load(options, &progress)?.or(network))
+    }
+}
+
+/// Gives a recipe's model the type that [`Model::load`] would give it.
+impl From<Model<AnyFrontEnd, Pipeline>> for Model {
+    fn from(model: Model<AnyFrontEnd, Pipeline>) -> Self {
+        let Model {
+            labels,
+            columns,
+            front_end,
+            learner,
+            training,
+            classifier,
+            outlier_detector,
+            wiring,
+        } = model;
+        let classifier = AnyModel::Classical(classifier.into());
+        Self { labels, columns, front_end, learner, training, classifier, outlier_detector, wiring }
+    }
+}
+
+impl<F: FrontEnd, C: Classifier> Model<F, C> {
+    /// The genres, in the order of the columns of [`Classifier::probabilities`].
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The names of the columns that [`Classifier::probabilities`] takes. A model of images has none.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The front end, which turns audio into rows.
+    pub fn front_end(&self) -> &F {
+        &self.front_end
+    }
+
+    /// The fitted classifier.
+    pub fn classifier(&self) -> &C {
+        &self.classifier
+    }
+
+    /// The fitted classifier, such as to [choose its device](AnyModel::use_device).
+    pub fn classifier_mut(&mut self) -> &mut C {
+        &mut self.classifier
+    }
+
+    /// The settings of the learner that fitted the model.
+    pub fn learner(&self) -> &serde_json::Value {
+        &self.learner
+    }
+
+    /// The detector of sound that is far from the training data, if the model has one.
+    pub fn outlier_detector(&self) -> Option<&OutlierDetector> {
+        self.outlier_detector.as_ref()
+    }
+
+    /// Removes the outlier detector, so that the model names genres even for noise.
+    pub fn accept_any_sound(&mut self) {
+        self.outlier_detector = None;
+    }
+
+    /// The size of the data that the model was trained on.
+    pub fn training(&self) -> &TrainingSummary {
+        &self.training
+    }
+
+    /// Fails if the model was fitted on a table with a column that its front end cannot compute.
+    pub fn check_takes_audio(&self) -> Result<()> {
+        self.wiring().map(drop)
+    }
+
+    fn wiring(&self) -> Result<(&Wiring, &[usize])> {
+        let wiring = self.wiring.get_or_init(|| {
+            let layout = self.front_end.layout();
+            let known = positions_by_name(&layout);
+            let columns = self
+                .columns
+                .iter()
+                .map(|name| known.get(name).copied().ok_or_else(|| name.clone()));
+            Wiring {
+                width: layout.width(),
+                columns: columns.collect(),
+                features: StandardFeatures::among(layout.columns()),
+            }
+        });
+        match &wiring.columns {
+            Ok(columns) => Ok((wiring, columns)),
+            Err(name) => Err(Error::Unsuitable(format!(
+                "the model cannot classify audio: it was fitted on the column {name:?}, which \
+                 genrekit cannot compute"
+            ))),
+        }
+    }
+}
+
+impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
+    fn sample_rate(&self) -> u32 {
+        self.front_end.sample_rate()
+    }
+
+    fn window_seconds(&self) -> f64 {
+        self.front_end.window_seconds()
+    }
+
+    fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The embedding is the mean of the rows that the classifier takes, unless those are images.
+    fn score(&self, window: &Signal) -> Result<Scores> {
+        let (wiring, columns) = self.wiring()?;
+        let rows = checked_examples(&self.front_end, window, wiring.width)?.rows;
+        if rows.is_empty() {
+            return Ok(Scores::default());
+        }
+        let is_outlier = match &self.outlier_detector {
+            Some(detector) => {
+                detector.count_outliers(wiring.features.of(window, rows.view())?.view())? > 0
+            }
+            None => false,
+        };
+        let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), columns) };
+        let embedding = (!columns.is_empty()).then(|| rows.mean_axis(Axis(0))).flatten();
+        Ok(Scores { probabilities: self.probabilities(rows.view())?, embedding, is_outlier })
+    }
+
+    fn check_takes_audio(&self) -> Result<()> {
+        self.check_takes_audio()
+    }
+}
+
+impl<F: FrontEnd, C: Classifier> Classifier for Model<F, C> {
+    fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
+        probability::checked(&self.classifier, rows, self.labels.len())
+    }
+
+    fn history(&self) -> &[Epoch] {
+        self.classifier.history()
+    }
+}

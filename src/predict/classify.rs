@@ -1,0 +1,187 @@
+//! From audio to its likeliest genres.
+
+use std::path::Path;
+
+use genrekit_audio::{Decoder, resample};
+use genrekit_core::probability::{TrackMean, ranking};
+use genrekit_core::{AudioModel, Error, Result, Signal, check_samples};
+use ndarray::Array1;
+
+use super::batch::{self, FileProgress, Sink};
+use super::prediction::{Genre, Prediction, Reason, TimelineEntry};
+use super::votes::Votes;
+use super::windows::{NoAnswer, for_each_window};
+
+/// Classifies files, streams and samples. Every [`AudioModel`] can do this.
+///
+/// Each method fails if the audio cannot be decoded, or if the model fails on it.
+pub trait Classify: AudioModel {
+    /// Classifies a file of any length, in constant memory. Errors name the file.
+    fn classify_file(&self, path: impl AsRef<Path>) -> Result<Prediction> {
+        predict_file(self, path.as_ref(), &FileProgress::unreported(), &mut |_| Ok(()))
+    }
+
+    /// Classifies files in parallel, and passes each result to `emit` in order. `progress` is told
+    /// the fraction that is done.
+    ///
+    /// A bad file's error goes to `emit` too. The batch stops only at an error from `emit`, or if
+    /// the model [cannot take audio](AudioModel::check_takes_audio).
+    fn classify_files<'a, P: AsRef<Path> + Sync>(
+        &self,
+        paths: &'a [P],
+        progress: impl Fn(f64) + Sync,
+        emit: impl FnMut(&'a P, Result<Prediction>) -> Result<()>,
+    ) -> Result<()> {
+        self.check_takes_audio()?;
+        let work = |path: &P, file: &FileProgress| {
+            predict_file(self, path.as_ref(), file, &mut |_| Ok(()))
+        };
+        batch::run(paths, progress, work, emit)
+    }
+
+    /// Classifies files in parallel, and gives each prediction a [timeline](Prediction::timeline).
+    /// It reports results and errors as [`Classify::classify_files`] does.
+    fn timelines<'a, P: AsRef<Path> + Sync>(
+        &self,
+        paths: &'a [P],
+        progress: impl Fn(f64) + Sync,
+        emit: impl FnMut(&'a P, Result<Prediction>) -> Result<()>,
+    ) -> Result<()> {
+        self.check_takes_audio()?;
+        let work = |path: &P, file: &FileProgress| {
+            let mut timeline = Vec::new();
+            let whole = predict_file(self, path.as_ref(), file, &mut |entry| {
+                timeline.push(entry);
+                Ok(())
+            });
+            whole.map(|whole| Prediction { timeline, ..whole })
+        };
+        batch::run(paths, progress, work, emit)
+    }
+
+    /// Classifies all the audio that is left in a decoder, such as a pipe or a file in memory.
+    fn classify_stream(&self, decoder: Decoder) -> Result<Prediction> {
+        self.follow(decoder, |_| Ok(()))
+    }
+
+    /// Classifies a stream, and passes each window's genres to `visit` as soon as that window has
+    /// ended. The stream may be live and endless, and an error from `visit` stops it.
+    fn follow(
+        &self,
+        decoder: Decoder,
+        mut visit: impl FnMut(TimelineEntry) -> Result<()>,
+    ) -> Result<Prediction> {
+        let decoder = decoder.resampled(self.sample_rate())?;
+        predict(self, |sink| decoder.for_each_chunk(sink), &mut visit)
+    }
+
+    /// Classifies samples at any rate. It fails if one is NaN or infinite.
+    fn classify(&self, signal: &Signal) -> Result<Prediction> {
+        check_samples(&signal.samples)?;
+        let resampled = (signal.sample_rate != self.sample_rate())
+            .then(|| resample(signal, self.sample_rate()))
+            .transpose()?;
+        predict(self, |sink| sink(&resampled.as_ref().unwrap_or(signal).samples), &mut |_| Ok(()))
+    }
+
+    /// The mean embedding of a file's windows that are not silent. It fails if there are none, or
+    /// if the model gives no embeddings. Errors name the file.
+    fn embed_file(&self, path: impl AsRef<Path>) -> Result<Array1<f32>> {
+        embed_file(self, path.as_ref(), &FileProgress::unreported())
+    }
+}
+
+impl<M: AudioModel + ?Sized> Classify for M {}
+
+type Visit<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
+
+pub(crate) fn predict_file(
+    model: &(impl AudioModel + ?Sized),
+    path: &Path,
+    file: &FileProgress,
+    visit: Visit,
+) -> Result<Prediction> {
+    predict(model, |sink| file.decode(path, model.sample_rate(), sink), visit)
+        .map_err(|error| error.in_file(path))
+}
+
+pub(crate) fn embed_file(
+    model: &(impl AudioModel + ?Sized),
+    path: &Path,
+    file: &FileProgress,
+) -> Result<Array1<f32>> {
+    let (rate, mut mean) = (model.sample_rate(), TrackMean::default());
+    let decoded = for_each_window(
+        model.window_seconds(),
+        rate,
+        |sink| file.decode(path, rate, sink),
+        |window| {
+            if !window.signal.is_silent()
+                && let Some(embedding) = model.score(window.signal)?.embedding
+            {
+                mean.add(embedding.view().insert_axis(ndarray::Axis(0)));
+            }
+            Ok(())
+        },
+    );
+    let missing =
+        || Error::Unsuitable("it is silent or too short, or the model gives no embedding".into());
+    decoded
+        .and_then(|()| mean.probabilities().map(Array1::from).ok_or_else(missing))
+        .map_err(|error| error.in_file(path))
+}
+
+fn predict(
+    model: &(impl AudioModel + ?Sized),
+    decode: impl FnOnce(Sink) -> Result<()>,
+    visit: Visit,
+) -> Result<Prediction> {
+    model.check_takes_audio()?;
+    let (mut votes, mut no_answer, mut end) = (Votes::default(), NoAnswer::new(), 0.0);
+    for_each_window(model.window_seconds(), model.sample_rate(), decode, |window| {
+        let (mean, reason) = score_window(model, window.signal)?;
+        no_answer.add(reason);
+        if matches!(reason, None | Some(Reason::Unfamiliar)) {
+            votes.add(window.signal, &mean, reason.is_some());
+        }
+        let start = std::mem::replace(&mut end, window.start_seconds + window.signal.seconds());
+        visit(TimelineEntry { start, end, prediction: rank(model.labels(), &mean, reason) })
+    })?;
+    let (song, is_outlier) = votes.result();
+    Ok(rank(model.labels(), &song, no_answer.0.or(is_outlier.then_some(Reason::Unfamiliar))))
+}
+
+/// A window's probabilities, and why it gets no genre, if it gets none.
+fn score_window(
+    model: &(impl AudioModel + ?Sized),
+    window: &Signal,
+) -> Result<(TrackMean, Option<Reason>)> {
+    let mut mean = TrackMean::default();
+    if window.is_silent() {
+        return Ok((mean, Some(Reason::Silent)));
+    }
+    let scores = model.score(window)?;
+    if scores.probabilities.is_empty() {
+        return Ok((mean, Some(Reason::TooShort)));
+    }
+    if scores.probabilities.ncols() != model.labels().len()
+        || !scores.probabilities.iter().all(|p| (0.0..=1.0).contains(p))
+    {
+        return Err(Error::Unsuitable(
+            "the model does not give a probability for each label".into(),
+        ));
+    }
+    mean.add(scores.probabilities.view());
+    Ok((mean, scores.is_outlier.then_some(Reason::Unfamiliar)))
+}
+
+fn rank(labels: &[String], mean: &TrackMean, reason: Option<Reason>) -> Prediction {
+    let probabilities = mean.probabilities().filter(|_| reason.is_none()).unwrap_or_default();
+    let genre =
+        |class: usize| Genre { label: labels[class].clone(), probability: probabilities[class] };
+    Prediction {
+        genres: ranking(&probabilities).into_iter().map(genre).collect(),
+        reason,
+        timeline: Vec::new(),
+    }
+}

@@ -1,0 +1,95 @@
+//! What a model makes of a song.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// Why a sound has no genre.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every window is under -80 dB.
+    Silent,
+    /// It does not fill one frame.
+    TooShort,
+    /// Most of its windows are far from the training data, as noise and tones are.
+    Unfamiliar,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Silent => "silent",
+            Self::TooShort => "too short",
+            Self::Unfamiliar => "far from the training data",
+        })
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A genre with its probability.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Genre {
+    /// Its name.
+    pub label: String,
+    /// The mean of its probability over the song's windows.
+    pub probability: f32,
+}
+
+/// Such as `disco (47.9%)`.
+impl fmt::Display for Genre {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{} ({:.1}%)", self.label, 100.0 * self.probability))
+    }
+}
+
+/// What a model makes of one song.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// All the model's genres, from the likeliest down, or none.
+    pub genres: Vec<Genre>,
+    /// Why there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// Each window's own answer, where that was [asked for](crate::Model::timelines).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<TimelineEntry>,
+}
+
+/// What a model makes of one window.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TimelineEntry {
+    /// Its start in seconds. A song's last window overlaps the one before, and its stretch does not.
+    pub start: f64,
+    /// Its end in seconds.
+    pub end: f64,
+    /// Its genres.
+    #[serde(flatten)]
+    pub prediction: Prediction,
+}
+
+/// Its first genre, or why it has none.
+impl fmt::Display for Prediction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.genres.first(), self.reason) {
+            (Some(genre), _) => genre.fmt(f),
+            (None, Some(reason)) => f.pad(&format!("no genre: {reason}")),
+            (None, None) => f.pad("no genre"),
+        }
+    }
+}
+
+impl Prediction {
+    /// Keeps only the first `count` genres, also of each stretch.
+    pub fn truncate(&mut self, count: usize) {
+        self.genres.truncate(count);
+        self.timeline.iter_mut().for_each(|stretch| stretch.prediction.truncate(count));
+    }
+}

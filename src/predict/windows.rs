@@ -1,0 +1,74 @@
+//! Cuts a stream of samples into windows, in the same way for training and for predicting.
+
+use genrekit_core::{Error, Examples, FrontEnd, Result, Signal, Window, Windows};
+
+use super::batch::Sink;
+use super::prediction::Reason;
+
+/// The length of a GTZAN or FMA clip, which is the default length of a window.
+pub const DEFAULT_WINDOW_SECONDS: f64 = 30.0;
+
+/// Visits each window of the samples that `decode` sends to its sink.
+pub(crate) fn for_each_window(
+    window_seconds: f64,
+    sample_rate: u32,
+    decode: impl FnOnce(Sink) -> Result<()>,
+    mut visit: impl FnMut(Window) -> Result<()>,
+) -> Result<()> {
+    let mut windows = Windows::new(window_seconds, sample_rate)?;
+    decode(&mut |chunk| windows.push(chunk, &mut visit))?;
+    windows.finish(visit)
+}
+
+/// Why the windows so far have given no answer, or `None` once one has.
+pub(crate) struct NoAnswer(pub Option<Reason>);
+
+impl NoAnswer {
+    pub fn new() -> Self {
+        Self(Some(Reason::TooShort))
+    }
+
+    /// Takes in why one more window has no answer, if it has none.
+    pub fn add(&mut self, reason: Option<Reason>) {
+        self.0 = match reason {
+            Some(Reason::Silent) => self.0.and(reason),
+            Some(Reason::TooShort) => self.0,
+            _ => None,
+        };
+    }
+}
+
+/// A front end's examples for one window. It fails if they do not have `width` values.
+pub(crate) fn checked_examples(
+    front_end: &impl FrontEnd,
+    window: &Signal,
+    width: usize,
+) -> Result<Examples> {
+    let examples = front_end.examples(window)?;
+    if examples.rows.nrows() > 0 && examples.rows.ncols() != width {
+        let cause = format!("it gives rows of {} values, not {width}", examples.rows.ncols());
+        return Err(Error::parameter("front end", cause));
+    }
+    Ok(examples)
+}
+
+/// Visits each window with its examples, of which a silent one has none. If there were none at
+/// all, it returns the reason.
+#[cfg(feature = "data")]
+pub(crate) fn for_each_example(
+    front_end: &impl FrontEnd,
+    decode: impl FnOnce(Sink) -> Result<()>,
+    mut visit: impl FnMut(Window, Examples) -> Result<()>,
+) -> Result<Option<Reason>> {
+    let (mut no_answer, width) = (NoAnswer::new(), front_end.layout().width());
+    for_each_window(front_end.window_seconds(), front_end.sample_rate(), decode, |window| {
+        if window.signal.is_silent() {
+            no_answer.add(Some(Reason::Silent));
+            return visit(window, Examples::default());
+        }
+        let examples = checked_examples(front_end, window.signal, width)?;
+        no_answer.add(examples.rows.is_empty().then_some(Reason::TooShort));
+        visit(window, examples)
+    })?;
+    Ok(no_answer.0)
+}

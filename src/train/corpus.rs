@@ -1,0 +1,279 @@
+//! From a folder or a table to examples that a model can learn from.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use genrekit_classical::CopyFinder;
+use genrekit_core::{Dataset, Error, FrontEnd, Result, Track};
+use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
+use genrekit_dsp::feature_names;
+use genrekit_spectrogram::SliceRecipe;
+use ndarray::{Array2, Axis};
+
+use super::table_rows;
+use crate::extract::artists::artist_and_album;
+use crate::extract::row_length::row_seconds;
+use crate::model::columns::{StandardFeatures, positions_by_name};
+use crate::model::front_ends::AnyFrontEnd;
+use crate::model::registry::{EncoderOptions, Request};
+use crate::predict::batch::{self, FileProgress, Sink};
+use crate::predict::windows::{DEFAULT_WINDOW_SECONDS, for_each_example};
+
+/// How to read training data.
+#[derive(Clone, Debug, Default)]
+pub struct CorpusOptions {
+    /// The length of the windows that audio is cut into: 30 seconds by default. For a table, it
+    /// is the length that a row describes, if there is no `length` column to say so.
+    pub segment_seconds: Option<f64>,
+    /// Spectrogram slices in place of the 57 features. It needs audio, and has its own window.
+    pub slices: Option<SliceRecipe>,
+    /// An encoder's embeddings in place of the 57 features. A table must hold just those.
+    pub encoder: Option<EncoderOptions>,
+    /// Keeps only the first so many examples of each file. Classifying still uses all of a song.
+    pub examples_per_track: Option<NonZeroUsize>,
+    /// A list of each track's artist, which comes before the tags: see [`Artists`].
+    pub artists: Option<PathBuf>,
+    /// Leaves the artists and albums in the files' own tags unread. Otherwise splits keep them together.
+    pub ignore_tags: bool,
+    /// The part of FMA to read.
+    pub subset: Option<FmaSubset>,
+    /// How to read a table.
+    pub table: TableOptions,
+}
+
+impl CorpusOptions {
+    /// Finds quickly what would keep [`Corpus::open`] from reading `path` with these options, apart
+    /// from the data itself: a network on a table, or an encoder or a list of artists that cannot be read.
+    pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
+        if self.slices.is_some() && Table::is_at(path.as_ref()) {
+            return Err(needs_audio("a network", path.as_ref()));
+        }
+        self.read_artists()
+            .and(self.front_end(self.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS)))
+            .map(drop)
+    }
+
+    /// What gives tracks their artists.
+    fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
+        let artists = self.artists.as_ref().map(Artists::read).transpose()?;
+        Ok(move |tracks: &mut [Track]| match artists.zip(self.artists.as_ref()) {
+            Some((artists, list)) => artists.apply(tracks).map_err(|error| error.in_file(list)),
+            None => Ok(()),
+        })
+    }
+
+    fn front_end(&self, seconds: f64) -> Result<AnyFrontEnd> {
+        AnyFrontEnd::open(Request {
+            window_seconds: seconds,
+            slices: self.slices,
+            encoder: self.encoder.as_ref(),
+        })
+    }
+}
+
+/// Labelled examples, with the front end that makes more like them from audio.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Corpus<F = AnyFrontEnd> {
+    /// The examples.
+    pub data: Dataset,
+    /// What a model of them will apply to audio.
+    pub front_end: F,
+    /// The split that was published with them, as for FMA.
+    pub split: Option<SplitLists>,
+    /// Why each missing or broken file was skipped.
+    pub skipped: Vec<Error>,
+    /// What else was left out, in words for the user.
+    pub notes: Vec<String>,
+    /// What was kept but looks wrong, in words for the user.
+    pub warnings: Vec<String>,
+    /// The 57 features of the same windows, where the examples are something else.
+    pub(crate) features: Option<Dataset>,
+}
+
+impl Corpus {
+    /// Reads a feature table, or computes the examples of a folder of genre folders, GTZAN or
+    /// FMA. `progress` is told the share of the files that is done.
+    pub fn open(
+        path: impl AsRef<Path>,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let (path, artists) = (path.as_ref(), options.read_artists()?);
+        if !Table::is_at(path) {
+            let front_end =
+                options.front_end(options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS))?;
+            return Self::of_folder(path, front_end, options, artists, progress);
+        }
+        if options.slices.is_some() {
+            return Err(needs_audio("a network", path));
+        }
+        let corpus = Self::of_table(Table::read(path, &options.table)?, options);
+        let mut corpus = corpus.map_err(|error| error.in_file(path))?;
+        artists(corpus.data.tracks_mut()).map(|()| corpus)
+    }
+
+    /// Takes a table's rows as audio would have given them: in the same order of columns, and without
+    /// silence. It fails if `segment_seconds` contradicts the table's own lengths.
+    pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
+        Self::of_table(table, &CorpusOptions { segment_seconds, ..CorpusOptions::default() })
+    }
+
+    fn of_table(table: Table, options: &CorpusOptions) -> Result<Self> {
+        let front_end = options.front_end(row_seconds(&table, options.segment_seconds)?)?;
+        let (Table { data, mut notes, warnings, .. }, layout) = (table, front_end.layout());
+        let known = positions_by_name(&layout);
+        if options.encoder.is_some() && !data.columns().iter().any(|name| known.contains_key(name))
+        {
+            return Err(Error::Unsuitable(
+                "the table does not hold this encoder's embeddings".into(),
+            ));
+        }
+        let (data, silent) = table_rows::as_from_audio(&data, &front_end)?;
+        notes.extend((silent > 0).then(|| format!("silent rows: {silent}")));
+        Ok(Self { notes, warnings, ..Self::new(data, front_end)? })
+    }
+}
+
+impl<F: FrontEnd> Corpus<F> {
+    /// Examples that you have made, with the front end that makes more like them. A model of
+    /// them takes from its rows the columns that `data` names.
+    pub fn new(data: Dataset, front_end: F) -> Result<Self> {
+        let layout = front_end.layout();
+        layout.check().and(data.layout().check())?;
+        let has_images = data.columns().is_empty() || layout.columns().is_empty();
+        if has_images && *data.layout() != layout {
+            return Err(Error::parameter(
+                "front end",
+                "its examples are not shaped like the data's",
+            ));
+        }
+        let (skipped, notes, warnings) = Default::default();
+        Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None })
+    }
+
+    /// Like [`Corpus::open`] on audio, with a front end of your own. That sets the windows and the
+    /// examples, so `options` must leave them unset.
+    pub fn open_with(
+        path: impl AsRef<Path>,
+        front_end: F,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let CorpusOptions { segment_seconds: None, slices: None, encoder: None, .. } = options
+        else {
+            let reason = "your own front end takes no segment length, slices or encoder";
+            return Err(Error::parameter("options", reason));
+        };
+        let path = path.as_ref();
+        if Table::is_at(path) {
+            return Err(needs_audio("a model with your own front end", path));
+        }
+        Self::of_folder(path, front_end, options, options.read_artists()?, progress)
+    }
+
+    /// Applies any front end to a collection's files, in parallel.
+    pub fn from_collection(
+        collection: Collection,
+        front_end: F,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        Self::gather(collection, front_end, &CorpusOptions::default(), progress)
+    }
+
+    fn of_folder(
+        path: &Path,
+        front_end: F,
+        options: &CorpusOptions,
+        name_artists: impl FnOnce(&mut [Track]) -> Result<()>,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        if options.table.group.is_some() || !options.table.ignore.is_empty() {
+            return Err(Error::parameter("column", "a folder of audio has no columns to name"));
+        }
+        let mut collection = match options.subset {
+            Some(subset) => Collection::fma(path, Some(subset))?,
+            None => Collection::open(path)?,
+        };
+        let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
+        name_artists(&mut tracks)?;
+        collection.files = paths.into_iter().zip(tracks).collect();
+        Self::gather(collection, front_end, options, progress).map_err(|error| error.in_file(path))
+    }
+
+    fn gather(
+        collection: Collection,
+        front_end: F,
+        options: &CorpusOptions,
+        progress: impl Fn(f64) + Sync,
+    ) -> Result<Self> {
+        let layout = front_end.layout();
+        layout.check()?;
+        let most_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
+        let most_values = most_examples.saturating_mul(layout.width());
+        let keeps_features = options.slices.is_some() || options.encoder.is_some();
+        let Collection { files, split, mut notes } = collection;
+        // A published collection has lists of its own.
+        let reads_tags = !options.ignore_tags && split.is_none();
+        let (copy_finder, standard) =
+            (CopyFinder::built_in(), StandardFeatures::among(layout.columns()));
+        let work = |(path, track): &(PathBuf, Track), file_progress: &FileProgress| {
+            let (mut values, mut described) =
+                (Vec::new(), Array2::zeros((0, feature_names().len())));
+            let decode = |sink: Sink| file_progress.decode(path, front_end.sample_rate(), sink);
+            let reason = for_each_example(&front_end, decode, |window, examples| {
+                if !examples.rows.is_empty() {
+                    let features = standard.of(window.signal, examples.rows.view())?;
+                    described.append(Axis(0), features.view()).map_err(Error::other)?;
+                }
+                values.extend(examples.rows.iter().take(most_values - values.len()));
+                Ok(())
+            })?;
+            let mut track = track.clone();
+            if reads_tags {
+                artist_and_album(path).apply(&mut track);
+            }
+            Ok((track, values, described, reason))
+        };
+        let (mut builder, mut features) =
+            (Dataset::builder(layout), Dataset::builder(feature_names().to_vec()));
+        let (mut positions, mut skipped) = (Vec::new(), Vec::new());
+        batch::run(&files, progress, work, |(path, _), outcome: Result<_>| {
+            let added = outcome.and_then(|(track, values, described, reason)| {
+                if let Some(reason) = reason {
+                    notes.push(format!("{} is {reason}", path.display()));
+                    return Ok(());
+                }
+                builder.push(track.clone(), &values)?;
+                positions.push(copy_finder.position(described.view()));
+                if keeps_features && !described.is_empty() {
+                    features.push(track, &Vec::from_iter(described))?;
+                }
+                Ok(())
+            });
+            skipped.extend(added.err().map(|error| error.in_file(path)));
+            Ok(())
+        })?;
+        let mut data = builder.build().map_err(|error| match skipped.first() {
+            Some(first) => {
+                Error::Empty(format!("none of its {} files is usable; {first}", files.len()))
+            }
+            None => error,
+        })?;
+        data.set_recordings(CopyFinder::recordings(&positions))?;
+        Ok(Self {
+            data,
+            front_end,
+            split,
+            skipped,
+            notes,
+            warnings: Vec::new(),
+            features: features.build().ok(),
+        })
+    }
+}
+
+fn needs_audio(who: &str, table: &Path) -> Error {
+    let cause = format!("{who} learns from a folder of audio, not from a table");
+    table.metadata().map_or_else(Error::from, |_| Error::Unsuitable(cause)).in_file(table)
+}

@@ -1,0 +1,283 @@
+//! Several methods on one data set, with shared settings, inputs and splits.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use genrekit_classical::Recipe;
+use genrekit_core::{Device, Error, Result, Settings};
+use genrekit_data::SplitLists;
+use genrekit_eval::{Evaluation, Plan, Protocol};
+use genrekit_spectrogram::SliceRecipe;
+
+use super::corpus::{Corpus, CorpusOptions};
+use super::method::{AnyMethod, Method, MethodInput};
+use crate::extract::pictures::{Input, SliceOptions};
+use crate::model::registry::EncoderOptions;
+use crate::predict::windows::DEFAULT_WINDOW_SECONDS;
+
+/// How an [`Experiment`] holds tracks out.
+#[derive(Clone, Debug)]
+pub enum Split {
+    /// Folds, a hold-out or a paper's protocol.
+    Protocol(Protocol),
+    /// The lists that [`SplitLists::read`] finds in this folder.
+    Lists(PathBuf),
+    /// The split that was published with the data, as for FMA.
+    Official,
+}
+
+/// What happens during [`Experiment::evaluate`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// The data has been read in one more form.
+    Loaded(&'a Corpus),
+    /// The split's lists name these tracks, and the data lacks them.
+    MissingTracks(&'a [&'a str]),
+    /// A method is about to be evaluated on this plan.
+    Starting(&'a Plan<'a>),
+    /// A method has been evaluated, or has failed. The others go on.
+    Finished(&'a Corpus, &'a Plan<'a>, Result<Box<Evaluation>>),
+}
+
+/// Methods to train or to compare on one folder or table.
+///
+/// ```
+/// use genrekit::eval::Protocol;
+/// use genrekit::{Event, Experiment, Split};
+///
+/// let methods = vec!["logistic".parse()?, "svm".parse()?];
+/// let mut experiment = Experiment::new("fixtures/table.csv", methods, Split::Protocol(Protocol::default()))?;
+/// experiment.set("svm.c", "10")?;
+/// experiment.evaluate(|_| |_| {}, |event| {
+///     if let Event::Finished(_, _, evaluation) = event {
+///         println!("{:.3}", evaluation?.metrics.accuracy);
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), genrekit::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// The folder or the table.
+    pub data: PathBuf,
+    /// The methods, in the order in which they are evaluated.
+    pub methods: Vec<Method>,
+    /// How to read the data. Its slices and its encoder are set for each method.
+    pub options: CorpusOptions,
+    /// The encoder for the method `encoder`. If it is named and there is no such method, every
+    /// classical learner gets its embeddings. Networks train on its device too.
+    pub encoder: EncoderOptions,
+    /// The image that networks learn from, in place of their own kind.
+    pub image: Option<Input>,
+    /// How to cut that image.
+    pub slicing: SliceOptions,
+    /// The seed of the folds and of the learners.
+    pub seed: u64,
+    split: Split,
+}
+
+impl Experiment {
+    /// Under a paper's protocol, the methods get that paper's preparation of the data, and networks
+    /// are not calibrated. It fails if such a setting cannot be made.
+    pub fn new(data: impl Into<PathBuf>, mut methods: Vec<Method>, split: Split) -> Result<Self> {
+        if let Split::Protocol(protocol) = &split {
+            for method in &mut methods {
+                match (protocol, method.input, &mut method.learner) {
+                    (
+                        Protocol::Lau | Protocol::LauCnn,
+                        MethodInput::Features,
+                        AnyMethod::Classical(recipe),
+                    ) => *recipe = Recipe::lau(recipe.learner.clone()),
+                    (_, MethodInput::Images { .. }, network) if protocol.is_from_a_paper() => {
+                        network.set("calibrate", "false")?
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let (options, encoder, slicing) = Default::default();
+        Ok(Self {
+            data: data.into(),
+            methods,
+            options,
+            encoder,
+            image: None,
+            slicing,
+            seed: 0,
+            split,
+        })
+    }
+
+    /// Changes a setting, such as `c`, for every method that has it. A name such as `svm.c` is for
+    /// one method. It fails if no method has the setting, or if the value does not suit one.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let full_name = name.trim().to_lowercase();
+        let (owner, name) = full_name.split_once('.').unwrap_or(("", &full_name));
+        let (name, mut known, mut is_used) = (name.replace('-', "_"), Vec::new(), false);
+        for Method { name: own_name, learner, .. } in &mut self.methods {
+            let names = Vec::from_iter(
+                learner.list().into_iter().map(|(name, _)| name).filter(|name| name != "learner"),
+            );
+            if (owner.is_empty() || owner.replace('_', "-") == *own_name) && names.contains(&name) {
+                learner.set(&name, value)?;
+                is_used = true;
+            }
+            known.push(format!("{own_name} has {}", names.join(", ")));
+        }
+        let unknown = || {
+            Error::parameter("setting", format!("no learner has {full_name}: {}", known.join("; ")))
+        };
+        is_used.then_some(()).ok_or_else(unknown)
+    }
+
+    /// Makes the networks ready to train, and returns their device if there are any. Each writes
+    /// `checkpoint`, and reports to the callback that `progress` returns for its name.
+    ///
+    /// It fails if the device cannot be used, or if an option suits none of the methods.
+    #[cfg_attr(not(feature = "nn"), expect(unused))]
+    pub fn prepare<P: Fn(f64) + Send + Sync + 'static>(
+        &mut self,
+        checkpoint: Option<PathBuf>,
+        progress: impl Fn(&str) -> P,
+    ) -> Result<Option<Device>> {
+        if !self.methods.iter().any(Method::is_network)
+            && (self.image.is_some() || self.slicing != SliceOptions::default())
+        {
+            return Err(Error::parameter("input", "only networks learn from spectrogram slices"));
+        }
+        if self.encoder.name.is_some() && !self.uses_encoder() {
+            return Err(Error::parameter("encoder", "a network learns from spectrograms"));
+        }
+        let mut used = None;
+        #[cfg(feature = "nn")]
+        for method in &mut self.methods {
+            if let AnyMethod::Network(network) = &mut method.learner {
+                let device = if self.encoder.device == Device::Auto {
+                    network.device
+                } else {
+                    self.encoder.device
+                };
+                network.device = *used.insert(genrekit_nn::resolve_device(device)?);
+                network.checkpoint.clone_from(&checkpoint);
+                network.progress =
+                    Some(genrekit_nn::Progress(std::sync::Arc::new(progress(&method.name))));
+            }
+        }
+        Ok(used)
+    }
+
+    /// Whether any of the methods learns from the encoder's embeddings.
+    pub fn uses_encoder(&self) -> bool {
+        self.methods.iter().any(|method| self.options_for(method).encoder.is_some())
+    }
+
+    /// The options that read the data as `method` takes it.
+    pub fn options_for(&self, method: &Method) -> CorpusOptions {
+        let has_own_method =
+            self.methods.iter().any(|other| other.input == MethodInput::Embeddings);
+        let options = CorpusOptions { slices: None, encoder: None, ..self.options.clone() };
+        let kind = match (method.input, self.image) {
+            (MethodInput::Features, _) if self.encoder.name.is_none() || has_own_method => {
+                return options;
+            }
+            (MethodInput::Features | MethodInput::Embeddings, _) => {
+                return CorpusOptions { encoder: Some(self.encoder.clone()), ..options };
+            }
+            (MethodInput::Images { default, .. }, None) => default,
+            (MethodInput::Images { mel, .. }, Some(Input::Mel)) => mel,
+            (_, Some(image)) => image.kind(),
+        };
+        let paper = match &self.split {
+            Split::Protocol(protocol) => {
+                Some(protocol).filter(|protocol| protocol.is_from_a_paper())
+            }
+            _ => None,
+        };
+        let recipe =
+            SliceRecipe::new(kind, options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS));
+        // The papers drew audio at the level that it had.
+        let slices =
+            Some(SliceRecipe { level_free: paper.is_none(), ..self.slicing.apply(recipe) });
+        let limit = paper.and_then(Protocol::slices_per_track).and_then(NonZeroUsize::new);
+        CorpusOptions { slices, examples_per_track: self.slicing.count.or(limit), ..options }
+    }
+
+    /// Evaluates each method in turn, and tells `observe` what happens. Methods that take the same
+    /// input share it. `progress` gets the name of each task, and returns the callback for it.
+    ///
+    /// Every method's input is checked first. It fails if one cannot be read, if the data cannot be
+    /// split, or if `observe` fails.
+    pub fn evaluate<P: Fn(f64) + Sync>(
+        &self,
+        progress: impl Fn(&str) -> P,
+        mut observe: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let lists = if let Split::Lists(folder) = &self.split {
+            Some(SplitLists::read(folder)?)
+        } else {
+            None
+        };
+        // An input goes by the number of the first method that takes it.
+        let options = Vec::from_iter(self.methods.iter().map(|method| self.options_for(method)));
+        let inputs = Vec::from_iter(options.iter().map(|own| {
+            let is_same = |other: &CorpusOptions| {
+                (own.slices, &own.encoder) == (other.slices, &other.encoder)
+            };
+            options.iter().position(is_same).unwrap_or_default()
+        }));
+        for later in (1..inputs.len()).filter(|&index| inputs[index] == index) {
+            options[later].check(&self.data)?;
+        }
+        let mut loaded = HashMap::new();
+        for (index, method) in self.methods.iter().enumerate() {
+            if inputs[index] == index {
+                let corpus = Corpus::open(&self.data, &options[index], progress("Extracting"))?;
+                observe(Event::Loaded(&corpus))?;
+                corpus.data.check_learnable().map_err(|error| error.in_file(&self.data))?;
+                loaded
+                    .insert(index, (self.protocol(&corpus, lists.as_ref(), &mut observe)?, corpus));
+            }
+            let (protocol, corpus) = &loaded[&inputs[index]];
+            let plan = Plan::new(&corpus.data, protocol.clone(), self.seed)?;
+            observe(Event::Starting(&plan))?;
+            let report =
+                (!method.is_network()).then(|| progress(&format!("Evaluating {}", method.name)));
+            let evaluation = plan.evaluate(&method.name, &method.learner, |done| {
+                report.iter().for_each(|report| report(done))
+            });
+            let evaluation =
+                evaluation.map_err(|error| Error::Unsuitable(format!("{}: {error}", method.name)));
+            observe(Event::Finished(corpus, &plan, evaluation.map(Box::new)))?;
+            loaded.retain(|input, _| inputs[index + 1..].contains(input));
+        }
+        Ok(())
+    }
+
+    fn protocol(
+        &self,
+        corpus: &Corpus,
+        lists: Option<&SplitLists>,
+        observe: &mut impl FnMut(Event) -> Result<()>,
+    ) -> Result<Protocol> {
+        let source = match (&self.split, self.slicing.count) {
+            (Split::Protocol(Protocol::ElAchkar), Some(count)) => {
+                return Ok(Protocol::ElAchkarSlices(count.get()));
+            }
+            (Split::Protocol(protocol), _) => return Ok(protocol.clone()),
+            (Split::Lists(folder), _) => folder,
+            (Split::Official, _) => &self.data,
+        };
+        let lists = lists
+            .or(corpus.split.as_ref())
+            .ok_or_else(|| Error::parameter("split", "only FMA has an official one"))?;
+        let fold = lists.fold(corpus.data.tracks()).map_err(|error| error.in_file(source))?;
+        match &lists.missing(corpus.data.tracks())[..] {
+            [] => {}
+            missing => observe(Event::MissingTracks(missing))?,
+        }
+        Ok(Protocol::Given(fold))
+    }
+}

@@ -1,0 +1,55 @@
+//! Trains a model.
+
+use genrekit_classical::OutlierDetector;
+use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result};
+use genrekit_dsp::feature_names;
+use ndarray::Axis;
+use serde::Serialize;
+
+use super::corpus::Corpus;
+use crate::model::columns::StandardFeatures;
+use crate::model::trained::{Model, TrainingSummary};
+
+impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
+    /// Fits `learner` on all of `corpus`, and keeps the learner's settings in the model. It fails if
+    /// the corpus has fewer than two genres, or if the learner fails.
+    pub fn train<L: Learner<Classifier = C> + Serialize>(
+        corpus: &Corpus<F>,
+        learner: &L,
+        seed: u64,
+    ) -> Result<Self> {
+        let data = &corpus.data;
+        data.check_learnable()?;
+        let mut tracks = vec![0; data.labels().len()];
+        (0..data.tracks().len()).for_each(|track| tracks[data.class_of(track)] += 1);
+        Ok(Self {
+            labels: data.labels().to_vec(),
+            columns: data.columns().to_vec(),
+            front_end: corpus.front_end.clone(),
+            learner: serde_json::to_value(learner).map_err(|e| Error::parameter("learner", e))?,
+            training: TrainingSummary {
+                tracks,
+                examples: data.len(),
+                artists: data.artist_count(),
+                seed,
+            },
+            classifier: learner.fit(data, seed)?,
+            outlier_detector: fit_outlier_detector(corpus.features.as_ref().unwrap_or(data))?,
+            wiring: Default::default(),
+        })
+    }
+}
+
+/// With under 50 tracks, the model gets the detector of common music, unless that rejects one of
+/// its training tracks. Data without the 57 features gets none.
+fn fit_outlier_detector(data: &Dataset) -> Result<Option<OutlierDetector>> {
+    let Some(positions) = StandardFeatures::among(data.columns()).positions else {
+        return Ok(None);
+    };
+    let features =
+        data.with_columns(feature_names().to_vec(), data.rows().select(Axis(1), &positions))?;
+    let accepts_all =
+        |detector: &OutlierDetector| matches!(detector.count_outliers(features.rows()), Ok(0));
+    Ok(OutlierDetector::fit(&features)?
+        .or_else(|| Some(OutlierDetector::of_common_music()).filter(accepts_all)))
+}

@@ -1,0 +1,58 @@
+//! A feature table's rows, as audio would have given them.
+
+use genrekit_classical::CopyFinder;
+use genrekit_core::{Dataset, FrontEnd, Result, SILENCE_RMS};
+use genrekit_dsp::feature_names;
+use ndarray::Axis;
+
+use crate::model::columns::{StandardFeatures, positions_by_name};
+
+/// No sound has a lower mean frequency.
+const LOWEST_HERTZ: f32 = 20.0;
+
+/// A table's rows as audio would have given them: in the front end's order of columns, without
+/// silence, and with copies marked. It also gives the number of silent rows.
+pub(super) fn as_from_audio(data: &Dataset, front_end: &impl FrontEnd) -> Result<(Dataset, usize)> {
+    let (names, layout) = (data.columns(), front_end.layout());
+    let places = positions_by_name(&layout);
+    let mut order = Vec::from_iter(0..names.len());
+    let place = |name| places.get(name).copied().unwrap_or(usize::MAX);
+    order.sort_by_key(|&column| (place(&names[column]), &names[column]));
+
+    // A level that is ever negative has been standardized, and tells nothing of silence.
+    let rows = data.rows();
+    let levels = names.iter().position(|name| name == "rms_mean").map(|column| rows.column(column));
+    let levels = levels.filter(|levels| levels.iter().all(|&level| level >= 0.0));
+    let is_audible = |&row: &usize| levels.is_none_or(|levels| levels[row] >= SILENCE_RMS);
+
+    let mut builder =
+        Dataset::builder(Vec::from_iter(order.iter().map(|&column| names[column].clone())));
+    let mut silent = rows.len_of(Axis(0));
+    for (index, track) in data.tracks().iter().enumerate() {
+        let audible = data.rows_of(index).filter(is_audible).inspect(|_| silent -= 1);
+        let values = Vec::from_iter(
+            audible.flat_map(|row| order.iter().map(move |&column| rows[(row, column)])),
+        );
+        if !values.is_empty() {
+            builder.push(track.clone(), &values)?;
+        }
+    }
+    let mut data = builder.build()?;
+    find_copies(&mut data)?;
+    Ok((data, silent))
+}
+
+/// Marks the copies among the tracks, if the table has the 57 features as they are computed.
+fn find_copies(data: &mut Dataset) -> Result<()> {
+    let Some(places) = StandardFeatures::among(data.columns()).positions else { return Ok(()) };
+    let rows = data.rows().select(Axis(1), &places);
+    // In a table that has been scaled, frequencies are no longer in hertz.
+    let centroid = feature_names().iter().position(|name| name == "spectral_centroid_mean");
+    if centroid.and_then(|column| rows.column(column).mean()) < Some(LOWEST_HERTZ) {
+        return Ok(());
+    }
+    let finder = CopyFinder::built_in();
+    let position = |track| finder.position(rows.slice_axis(Axis(0), data.rows_of(track).into()));
+    let positions = Vec::from_iter((0..data.tracks().len()).map(position));
+    data.set_recordings(CopyFinder::recordings(&positions))
+}
