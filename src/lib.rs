@@ -59,7 +59,7 @@ pub use genrekit_classical as classical;
 pub use genrekit_core::{
     AudioModel, Classifier, Dataset, DatasetBuilder, Device, Epoch, Error, Examples, Feature,
     FrontEnd, LabelKind, Layout, Learner, Result, Scores, Settings, Signal, Track, WithFeature,
-    ndarray, probability, split,
+    clock, ndarray, probability, split,
 };
 pub use genrekit_dsp as dsp;
 #[cfg(feature = "nn")]

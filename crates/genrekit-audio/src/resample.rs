@@ -8,9 +8,10 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use genrekit_core::{Result, Signal, check_rate, check_samples};
+use genrekit_support::fft::plan;
 use genrekit_support::with_huge_pages;
 use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
+use rustfft::{Fft, FftDirection};
 
 // The transition band moves the spectral features, so it follows soxr's "HQ", librosa's default.
 /// The -6 dB point, as a share of the lower Nyquist frequency.
@@ -77,9 +78,8 @@ impl Resampler {
         let periods = periods.next_power_of_two();
         let (size_in, size_out) = (periods * period_in, periods * period_out);
 
-        let mut planner = FftPlanner::new();
-        let forward = planner.plan_fft_forward(size_in);
-        let inverse = planner.plan_fft_inverse(size_out);
+        let forward = plan(size_in, FftDirection::Forward);
+        let inverse = plan(size_out, FftDirection::Inverse);
         let scratch = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
         Ok(Self {
             response: response(&*forward, stretch, size_in.min(size_out) / 2),

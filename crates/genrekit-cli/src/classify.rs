@@ -3,9 +3,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use genrekit::audio::Decoder;
-use genrekit::data::CsvWriter;
-use genrekit::library::clock;
-use genrekit::{Error, Model, Prediction, Result, TimelineEntry, picture_paths};
+use genrekit::{Error, Model, Prediction, Result, TimelineEntry, clock};
+use genrekit_data::CsvWriter;
 
 use crate::console::{Console, Line};
 use crate::model_args::ModelArgs;
@@ -28,7 +27,8 @@ pub struct Args {
     #[arg(long)]
     timeline: bool,
     /// Draw each timeline as STEM.svg in this folder
-    #[arg(long, value_name = "DIR")]
+    #[cfg_attr(feature = "all-commands", arg(long, value_name = "DIR"))]
+    #[cfg_attr(not(feature = "all-commands"), arg(skip))]
     picture: Option<PathBuf>,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
@@ -74,10 +74,14 @@ impl Args {
         }
 
         let files = console.find_audio(&self.paths);
-        let pictures = self.picture.as_ref().map(|folder| picture_paths(&files, folder, ".svg"));
-        let mut pictures = pictures.transpose()?.unwrap_or_default().into_iter();
+        #[cfg(feature = "all-commands")]
+        let mut pictures = match &self.picture {
+            Some(folder) => genrekit::picture_paths(&files, folder, ".svg")?.into_iter(),
+            None => Default::default(),
+        };
         let emit = |path: &PathBuf, outcome| {
             let line = Line::<Prediction>::new(path, outcome, console);
+            #[cfg(feature = "all-commands")]
             if let (Some(picture), Some(prediction)) = (pictures.next(), &line.found) {
                 let drawn =
                     picture.and_then(|picture| prediction.write_picture(&line.path, &picture));

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use genrekit::data::{AudioFile, AudioSearch, name_as_text};
-use genrekit::eval::SummaryTable;
 use genrekit::{Error, Result};
+use genrekit_data::{AudioFile, AudioSearch, name_as_text};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -140,8 +139,8 @@ impl Console {
         Ok(self.out().write_all(line.as_bytes())?)
     }
 
-    pub fn table(&self, table: &SummaryTable) -> Result<()> {
-        table.lines().iter().try_for_each(|line| self.line(line))
+    pub fn lines(&self, lines: &[String]) -> Result<()> {
+        lines.iter().try_for_each(|line| self.line(line))
     }
 
     /// Standard output, for writers of whole lines.

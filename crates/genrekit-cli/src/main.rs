@@ -1,16 +1,13 @@
 //! The `genrekit` command: arguments and printing only.
 
+// The other commands use the rest of `console` and `model_args`.
+#![cfg_attr(not(feature = "all-commands"), allow(dead_code))]
+
 mod classify;
 mod console;
-mod evaluate;
-mod features;
 mod model_args;
-mod rank;
-mod similar;
-mod spectrogram;
-mod tag;
-mod train;
-mod training_args;
+#[cfg(feature = "all-commands")]
+mod more;
 
 use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
@@ -46,20 +43,9 @@ Examples:
 enum Command {
     /// Name the likeliest genres of each song
     Classify(classify::Args),
-    /// Write the 57 features of each song as a table
-    Features(features::Args),
-    /// Draw each song as a PNG
-    Spectrogram(spectrogram::Args),
-    /// Fit a model, and save it
-    Train(Box<train::Args>),
-    /// Measure learners on tracks and artists that they have not heard
-    Evaluate(Box<evaluate::Args>),
-    /// List the features by how much they tell about the genre
-    Rank(rank::Args),
-    /// Find the tracks of a library that sound most like a song
-    Similar(similar::Args),
-    /// Write each song's genre into its tags
-    Tag(tag::Args),
+    #[cfg(feature = "all-commands")]
+    #[command(flatten)]
+    More(more::Command),
     /// Print a script that completes genrekit's commands in a shell
     #[command(after_help = "Examples:\n  source <(genrekit completions bash)")]
     Completions {
@@ -72,13 +58,8 @@ impl Command {
     fn run(self, console: &Console) -> Result<()> {
         match self {
             Self::Classify(args) => args.run(console),
-            Self::Features(args) => args.run(console),
-            Self::Spectrogram(args) => args.run(console),
-            Self::Train(args) => args.run(console),
-            Self::Evaluate(args) => args.run(console),
-            Self::Rank(args) => args.run(console),
-            Self::Similar(args) => args.run(console),
-            Self::Tag(args) => args.run(console),
+            #[cfg(feature = "all-commands")]
+            Self::More(command) => command.run(console),
             Self::Completions { shell } => {
                 // clap would panic on a closed pipe.
                 let mut script = Vec::new();

@@ -22,6 +22,7 @@
 
 mod audio_model;
 pub mod calibration;
+mod clock;
 mod dataset;
 mod device;
 mod error;
@@ -39,6 +40,7 @@ mod traits;
 mod windows;
 
 pub use audio_model::{AudioModel, LabelKind, Scores};
+pub use clock::clock;
 pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use device::Device;
 pub use error::{Error, Result};

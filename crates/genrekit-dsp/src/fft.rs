@@ -11,8 +11,9 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use genrekit_support::fft::plan;
 use num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
+use rustfft::{Fft, FftDirection};
 
 use crate::simd::{LANES, Row, run};
 
@@ -39,11 +40,10 @@ impl RealFft {
         let table = |wave: fn(f64) -> f64| {
             (0..size / 2 + LANES).map(|bin| wave(TAU * bin as f64 / length as f64) as f32).collect()
         };
-        let mut planner = FftPlanner::new();
         Self {
             length,
-            forward: planner.plan_fft_forward(size),
-            inverse: planner.plan_fft_inverse(size),
+            forward: plan(size, FftDirection::Forward),
+            inverse: plan(size, FftDirection::Inverse),
             twiddles: is_halved.then(|| [table(f64::cos), table(f64::sin)]),
         }
     }

@@ -21,4 +21,4 @@ pub use genrekit_core::{Error, Result, ndarray};
 pub use nearest::nearest;
 pub use playlist::{is_playlist_header, write_playlist};
 pub use tags::{SongTags, Spoken, Tags, read_tags, with_genre};
-pub use timeline::{Column, TimelinePicture, clock};
+pub use timeline::{Column, TimelinePicture};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use genrekit_core::clock;
 use plotters::prelude::*;
 
 /// Paul Tol's muted colours, and an orange. Further genres share a grey.
@@ -37,9 +38,7 @@ impl TimelinePicture<'_> {
     /// How each such file starts.
     pub const SIGNATURE: &'static str =
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="genrekit""#;
-}
 
-impl TimelinePicture<'_> {
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
         let picture = SVGBackend::with_string(svg, (1000, 340)).into_drawing_area();
         picture.fill(&WHITE)?;
@@ -102,17 +101,4 @@ fn colour(rank: usize) -> RGBColor {
 /// XML has no way to write control characters.
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
-}
-
-/// A time as a player shows it.
-///
-/// ```
-/// assert_eq!([59.7, 3725.0].map(genrekit_library::clock), ["1:00", "1:02:05"]);
-/// ```
-pub fn clock(seconds: f64) -> String {
-    let all = seconds.round() as u64;
-    match (all / 3600, all / 60 % 60, all % 60) {
-        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
-        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
-    }
 }

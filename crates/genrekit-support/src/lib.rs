@@ -1,9 +1,11 @@
-//! What several genrekit crates need from the system: files, threads, memory and the model format.
+//! What several genrekit crates need in common: files, threads, memory, FFTs and the model format.
 //!
 //! Nothing here knows about music. Programs reach these modules through the crate `genrekit`.
 
 #[cfg(feature = "archive")]
 pub mod archive;
+#[cfg(feature = "fft")]
+pub mod fft;
 #[cfg(feature = "files")]
 pub mod files;
 mod memory;

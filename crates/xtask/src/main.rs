@@ -107,6 +107,11 @@ fn install_wheel(python: &Path, profile: &str) -> Result {
 fn lint() -> Result {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --all-targets --locked -- -D warnings"))?;
+    for package in ["genrekit", "genrekit-cli"] {
+        run(&mut cargo(&format!(
+            "clippy -p {package} --no-default-features --locked -- -D warnings"
+        )))?;
+    }
     run(&mut with_torch(
         "clippy --workspace --all-features --all-targets --locked -- -D warnings",
     )?)?;

@@ -5,8 +5,8 @@ use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
 use genrekit::files::{check_output, write_atomically};
 use genrekit::{Corpus, Error, Event, Method, Result, Split};
 
+use super::training_args::{DataArgs, FitArgs, list_left_out};
 use crate::console::{Console, Format};
-use crate::training_args::{DataArgs, FitArgs, list_left_out};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("one_split").conflicts_with_all(["folds", "repeats"]))]
@@ -176,6 +176,8 @@ impl<'a> Printer<'a> {
             tables.push(SummaryTable::of_genres(&evaluation.metrics));
             tables.push(SummaryTable::of_confusion(&evaluation.metrics));
         }
-        tables.iter().try_for_each(|table| console.line("").and_then(|()| console.table(table)))
+        tables
+            .iter()
+            .try_for_each(|table| console.line("").and_then(|()| console.lines(&table.lines())))
     }
 }

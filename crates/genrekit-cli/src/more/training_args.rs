@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use genrekit::data::{FmaSubset, TableOptions};
 use genrekit::{Corpus, CorpusOptions, Experiment, Input, Method, Result, Split};
 
+use super::spectrogram::SliceArgs;
 use crate::console::Console;
 use crate::model_args::DeviceArgs;
-use crate::spectrogram::SliceArgs;
 
 #[derive(clap::Args)]
 pub struct DataArgs {

@@ -2,8 +2,8 @@ use genrekit::Result;
 use genrekit::classical::{Gain, LevelFree, information_gain};
 use genrekit::eval::SummaryTable;
 
+use super::training_args::DataArgs;
 use crate::console::{Console, Format};
-use crate::training_args::DataArgs;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,6 +34,6 @@ impl Args {
             vec![gain.feature.clone(), rank.to_string(), format!("{:.3}", gain.bits)]
         };
         let header = ["feature", "rank", "bits"].map(String::from).into();
-        console.table(&SummaryTable { header, rows: (1..).zip(&gains).map(row).collect() })
+        console.lines(&SummaryTable { header, rows: (1..).zip(&gains).map(row).collect() }.lines())
     }
 }

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use genrekit::files::check_output;
 use genrekit::{Classifier, Error, FrontEnd, Method, Model, Result, Split, is_model_header};
 
+use super::training_args::{DataArgs, FitArgs};
 use crate::console::Console;
-use crate::training_args::{DataArgs, FitArgs};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -1,0 +1,46 @@
+//! Every command but `classify`. A build without them is smaller, and compiles sooner.
+
+mod evaluate;
+mod features;
+mod rank;
+mod similar;
+mod spectrogram;
+mod tag;
+mod train;
+mod training_args;
+
+use genrekit::Result;
+
+use crate::console::Console;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write the 57 features of each song as a table
+    Features(features::Args),
+    /// Draw each song as a PNG
+    Spectrogram(spectrogram::Args),
+    /// Fit a model, and save it
+    Train(Box<train::Args>),
+    /// Measure learners on tracks and artists that they have not heard
+    Evaluate(Box<evaluate::Args>),
+    /// List the features by how much they tell about the genre
+    Rank(rank::Args),
+    /// Find the tracks of a library that sound most like a song
+    Similar(similar::Args),
+    /// Write each song's genre into its tags
+    Tag(tag::Args),
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Features(args) => args.run(console),
+            Self::Spectrogram(args) => args.run(console),
+            Self::Train(args) => args.run(console),
+            Self::Evaluate(args) => args.run(console),
+            Self::Rank(args) => args.run(console),
+            Self::Similar(args) => args.run(console),
+            Self::Tag(args) => args.run(console),
+        }
+    }
+}
