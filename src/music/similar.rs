@@ -264,7 +264,9 @@ fn read(path: &Path, options: &LibraryOptions) -> Result<Tracks> {
         let inside = |wrapper: &str| Path::new(wrapper).join(&folder).join(&name);
         let places = [inside(""), name.clone().into()].into_iter().chain(GTZAN_FOLDERS.map(inside));
         let spellings = places.flat_map(|place| {
-            [root.join(name_from_text(&place.to_string_lossy())), root.join(place)]
+            let unescaped = PathBuf::from(name_from_text(&place.to_string_lossy()));
+            let other = (unescaped != place).then_some(place);
+            std::iter::once(unescaped).chain(other).map(|place| root.join(place))
         });
         spellings
             .clone()
