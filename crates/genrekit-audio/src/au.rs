@@ -1,4 +1,4 @@
-//! The Sun `.au` header: six big-endian words, and a comment.
+//! Reads the Sun `.au` header: six big-endian 32-bit words, followed by a comment.
 
 use std::io::Read;
 
@@ -29,7 +29,7 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Layout> {
         _ => return Err(Error::Unsupported(format!("encoding {encoding}"))),
     };
     if (offset as usize) < HEADER_BYTES {
-        return Err(Error::Malformed(format!("an .au header with its data at {offset}")));
+        return Err(Error::Malformed(format!("the .au data offset {offset} is inside the header")));
     }
     let size = (size != UNKNOWN_SIZE).then_some(size.into());
     Ok(Layout {
@@ -40,6 +40,6 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Layout> {
         channels,
         offset: offset.into(),
         size,
-        least_size: size,
+        min_size: size,
     })
 }

@@ -1,4 +1,4 @@
-//! Makes the decoder for a codec, or names the codec that has none.
+//! Creates the decoder for a codec, or returns an error that names the unsupported codec.
 
 use genrekit_core::{Error, Result};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, well_known as codec};
@@ -9,11 +9,13 @@ use crate::packets::{check_channels, convert};
 pub(crate) fn make_decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn AudioDecoder>> {
     let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
     check_channels(channels)?;
-    // The first five bits of AAC's setup name its kind.
-    let kind = parameters.extra_data.as_ref().and_then(|setup| Some(setup.first()? >> 3));
+    // The first five bits of AAC's AudioSpecificConfig are its object type.
+    let object_type = parameters.extra_data.as_ref().and_then(|config| Some(config.first()? >> 3));
     let name = match parameters.codec {
-        codec::CODEC_ID_AAC if matches!(kind, Some(5 | 29)) => return Err(he_aac::refusal()),
-        codec::CODEC_ID_AAC if kind.is_some_and(|kind| kind != 2) => "AAC other than AAC-LC",
+        codec::CODEC_ID_AAC if matches!(object_type, Some(5 | 29)) => {
+            return Err(he_aac::unsupported());
+        }
+        codec::CODEC_ID_AAC if object_type.is_some_and(|kind| kind != 2) => "AAC other than AAC-LC",
         codec::CODEC_ID_AAC if channels > 2 => "AAC in surround sound",
         codec::CODEC_ID_OPUS if channels > 2 => "Opus in surround sound",
         #[cfg(feature = "opus")]

@@ -1,4 +1,4 @@
-//! Opens the right reader of packets for a file's format.
+//! Identifies a file's format, and opens the packet reader for it.
 
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -9,7 +9,7 @@ use genrekit_formats::{Family, Format, Lookahead, find_start, tag_blocks};
 use crate::cut_off::Completeness;
 use crate::demuxer::Demuxer;
 use crate::frames::FrameReader;
-use crate::packets::{Packets, Source, ends_in_header, name_early_end};
+use crate::packets::{Packets, Source, ends_in_header, eof_as_truncated};
 use crate::pcm::PcmReader;
 use crate::{au, flac, riff};
 
@@ -17,9 +17,9 @@ use crate::{au, flac, riff};
 pub(crate) struct Container<'a> {
     pub format: Format,
     pub completeness: Completeness,
-    /// It is at the start of the audio.
+    /// Positioned at the start of the audio.
     source: Lookahead<Source<'a>>,
-    /// Where the audio is, between any tags, if the source can seek.
+    /// The byte range of the audio without its tags, if the source can seek.
     bytes: Option<Range<u64>>,
 }
 
@@ -41,7 +41,8 @@ impl<'a> Container<'a> {
         }
         let mut file = source.into_inner();
         let mut end = file.seek(SeekFrom::End(0))?;
-        // A picture in a tag would pass for frames, and FLAC's last frame has no stated end.
+        // Trailing tags are excluded: a picture in one could be mistaken for frames, and FLAC's
+        // last frame does not state where it ends.
         if matches!(format.family, Family::Mpeg | Family::Adts | Family::Flac | Family::Ogg) {
             end = tag_blocks::trailing(&mut file)?.last().map_or(end, |tag| tag.bytes.start);
         }
@@ -51,16 +52,16 @@ impl<'a> Container<'a> {
         Ok(Self { format, completeness, source: Lookahead::new(file), bytes: Some(bytes) })
     }
 
-    /// The reader of its packets. [`Error::Unsupported`] names a format or codec that has none.
+    /// Opens the packet reader. [`Error::Unsupported`] names a format or codec that has no reader.
     pub fn open(self) -> Result<Box<dyn Packets + 'a>> {
-        self.open_reader().map_err(name_early_end)
+        self.open_reader().map_err(eof_as_truncated)
     }
 
     fn open_reader(self) -> Result<Box<dyn Packets + 'a>> {
         let Self { format, completeness, source, bytes } = self;
         if bytes.is_some() && matches!(format.family, Family::Mp4 | Family::Matroska | Family::Caf)
         {
-            // These may have their index after the audio.
+            // These formats may have their index after the audio.
             return Ok(Box::new(Demuxer::seeking(format, source.into_inner(), completeness)?));
         }
         let length = bytes.map_or(u64::MAX, |bytes| bytes.end - bytes.start);
@@ -83,13 +84,13 @@ impl<'a> Container<'a> {
         }
         let mut head = Vec::new();
         (&mut source).take(8).read_to_end(&mut head)?;
-        let has_placeholders = riff::open_outer_chunk(&mut head);
+        let has_placeholders = riff::maximize_outer_size(&mut head);
         let completeness = if has_placeholders { Completeness::Whole } else { completeness };
         Ok(Box::new(Demuxer::streaming(format, Cursor::new(head).chain(source), completeness)?))
     }
 }
 
-/// symphonia would pass over a Speex stream, and then report the end of the file.
+/// Rejects Speex, since symphonia would skip the stream and then report the end of the file.
 fn check_ogg_codec(source: &mut Lookahead<impl Read>) -> Result<()> {
     match source.peek(33)?.get(28..) {
         Some(b"Speex") => Err(Error::Unsupported("the Speex codec".into())),

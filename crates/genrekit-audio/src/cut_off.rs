@@ -1,4 +1,4 @@
-//! Tells a file that is cut off from one that is whole but states a wrong length, or none.
+//! Distinguishes a truncated file from a complete one that states a wrong length, or none.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -11,10 +11,10 @@ use genrekit_formats::{Family, Format, Lookahead, big_endian, find, little_endia
 pub(crate) const TOLERATED_LOSS: f64 = 0.05;
 /// The bytes at the start of a file that are searched for its stated size.
 const HEAD_BYTES: u64 = 4096;
-/// The pages of an Ogg file within which a recording joins its stream.
+/// The first pages of an Ogg file that are checked for a gap in their sequence numbers.
 const FIRST_PAGES: usize = 8;
 
-/// Refuses audio that is much shorter than its file states.
+/// Fails if the decoded audio is much shorter than the file states.
 pub(crate) fn check_length(seconds: f64, stated: Option<f64>) -> Result<()> {
     match stated {
         Some(stated) if seconds < (1.0 - TOLERATED_LOSS) * stated => {
@@ -24,19 +24,19 @@ pub(crate) fn check_length(seconds: f64, stated: Option<f64>) -> Result<()> {
     }
 }
 
-/// What a file's structure says of whether all of it is there.
+/// Whether a file is complete, judged by its structure alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Completeness {
     Whole,
-    /// For FLAC whose frames have one size.
+    /// FLAC with a fixed block size, in which only the last frame is shorter than the others.
     WholeIfLastFrameIsShort,
-    /// With the evidence.
+    /// Truncated. The text describes the evidence, for the error message.
     CutOff(String),
     Unknown,
 }
 
 impl Completeness {
-    /// Examines the `bytes` of `file`, and leaves it at any position.
+    /// Examines the range `bytes` of `file`. The file's position is unspecified afterwards.
     pub fn of(
         format: Format,
         file: &mut (impl Read + Seek),
@@ -70,8 +70,9 @@ impl Completeness {
         })
     }
 
-    /// Ogg states no length. A file that ends inside a page is cut off, unless it is a recording of
-    /// a stream, which also starts in the middle or has several songs.
+    /// Ogg states no length. A file that ends inside a page is truncated, unless it was recorded
+    /// from a live stream. Such a recording skips page numbers near its start, or has several
+    /// songs.
     fn of_ogg(file: &mut (impl Read + Seek), bytes: Range<u64>) -> io::Result<Self> {
         let tail_start = bytes.end.saturating_sub(2 * MAX_PAGE_BYTES as u64).max(bytes.start);
         file.seek(SeekFrom::Start(tail_start))?;
@@ -79,7 +80,9 @@ impl Completeness {
         while let Some(page) = Page::read(&mut tail)? {
             last = Some((page, tail_start + tail.position()));
         }
-        let Some((last, end)) = last else { return Ok(Self::CutOff("it ends in no page".into())) };
+        let Some((last, end)) = last else {
+            return Ok(Self::CutOff("it has no complete Ogg page near its end".into()));
+        };
         if last.flags & Page::LAST != 0 || end == bytes.end {
             return Ok(Self::Whole);
         }
@@ -90,10 +93,14 @@ impl Completeness {
             sequence.extend(page.map(|page| page.sequence));
         }
         let is_unbroken = !sequence.is_empty() && sequence.iter().zip(0..).all(|(&a, b)| a == b);
-        Ok(if is_unbroken { Self::CutOff("it ends inside a page".into()) } else { Self::Whole })
+        Ok(if is_unbroken {
+            Self::CutOff("it ends inside an Ogg page".into())
+        } else {
+            Self::Whole
+        })
     }
 
-    /// Refuses a file that is cut off.
+    /// Fails if the file is truncated.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::CutOff(evidence) => Err(Error::Truncated(evidence.clone())),
@@ -125,7 +132,8 @@ fn stated_bytes(head: &[u8]) -> Option<u64> {
             little_endian(head, at + 40, 8).filter(|_| !is_broadcast)?
         }
         b"\x1a\x45\xdf\xa3" => {
-            // The size's leading zeros give its width, and all ones mean that it is not known.
+            // The size's leading zeros give its width. A value of all ones means that it is
+            // unknown.
             let at = find(head, MATROSKA_SEGMENT)? + 4;
             let width = (head.get(at)?.leading_zeros() as usize + 1).min(8);
             let ones = (1 << (7 * width)) - 1;
@@ -134,6 +142,6 @@ fn stated_bytes(head: &[u8]) -> Option<u64> {
         }
         _ => return None,
     };
-    // Writers to a pipe state 0 or the largest number.
+    // Programs that write to a pipe state a size of 0 or the largest possible number.
     (1..1 << 48).contains(&size).then_some(size)
 }

@@ -13,14 +13,17 @@ use crate::stream::{Origin, SharedBytes, Stream};
 use crate::{Resampler, ffmpeg};
 
 /// Decodes a whole file to mono at `sample_rate`, like `librosa.load(path, sr=sample_rate)`.
+///
+/// It fails if `sample_rate` is out of range, or if the file is unreadable, unsupported, empty,
+/// truncated or damaged.
 pub fn load(path: impl AsRef<Path>, sample_rate: u32) -> Result<Signal> {
     Decoder::open(path)?.resampled(sample_rate)?.read_all()
 }
 
 /// The tags that ffmpeg finds in a file, as lower-case names with their values.
 ///
-/// This is for CAF, Matroska and the formats that only ffmpeg decodes, such as WMA. There are none
-/// for any other file, or if ffmpeg is not installed.
+/// This is for CAF, Matroska and the formats that only ffmpeg decodes, such as WMA. The result is
+/// empty for any other file, or if ffmpeg is not installed.
 pub fn tags_from_ffmpeg(path: &Path) -> Vec<(String, String)> {
     let container = File::open(path).ok().and_then(|file| Container::identify(Box::new(file)).ok());
     let has_only_such_tags = |container: &Container| {
@@ -32,7 +35,7 @@ pub fn tags_from_ffmpeg(path: &Path) -> Vec<(String, String)> {
         .unwrap_or_default()
 }
 
-/// A stream of mono samples, at the rate that the source starts with unless
+/// Decodes audio to a stream of mono samples, at the source's initial sample rate unless
 /// [resampled](Decoder::resampled).
 ///
 /// A source that is empty, more than 5% short of the length that it states, or more than 5%
@@ -48,7 +51,9 @@ pub struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    /// Opens a file. Every error, now or later, names it.
+    /// Opens a file. All errors, including those of later reads, name the file.
+    ///
+    /// It fails if the file cannot be read, has a damaged header, or is in an unsupported format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let open = || {
@@ -63,15 +68,21 @@ impl<'a> Decoder<'a> {
         Ok(Self { path: Some(path.to_owned()), ..decoder })
     }
 
-    /// Reads a file that is already in memory. For a format that needs ffmpeg, it is copied to a
-    /// temporary file.
+    /// Opens a file that is already in memory. For a format that needs ffmpeg, the bytes are copied
+    /// to a temporary file.
+    ///
+    /// It fails if the bytes are empty, have a damaged header, or are in an unsupported format, or
+    /// if the temporary file cannot be written.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'a) -> Result<Self> {
         let bytes = SharedBytes(Arc::new(bytes));
         Self::new(bytes.source(), Origin::Memory(bytes))
     }
 
-    /// Reads from a pipe, a socket or any other reader. An MP4 file whose index comes after its
-    /// audio, and any format that needs ffmpeg, is an error: use [`Decoder::from_bytes`] for those.
+    /// Opens a pipe, a socket or any other reader.
+    ///
+    /// It fails if reading fails, the header is damaged, or the format is unsupported. It also
+    /// fails for an MP4 file whose index comes after its audio, and for any format that needs
+    /// ffmpeg: use [`Decoder::from_bytes`] for those.
     pub fn from_reader(reader: impl Read + Send + Sync + 'a) -> Result<Self> {
         Self::new(Box::new(ReadOnlySource::new(reader)), Origin::Pipe)
     }
@@ -89,14 +100,16 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// Gives the samples at `sample_rate`. Call it before the first read.
+    /// Resamples the output to `sample_rate`. Call it before the first read.
+    ///
+    /// It fails if `sample_rate` is out of range.
     pub fn resampled(self, sample_rate: u32) -> Result<Self> {
         let from = self.stream.sample_rate;
         let resampler = (from != sample_rate).then(|| Resampler::new(from, sample_rate));
         Ok(Self { sample_rate, resampler: resampler.transpose()?, ..self })
     }
 
-    /// The rate of the samples that this decoder gives.
+    /// The sample rate of the decoder's output, in Hz.
     pub fn sample_rate(&self) -> u32 {
         self.sample_rate
     }
@@ -106,7 +119,10 @@ impl<'a> Decoder<'a> {
         self.stream.stated_seconds
     }
 
-    /// The next samples, at least one, or `None` after the end or an error.
+    /// Decodes the next chunk, which is never empty. Returns `None` after the end or after an
+    /// error.
+    ///
+    /// It fails if the source is unreadable, unsupported, empty, truncated or damaged.
     pub fn next_chunk(&mut self) -> Result<Option<&[f32]>> {
         self.chunk.clear();
         while self.chunk.is_empty() && !self.ended {
@@ -115,7 +131,8 @@ impl<'a> Decoder<'a> {
         Ok((!self.chunk.is_empty()).then_some(&self.chunk))
     }
 
-    /// Calls `visit` with each remaining chunk, and stops at the first error.
+    /// Calls `visit` with each remaining chunk. It fails as soon as [`Decoder::next_chunk`] or
+    /// `visit` does.
     pub fn for_each_chunk(mut self, mut visit: impl FnMut(&[f32]) -> Result<()>) -> Result<()> {
         while let Some(chunk) = self.next_chunk()? {
             visit(chunk)?;
@@ -123,17 +140,21 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// All the remaining samples.
+    /// Decodes all the remaining samples.
+    ///
+    /// It fails if the source is unreadable, unsupported, empty, truncated or damaged.
     pub fn read_all(self) -> Result<Signal> {
         self.read_part(0.0, None)
     }
 
-    /// Passes over `offset` seconds, and reads `duration` more or to the end. What follows is never
-    /// decoded, so damage there is no error.
+    /// Skips `offset` seconds, then decodes `duration` seconds, or to the end if that is `None`.
+    ///
+    /// It fails if either is negative or NaN, or if [`Decoder::next_chunk`] would. Later audio is
+    /// never decoded, so damage there causes no error.
     pub fn read_part(mut self, offset: f64, duration: Option<f64>) -> Result<Signal> {
         let count = |name, seconds: f64| match seconds {
             0.0.. => Ok((seconds * f64::from(self.sample_rate)) as usize),
-            _ => Err(Error::parameter(name, format!("{seconds} s is not 0 or more"))),
+            _ => Err(Error::parameter(name, format!("must be at least 0 s, not {seconds}"))),
         };
         let mut unwanted = count("offset", offset)?;
         let wanted = count("duration", duration.unwrap_or(f64::INFINITY))?;

@@ -1,4 +1,4 @@
-//! The containers that symphonia reads.
+//! Reads packets from the containers that symphonia supports.
 
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -22,7 +22,7 @@ pub(crate) struct Demuxer<'a> {
     family: Family,
     reader: Box<dyn FormatReader + 'a>,
     track: Track,
-    music: Option<Range<f64>>,
+    trimmed_range: Option<Range<f64>>,
     completeness: Completeness,
     /// The durations of the first packet and of the latest.
     durations: Option<(u64, u64)>,
@@ -43,13 +43,18 @@ impl<'a> Demuxer<'a> {
         completeness: Completeness,
     ) -> Result<Self> {
         let start = source.stream_position()?;
-        let music = if format.family == Family::Mp4 { mp4::music(&mut source)? } else { None };
+        let trimmed_range =
+            if format.family == Family::Mp4 { mp4::trimmed_range(&mut source)? } else { None };
         source.seek(SeekFrom::Start(start))?;
         let demuxer = Self::new(format, source, completeness)?;
-        Ok(Self { music: music.or_else(|| demuxer.music.clone()), ..demuxer })
+        Ok(Self {
+            trimmed_range: trimmed_range.or_else(|| demuxer.trimmed_range.clone()),
+            ..demuxer
+        })
     }
 
-    /// The reader is chosen here, since symphonia's own search finds headers inside other formats.
+    /// Picks the reader by `format`, since symphonia's own probe can mistake a header embedded in
+    /// another format for the file's own.
     fn new(format: Format, source: Source<'a>, completeness: Completeness) -> Result<Self> {
         fn boxed<'a>(reader: impl FormatReader + 'a) -> Box<dyn FormatReader + 'a> {
             Box::new(reader)
@@ -69,9 +74,9 @@ impl<'a> Demuxer<'a> {
         let (reader, family) = (reader.map_err(convert)?, format.family);
         let track = audio_track(&*reader)?;
         let mut demuxer =
-            Self { family, reader, track, music: None, completeness, durations: None };
+            Self { family, reader, track, trimmed_range: None, completeness, durations: None };
         if let (Some(delay), Some(rate)) = (demuxer.track.delay, demuxer.codec()?.sample_rate) {
-            demuxer.music = Some(f64::from(delay) / f64::from(rate)..f64::INFINITY);
+            demuxer.trimmed_range = Some(f64::from(delay) / f64::from(rate)..f64::INFINITY);
         }
         Ok(demuxer)
     }
@@ -84,20 +89,22 @@ impl Packets for Demuxer<'_> {
     }
 
     fn stated_seconds(&self) -> Option<f64> {
-        // MP4 counts in ticks of its own, which need not be samples.
+        // MP4 measures time in its own ticks, which need not be samples.
         let from_ticks = self.track.time_base.zip(self.track.duration).map(|(base, ticks)| {
             ticks.get() as f64 * f64::from(base.numer.get()) / f64::from(base.denom.get())
         });
         let rate = f64::from(self.codec().ok()?.sample_rate?);
         let seconds = from_ticks.or_else(|| Some(self.track.num_frames? as f64 / rate));
-        // Here, a whole file is one whose header has placeholders for sizes.
+        // WAV or AIFF is marked `Whole` when its sizes are placeholders, so it states no length.
         let is_riff = matches!(self.family, Family::Wav | Family::Aiff);
         seconds.filter(|_| !(is_riff && self.completeness == Completeness::Whole))
     }
 
-    /// The other codecs trim their own packets, or have no delay.
-    fn music(&self) -> Option<Range<f64>> {
-        self.music.clone().filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
+    /// Only AAC needs this. The other codecs trim their own packets, or have no delay.
+    fn trimmed_range(&self) -> Option<Range<f64>> {
+        self.trimmed_range
+            .clone()
+            .filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
     }
 
     fn next(&mut self) -> Result<Step> {
@@ -125,7 +132,7 @@ impl Packets for Demuxer<'_> {
         }
     }
 
-    fn check_whole(&self, seconds: f64) -> Result<()> {
+    fn check_complete(&self, seconds: f64) -> Result<()> {
         // Only the last frame of a FLAC file is shorter than the others.
         let has_last_frame = self.family == Family::Flac
             && self.completeness == Completeness::WholeIfLastFrameIsShort
@@ -142,5 +149,5 @@ fn audio_track(reader: &dyn FormatReader) -> Result<Track> {
 }
 
 fn no_known_audio() -> Error {
-    Error::Unsupported("a rare codec, or no audio,".into())
+    Error::Unsupported("an unknown codec or no audio track".into())
 }

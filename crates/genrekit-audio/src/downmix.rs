@@ -1,8 +1,9 @@
 //! Averages channels, and restores the polarity of a stereo channel that is inverted.
 //!
 //! Inverted channels cancel in the mean, which leaves silence or only the reverberation. So while
-//! the channels correlate negatively, both their mean and half their difference are held back. If
-//! that lasts, the difference is the music. Any other audio gives exactly the mean, as in librosa.
+//! the channels correlate negatively, both their mean and half their difference are buffered. If
+//! the negative correlation lasts, the difference is output. Any other audio gives exactly the
+//! mean, as in librosa.
 
 use std::ops::Range;
 
@@ -10,12 +11,12 @@ use symphonia::core::audio::conv::IntoSample;
 use symphonia::core::audio::sample::Sample;
 use symphonia::core::audio::{Audio, AudioBuffer, GenericAudioBufferRef};
 
-/// The seconds that are held back before the polarity is decided.
+/// The most audio that is buffered before the polarity is decided, in seconds.
 const DECISION_SECONDS: usize = 20;
-/// How many times the energy of the other mix must exceed that of the current one for a change.
-/// This is a correlation of -0.5. Very wide stereo comes near it, and must stay as it is.
+/// The polarity flips when the other mix has this many times the energy of the current one, which
+/// is a correlation of -0.5. Very wide stereo comes near that, and must not be flipped.
 const ENERGY_RATIO: f64 = 3.0;
-/// The energies are estimated from every sample of this many.
+/// The energies are estimated from one sample in this many.
 const STRIDE: usize = 37;
 
 #[derive(Default)]
@@ -23,12 +24,13 @@ pub(crate) struct Downmix {
     is_inverted: bool,
     /// The energy of the current mix and of the other, since the start.
     energies: [f64; 2],
-    /// The samples of each that are held back.
-    held: [Vec<f32>; 2],
+    /// The buffered samples of the current mix and of the other.
+    buffered: [Vec<f32>; 2],
 }
 
 impl Downmix {
-    /// Takes the given `frames` of `audio`, and appends to `out` all that is decided.
+    /// Mixes the given `frames` of `audio`, and appends to `out` the samples whose polarity is
+    /// decided.
     pub fn push(
         &mut self,
         audio: &GenericAudioBufferRef,
@@ -49,15 +51,15 @@ impl Downmix {
         }
     }
 
-    /// Decides the polarity, and appends to `out` all that is held back.
+    /// Decides the polarity, and appends all buffered samples to `out`.
     pub fn flush(&mut self, out: &mut Vec<f32>) {
         if self.energies[1] > ENERGY_RATIO * self.energies[0] {
             self.is_inverted = !self.is_inverted;
             self.energies.reverse();
-            self.held.reverse();
+            self.buffered.reverse();
         }
-        out.append(&mut self.held[0]);
-        self.held[1].clear();
+        out.append(&mut self.buffered[0]);
+        self.buffered[1].clear();
     }
 
     fn mix<S: Sample + IntoSample<f32>>(
@@ -84,9 +86,9 @@ impl Downmix {
             self.energies[1] += f64::from(mix(-sign)(pair)).powi(2);
         }
         if self.energies[1] > self.energies[0] {
-            self.held[0].extend(pairs.clone().map(mix(sign)));
-            self.held[1].extend(pairs.map(mix(-sign)));
-            if self.held[0].len() >= DECISION_SECONDS * buffer.spec().rate() as usize {
+            self.buffered[0].extend(pairs.clone().map(mix(sign)));
+            self.buffered[1].extend(pairs.map(mix(-sign)));
+            if self.buffered[0].len() >= DECISION_SECONDS * buffer.spec().rate() as usize {
                 self.flush(out);
             }
         } else {
@@ -108,6 +110,6 @@ fn append_mean<S: Sample + IntoSample<f32>>(
             *mean += sample.into_sample();
         }
     }
-    // Dividing last gives equal channels back exactly.
+    // Dividing last keeps the result exact when all channels are equal.
     out[start..].iter_mut().for_each(|sum| *sum /= buffer.num_planes() as f32);
 }

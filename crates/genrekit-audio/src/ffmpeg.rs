@@ -1,7 +1,8 @@
 //! Decodes with the `ffmpeg` program, for the formats that symphonia lacks.
 //!
-//! ffmpeg is told the format and may open only local files, so a playlist in disguise cannot lead
-//! it to another file or to the network. It sends WAV through a pipe, so memory stays flat.
+//! ffmpeg is given the format and may open only local files, so a playlist disguised as audio
+//! cannot make it read another file or the network. It sends WAV through a pipe, so memory use is
+//! constant.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read};
@@ -18,12 +19,12 @@ use crate::packets::{Packets, Step};
 use crate::pcm::PcmReader;
 use crate::riff;
 
-/// The longest line of ffmpeg's log that is kept whole.
+/// Longer lines of ffmpeg's log are split at this length.
 const MAX_LINE_BYTES: u64 = 4096;
-/// DSD comes out at an eighth of its rate, which for DSD256 is still over genrekit's limit.
+/// DSD decodes to an eighth of its bit rate, which for DSD256 is over genrekit's sample rate limit.
 const DSD_RATES: &str = "aformat=sample_rates=352800|384000|705600|768000";
 
-/// Starts ffmpeg on one file, with options for the output, which goes to a pipe.
+/// Starts ffmpeg on one file, with the given `output` options. It writes to a pipe.
 fn start(path: &Path, format: Format, output: &[&str]) -> io::Result<Child> {
     let mut input = OsString::from("file:");
     input.push(std::path::absolute(path)?);
@@ -53,7 +54,7 @@ pub(crate) fn tags(path: &Path, format: Format) -> Vec<(String, String)> {
     pairs.map(|(name, value)| (name.to_lowercase(), value.replace('\\', ""))).collect()
 }
 
-/// A running ffmpeg, as a source of packets of plain samples.
+/// A running ffmpeg process, as a source of PCM packets.
 pub(crate) struct Ffmpeg {
     process: Process,
     reader: PcmReader<std::process::ChildStdout>,
@@ -62,7 +63,7 @@ pub(crate) struct Ffmpeg {
 }
 
 impl Ffmpeg {
-    /// Starts decoding the file's first audio track. It is `None` if ffmpeg is not installed.
+    /// Starts decoding the file's first audio track. Returns `None` if ffmpeg is not installed.
     pub fn open(path: &Path, format: Format, completeness: Completeness) -> Result<Option<Self>> {
         let mut output = vec!["-map", "0:a:0", "-map_metadata", "-1", "-c:a", "pcm_f32le"];
         if format.name.starts_with("DSD") {
@@ -109,7 +110,7 @@ impl Packets for Ffmpeg {
         Ok(step)
     }
 
-    fn check_whole(&self, seconds: f64) -> Result<()> {
+    fn check_complete(&self, seconds: f64) -> Result<()> {
         if self.completeness == Completeness::Whole {
             return Ok(());
         }
@@ -140,14 +141,14 @@ impl Process {
     }
 }
 
-/// A caller may stop reading at any point.
+/// Kills ffmpeg, since a caller may stop reading at any point.
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 
-/// What matters in ffmpeg's messages.
+/// The facts that are parsed from ffmpeg's log.
 #[derive(Default)]
 struct Log {
     seconds: Option<f64>,
@@ -162,19 +163,19 @@ impl Log {
         let (mut log, mut messages, mut line) =
             (Self::default(), BufReader::new(messages), Vec::new());
         while matches!((&mut messages).take(MAX_LINE_BYTES).read_until(b'\n', &mut line), Ok(1..)) {
-            log.note(String::from_utf8_lossy(&line).trim_end());
+            log.parse_line(String::from_utf8_lossy(&line).trim_end());
             line.clear();
         }
         log
     }
 
-    fn note(&mut self, line: &str) {
-        // A tag's text is indented further, so it cannot pass for these lines.
+    fn parse_line(&mut self, line: &str) {
+        // A tag's text is indented further, so it cannot be mistaken for these lines.
         if let Some(clock) = line.strip_prefix("[info]   Duration: ") {
             let mut parts = clock.split(',').next().unwrap_or_default().split(':');
             let seconds =
                 parts.try_fold(0.0, |sum, part| Some(60.0 * sum + part.parse::<f64>().ok()?));
-            // It is rounded to hundredths.
+            // ffmpeg rounds the duration to hundredths of a second.
             self.seconds = seconds.map(|seconds| seconds - 0.01);
         } else if line.starts_with("[info]   Stream #") {
             self.is_inexact |= line.contains(": Video: ") && !line.contains("(attached pic)");

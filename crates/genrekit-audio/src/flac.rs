@@ -1,16 +1,16 @@
-//! Hands symphonia a FLAC file without what could keep it from the audio.
+//! Strips the metadata that could stop symphonia from decoding a FLAC file.
 
 use std::io::{self, Cursor, Read};
 
 use genrekit_formats::{Lookahead, big_endian};
 
 const LAST_BLOCK: u8 = 0x80;
-/// The signature, a block's header and the stream's description, which is always the first block.
+/// The signature, a block header and STREAMINFO, which is always the first block.
 const ESSENTIAL_BYTES: usize = 4 + 4 + 34;
 const ID3V1_BYTES: usize = 128;
 
-/// The file with only its first metadata block. symphonia refuses a whole file for one odd cue
-/// sheet, comment or picture.
+/// The file with only its first metadata block. symphonia rejects the whole file if one cue sheet,
+/// comment or picture is malformed.
 pub(crate) fn without_metadata<R: Read>(
     mut source: Lookahead<R>,
 ) -> io::Result<impl Read + use<R>> {
@@ -31,8 +31,8 @@ pub(crate) fn without_metadata<R: Read>(
     Ok(Cursor::new(head).chain(WithoutId3v1(source)))
 }
 
-/// Ends before an ID3v1 tag, which would count as part of the last frame. A pipe needs this,
-/// since its end cannot be looked at in advance.
+/// A reader that stops before an ID3v1 tag, which would be read as part of the last frame. A pipe
+/// needs this, since its end cannot be examined in advance.
 struct WithoutId3v1<R>(Lookahead<R>);
 
 impl<R: Read> Read for WithoutId3v1<R> {

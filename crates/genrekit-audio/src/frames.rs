@@ -1,7 +1,7 @@
 //! Reads the frames of MPEG audio and ADTS.
 //!
-//! symphonia's readers hold to the first frame's rate and channels, and trust the Xing header.
-//! Recordings of radio and files that were joined or edited break both assumptions.
+//! symphonia's readers assume that the first frame's rate and channels never change, and that the
+//! Xing header is right. Radio recordings and joined or edited files break both assumptions.
 
 use std::io::{self, Read};
 
@@ -17,15 +17,15 @@ use crate::cut_off::{TOLERATED_LOSS, check_length};
 use crate::packets::{Packets, Step};
 use crate::xing::Xing;
 
-/// The frames in a row that prove a change of codec, rate or channels.
+/// The consecutive frames needed to accept a change of codec, rate or channels.
 const FRAMES_FOR_A_CHANGE: usize = 4;
 
 pub(crate) struct FrameReader<R> {
     source: Lookahead<R>,
     setup: Setup,
-    /// The header of the file, or of the latest of several that were joined.
+    /// The latest Xing header. Joined files have several.
     xing: Xing,
-    /// The frames since that header.
+    /// The number of frames since the latest Xing header.
     frames: u64,
     stated_seconds: Option<f64>,
     stated_bytes: Option<u64>,
@@ -34,7 +34,7 @@ pub(crate) struct FrameReader<R> {
 }
 
 impl<R: Read> FrameReader<R> {
-    /// `source` starts with a frame.
+    /// `source` must start with a frame.
     pub(crate) fn new(mut source: Lookahead<R>) -> Result<Self> {
         let first = Frame::parse(source.peek(Frame::HEADER_BYTES)?);
         let first = first.ok_or_else(|| Error::Malformed("its first frame is damaged".into()))?;
@@ -43,7 +43,7 @@ impl<R: Read> FrameReader<R> {
         let next =
             xing.and(Frame::parse(source.peek(2 * first.size)?.get(first.size..).unwrap_or(&[])));
         let xing = xing.unwrap_or_default();
-        let samples = xing.music_samples(first.samples);
+        let samples = xing.trimmed_samples(first.samples);
         Ok(Self {
             source,
             setup: next.unwrap_or(first).setup,
@@ -58,13 +58,13 @@ impl<R: Read> FrameReader<R> {
 
     /// Consumes any tags and other bytes before the next frame, and returns its header.
     fn find_frame(&mut self) -> io::Result<Option<Frame>> {
-        let mut is_in_step = true;
+        let mut is_in_sync = true;
         loop {
             let head = self.source.peek(tag_blocks::HEADER_BYTES)?;
             let (frame, tag) = (Frame::parse(head), tag_blocks::leading(head));
             if let Some(frame) = frame {
                 let needed = match frame.setup == self.setup {
-                    true if is_in_step => return Ok(Some(frame)),
+                    true if is_in_sync => return Ok(Some(frame)),
                     true => 2,
                     false => FRAMES_FOR_A_CHANGE,
                 };
@@ -76,12 +76,12 @@ impl<R: Read> FrameReader<R> {
             if !self.source.skip(tag.map_or(1, |(_, size)| size))? {
                 return Ok(None);
             }
-            is_in_step = tag.is_some();
+            is_in_sync = tag.is_some();
         }
     }
 
-    /// The samples at the end of the next frame that are the encoder's padding. A file that goes
-    /// on past its stated end has a wrong count, and is not trimmed there.
+    /// The number of samples at the end of the next frame that are encoder padding. If the audio
+    /// continues past its stated end, the frame count is wrong, and nothing is trimmed.
     fn padding_in(&mut self, frame: Frame) -> io::Result<u64> {
         let later = self.xing.frames.and_then(|all| all.checked_sub(self.frames + 1));
         let padding = later
@@ -93,8 +93,8 @@ impl<R: Read> FrameReader<R> {
             end += Frame::parse(rest).map_or(0, |frame| frame.size);
         }
         let rest = self.source.peek(end + Xing::MAX_BYTES)?.get(end..).unwrap_or(&[]);
-        let goes_on = Frame::parse(rest).is_some() && Xing::parse(rest).is_none();
-        Ok(if goes_on { 0 } else { padding })
+        let continues = Frame::parse(rest).is_some() && Xing::parse(rest).is_none();
+        Ok(if continues { 0 } else { padding })
     }
 }
 
@@ -160,8 +160,8 @@ impl<R: Read + Send + Sync> Packets for FrameReader<R> {
         }
     }
 
-    /// A wrong count of frames is no fault if the count of bytes is right.
-    fn check_whole(&self, seconds: f64) -> Result<()> {
+    /// A wrong frame count is accepted if the byte count is right.
+    fn check_complete(&self, seconds: f64) -> Result<()> {
         let is_whole = match self.stated_bytes {
             Some(stated) => self.audio_bytes as f64 >= (1.0 - TOLERATED_LOSS) * stated as f64,
             None => !self.ends_inside_a_frame,
@@ -174,7 +174,8 @@ impl<R: Read + Send + Sync> Packets for FrameReader<R> {
 /// frame to loud noise.
 fn has_mixed_blocks(frame: Frame, bytes: &[u8]) -> bool {
     let channels = usize::from(frame.setup.channels);
-    // The side information has a record for each granule and channel. These count bits.
+    // The side information has a record for each granule and channel. Offsets and sizes are in
+    // bits.
     let (records, first, size, flags_at) = match (frame.setup.codec, frame.samples) {
         (Codec::Layer(3), 1152) => (2 * channels, 16 + 2 * channels, 59, 33),
         (Codec::Layer(3), _) => (channels, 8 + channels, 63, 38),
@@ -182,7 +183,7 @@ fn has_mixed_blocks(frame: Frame, bytes: &[u8]) -> bool {
     };
     let header = if bytes[1] & 1 == 0 { 48 } else { 32 };
     (0..records).map(|record| header + first + record * size + flags_at).any(|at| {
-        // The bits are those of window switching, the block's type and mixing.
+        // The bits are the window switching flag, the block type and the mixed block flag.
         let flags = big_endian(bytes, at / 8, 2).map(|pair| pair >> (12 - at % 8) & 0b1001);
         flags == Some(0b1001)
     })

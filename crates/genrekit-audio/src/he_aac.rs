@@ -1,24 +1,25 @@
 //! Recognizes HE-AAC, of which symphonia would decode only the lower half of the spectrum.
 //!
-//! No header need announce it. The upper half travels in a fill element after each frame's audio,
-//! and since fill elements state their length, they can be found from the frame's end.
+//! No header has to declare HE-AAC. The upper half of the spectrum is stored in a fill element
+//! after each frame's audio. Fill elements state their length, so they can be found from the
+//! frame's end.
 
 use genrekit_core::{Error, Result};
 
-/// The frames that decide. About one plain frame in a hundred looks like one of HE-AAC.
+/// The number of frames that are examined. About one AAC-LC frame in a hundred looks like HE-AAC.
 const FRAMES: u32 = 16;
 const FILL: usize = 6;
 const END: usize = 7;
-/// The two kinds of fill that hold spectral band replication.
+/// The two extension types of a fill element that hold spectral band replication.
 const REPLICATION: [usize; 2] = [13, 14];
 
 #[derive(Default)]
-pub(crate) struct Watch {
+pub(crate) struct Detector {
     frames: u32,
     replicated: u32,
 }
 
-impl Watch {
+impl Detector {
     pub fn is_undecided(&self) -> bool {
         self.frames < FRAMES
     }
@@ -29,11 +30,11 @@ impl Watch {
             self.frames += 1;
             self.replicated += u32::from(has_replication(frame).unwrap_or(false));
         }
-        if 2 * self.replicated > FRAMES { Err(refusal()) } else { Ok(()) }
+        if 2 * self.replicated > FRAMES { Err(unsupported()) } else { Ok(()) }
     }
 }
 
-pub(crate) fn refusal() -> Error {
+pub(crate) fn unsupported() -> Error {
     Error::Unsupported("the HE-AAC codec".into())
 }
 
@@ -45,7 +46,7 @@ fn has_replication(frame: &[u8]) -> Option<bool> {
     };
     let last = frame.iter().rposition(|&byte| byte != 0)?;
     let end = (8 * last + 5).checked_sub(frame[last].trailing_zeros() as usize)?;
-    // Whether only fill elements lie between a bit and the end.
+    // For each bit position, whether only fill elements lie between it and the end.
     let mut is_tail = vec![false; end + 1];
     is_tail[end] = bits(end, 3)? == END;
     for at in (0..end).rev().filter(|&at| bits(at, 3) == Some(FILL)) {

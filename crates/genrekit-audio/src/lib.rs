@@ -1,8 +1,8 @@
 //! Decodes audio to mono samples at the rate that you choose, as `librosa.load` does.
 //!
 //! It reads WAV, Sun `.au`, AIFF, CAF, FLAC, MP1 to MP3, Vorbis, AAC-LC and ALAC, also in MP4, Ogg
-//! and Matroska, and with the feature `opus` Opus. Other formats go to the `ffmpeg` program if it is
-//! on the PATH. The content decides the format, never the file's name.
+//! and Matroska. The feature `opus` adds Opus. Other formats are decoded by the `ffmpeg` program if
+//! it is on the PATH. The format is detected from the content, never from the file's name.
 //!
 //! ```
 //! use genrekit_audio::{Decoder, Signal, load, write_wav};
@@ -12,11 +12,11 @@
 //! let samples = (0..44_100).map(|n| 0.5 * (n as f32 * 0.05).sin()).collect();
 //! write_wav(&path, &Signal { samples, sample_rate: 44_100 })?;
 //!
-//! // Whole...
+//! // Load the whole file...
 //! let signal = load(&path, 22_050)?;
 //! assert_eq!(signal.samples.len(), 22_050);
 //!
-//! // ...or in chunks, in constant memory.
+//! // ...or decode it in chunks, in constant memory.
 //! let mut decoder = Decoder::open(&path)?.resampled(22_050)?;
 //! let mut samples = Vec::new();
 //! while let Some(chunk) = decoder.next_chunk()? {

@@ -13,7 +13,7 @@ use crate::downmix::Downmix;
 use crate::he_aac;
 use crate::packets::{Packets, Step, convert};
 
-/// A decoder that fails on this many packets and succeeds on none is given up.
+/// Decoding stops after this many failed packets if none has succeeded.
 const MAX_FIRST_FAILURES: u64 = 32;
 
 pub(crate) struct MonoStream<'a> {
@@ -22,9 +22,9 @@ pub(crate) struct MonoStream<'a> {
     downmix: Downmix,
     /// The rate of the samples that the next [`MonoStream::read`] gives.
     pub(crate) sample_rate: u32,
-    /// The frames to keep.
-    music: Range<u64>,
-    aac: Option<he_aac::Watch>,
+    /// The frames to keep: those between the encoder's delay and its padding.
+    trimmed_range: Range<u64>,
+    he_aac_detector: Option<he_aac::Detector>,
     frames: u64,
     seconds: f64,
     good_packets: u64,
@@ -33,17 +33,17 @@ pub(crate) struct MonoStream<'a> {
 
 impl<'a> MonoStream<'a> {
     pub(crate) fn new(packets: Box<dyn Packets + 'a>) -> Result<Self> {
-        let (decoder, sample_rate, aac) = set_up(&*packets)?;
+        let (decoder, sample_rate, he_aac_detector) = set_up(&*packets)?;
         let frame = |seconds: f64| (seconds * f64::from(sample_rate)).round() as u64;
         Ok(Self {
-            music: packets
-                .music()
-                .map_or(0..u64::MAX, |music| frame(music.start)..frame(music.end)),
+            trimmed_range: packets
+                .trimmed_range()
+                .map_or(0..u64::MAX, |range| frame(range.start)..frame(range.end)),
             packets,
             decoder,
             downmix: Downmix::default(),
             sample_rate,
-            aac,
+            he_aac_detector,
             frames: 0,
             seconds: 0.0,
             good_packets: 0,
@@ -55,9 +55,9 @@ impl<'a> MonoStream<'a> {
         self.packets.stated_seconds()
     }
 
-    /// Whether the stream could yet prove to be HE-AAC, at twice the rate.
+    /// Whether the stream may still turn out to be HE-AAC, which has twice the stated rate.
     pub(crate) fn may_be_he_aac(&self) -> bool {
-        self.aac.as_ref().is_some_and(he_aac::Watch::is_undecided)
+        self.he_aac_detector.as_ref().is_some_and(he_aac::Detector::is_undecided)
     }
 
     /// Decodes one packet, and appends any samples that are ready to `out`. Returns false at the
@@ -67,7 +67,7 @@ impl<'a> MonoStream<'a> {
             Step::Packet(packet) => packet,
             Step::NewCodec => {
                 self.downmix.flush(out);
-                (self.decoder, self.sample_rate, self.aac) = set_up(&*self.packets)?;
+                (self.decoder, self.sample_rate, self.he_aac_detector) = set_up(&*self.packets)?;
                 return Ok(true);
             }
             Step::End => {
@@ -75,21 +75,23 @@ impl<'a> MonoStream<'a> {
                 return Ok(false);
             }
         };
-        self.aac.iter_mut().try_for_each(|watch| watch.check(&packet.data))?;
+        self.he_aac_detector.iter_mut().try_for_each(|detector| detector.check(&packet.data))?;
         match self.decoder.decode(&packet) {
             Ok(audio) if audio.spec().rate() != self.sample_rate => {
-                return Err(Error::Unsupported("a rate that differs from the header's".into()));
+                return Err(Error::Unsupported(
+                    "a sample rate that differs from the header's".into(),
+                ));
             }
             Ok(audio) => {
                 let count = audio.frames() as u64;
-                let place = |frame: u64| frame.saturating_sub(self.frames).min(count) as usize;
-                let end = place(self.music.end);
-                self.downmix.push(&audio, place(self.music.start).min(end)..end, out);
+                let in_packet = |frame: u64| frame.saturating_sub(self.frames).min(count) as usize;
+                let end = in_packet(self.trimmed_range.end);
+                self.downmix.push(&audio, in_packet(self.trimmed_range.start).min(end)..end, out);
                 self.frames += count;
                 self.seconds += count as f64 / f64::from(self.sample_rate);
                 self.good_packets += 1;
             }
-            // The music goes on after a damaged packet.
+            // Decoding continues after a damaged packet.
             Err(SymphoniaError::DecodeError(_) | SymphoniaError::IoError(_)) => {
                 self.bad_packets += 1;
                 if self.good_packets == 0 && self.bad_packets == MAX_FIRST_FAILURES {
@@ -101,13 +103,13 @@ impl<'a> MonoStream<'a> {
         Ok(true)
     }
 
-    /// After the end, refuses a stream that was damaged, cut off or empty.
-    pub(crate) fn check_whole(&self) -> Result<()> {
+    /// Fails if the stream was damaged, truncated or empty. Call it after the end.
+    pub(crate) fn check_complete(&self) -> Result<()> {
         let (bad, all) = (self.bad_packets, self.bad_packets + self.good_packets);
         if bad as f64 > TOLERATED_LOSS * all as f64 {
             return Err(Error::Malformed(format!("{bad} of {all} packets cannot be decoded")));
         }
-        self.packets.check_whole(self.seconds)?;
+        self.packets.check_complete(self.seconds)?;
         if self.frames == 0 {
             return Err(Error::Empty("the file has no samples".into()));
         }
@@ -115,11 +117,11 @@ impl<'a> MonoStream<'a> {
     }
 }
 
-/// The decoder for the next packets, their rate, and for AAC the check of its kind.
-fn set_up(packets: &dyn Packets) -> Result<(Box<dyn AudioDecoder>, u32, Option<he_aac::Watch>)> {
+/// The decoder for the next packets, their sample rate and, for AAC, an HE-AAC detector.
+fn set_up(packets: &dyn Packets) -> Result<(Box<dyn AudioDecoder>, u32, Option<he_aac::Detector>)> {
     let parameters = packets.codec()?;
     let decoder = make_decoder(&parameters)?;
-    // The codec's own header is the authority: MP4 cannot state a rate above 65,535 Hz.
+    // The codec's own header takes precedence, since MP4 cannot state a rate above 65,535 Hz.
     let sample_rate = match decoder.last_decoded().spec().rate() {
         0 => parameters.sample_rate.unwrap_or(0),
         known => known,

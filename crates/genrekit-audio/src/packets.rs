@@ -1,4 +1,4 @@
-//! What the readers of all containers have in common.
+//! The trait and the errors that all container readers have in common.
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -22,22 +22,23 @@ pub(crate) trait Packets: Send + Sync {
     /// The length that the file states.
     fn stated_seconds(&self) -> Option<f64>;
 
-    /// The seconds that are neither an encoder's delay nor its padding, if the packets do not say.
-    fn music(&self) -> Option<Range<f64>> {
+    /// The range without encoder delay and padding, in seconds, unless the packets trim themselves.
+    fn trimmed_range(&self) -> Option<Range<f64>> {
         None
     }
 
     fn next(&mut self) -> Result<Step>;
 
-    /// After the end, refuses a file that is cut off, given the `seconds` that it held.
-    fn check_whole(&self, seconds: f64) -> Result<()> {
+    /// Fails if the file is truncated, given the `seconds` that were decoded. Call it after the
+    /// end.
+    fn check_complete(&self, seconds: f64) -> Result<()> {
         check_length(seconds, self.stated_seconds())
     }
 }
 
 pub(crate) enum Step {
     Packet(Packet),
-    /// The stream goes on with another codec, rate or number of channels.
+    /// The stream continues with another codec, rate or number of channels.
     NewCodec,
     End,
 }
@@ -46,7 +47,7 @@ pub(crate) type Source<'a> = Box<dyn MediaSource + 'a>;
 
 pub(crate) fn check_channels(channels: usize) -> Result<()> {
     if channels > MAX_CHANNELS {
-        return Err(Error::Limit(format!("{channels} channels, of at most {MAX_CHANNELS}")));
+        return Err(Error::Limit(format!("{channels} channels is more than {MAX_CHANNELS}")));
     }
     Ok(())
 }
@@ -55,14 +56,14 @@ pub(crate) fn ends_in_header() -> Error {
     Error::Truncated("the file ends inside its header".into())
 }
 
-pub(crate) fn name_early_end(error: Error) -> Error {
+pub(crate) fn eof_as_truncated(error: Error) -> Error {
     match error {
         Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => ends_in_header(),
         other => other,
     }
 }
 
-/// symphonia's error as ours. It reports some faults of a file as errors of input and output.
+/// Converts a symphonia error to ours. symphonia reports some malformed files as I/O errors.
 pub(crate) fn convert(error: SymphoniaError) -> Error {
     let is_the_files_fault = |error: &io::Error| {
         error.raw_os_error().is_none()
@@ -70,9 +71,11 @@ pub(crate) fn convert(error: SymphoniaError) -> Error {
     };
     match error {
         SymphoniaError::IoError(error) if !is_the_files_fault(&error) => {
-            name_early_end(error.into())
+            eof_as_truncated(error.into())
         }
-        SymphoniaError::Unsupported(what) => Error::Unsupported(format!("a rare feature ({what})")),
+        SymphoniaError::Unsupported(what) => {
+            Error::Unsupported(format!("an uncommon feature ({what})"))
+        }
         SymphoniaError::DecodeError(what) | SymphoniaError::LimitError(what) => {
             Error::Malformed(what.into())
         }

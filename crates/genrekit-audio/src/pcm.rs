@@ -1,4 +1,4 @@
-//! Plain interleaved samples after a header, as in WAV and Sun `.au` files.
+//! Reads interleaved PCM samples that follow a header, as in WAV and Sun `.au` files.
 
 use std::io::Read;
 
@@ -13,22 +13,23 @@ use crate::packets::{Packets, Step, check_channels, ends_in_header};
 
 const PACKET_FRAMES: u64 = 4096;
 
-/// What a header says.
+/// The encoding and position of the samples, as a header states them.
 pub(crate) struct Layout {
     pub codec: AudioCodecId,
     pub sample_bytes: u32,
-    /// The bits in use, where those are only the lower ones of a sample.
+    /// The number of bits in use, if only the low bits of each sample are.
     pub low_bits: Option<u32>,
     pub rate: u32,
     pub channels: u32,
-    /// Where the samples start, and their bytes if those are known.
+    /// Where the samples start, and their size in bytes if it is known.
     pub offset: u64,
     pub size: Option<u64>,
-    /// The bytes that a whole file has: fewer than `size` if the header contradicts itself.
-    pub least_size: Option<u64>,
+    /// The fewest bytes of samples in a complete file: under `size` if the header contradicts
+    /// itself.
+    pub min_size: Option<u64>,
 }
 
-/// Hands out the samples as packets for a PCM codec.
+/// Splits the samples into packets for a PCM codec.
 pub(crate) struct PcmReader<R> {
     source: Lookahead<R>,
     codec: AudioCodecParameters,
@@ -40,7 +41,7 @@ pub(crate) struct PcmReader<R> {
 impl<R: Read> PcmReader<R> {
     pub(crate) fn new(mut source: Lookahead<R>, layout: Layout) -> Result<Self> {
         if layout.channels == 0 {
-            return Err(Error::Malformed("the header states no channel".into()));
+            return Err(Error::Malformed("the header states 0 channels".into()));
         }
         check_channels(layout.channels as usize)?;
         if !source.skip(layout.offset)? {
@@ -56,7 +57,7 @@ impl<R: Read> PcmReader<R> {
         let frame_bytes = u64::from(layout.sample_bytes * layout.channels);
         let frames_left = layout.size.map_or(u64::MAX, |size| size / frame_bytes);
         let stated_seconds =
-            layout.least_size.map(|size| (size / frame_bytes) as f64 / f64::from(layout.rate));
+            layout.min_size.map(|size| (size / frame_bytes) as f64 / f64::from(layout.rate));
         Ok(Self { source, codec, stated_seconds, frame_bytes, frames_left })
     }
 }

@@ -1,8 +1,8 @@
 //! Sample-rate conversion with one Kaiser low-pass filter, applied by overlap-save.
 //!
-//! Each block is transformed, multiplied by the filter's response, and transformed back at the
-//! size that it has at the new rate. The filter is symmetric about time zero, so it has no delay.
-//! It is also real, so two blocks share each transform, as its real and imaginary parts.
+//! Each block is transformed, multiplied by the filter's response, and transformed back at the size
+//! that it has at the new rate. The filter is symmetric about time zero, so it has no delay. It is
+//! also real, so one transform processes two blocks, as its real and imaginary parts.
 
 use std::f64::consts::PI;
 use std::sync::Arc;
@@ -13,14 +13,17 @@ use genrekit_support::with_huge_pages;
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftDirection};
 
-// The transition band moves the spectral features, so it follows soxr's "HQ", librosa's default.
-/// The -6 dB point, as a share of the lower Nyquist frequency.
+// The transition band affects the spectral features, so it follows soxr's "HQ", librosa's default.
+/// The -6 dB point, as a fraction of the lower Nyquist frequency.
 const CUTOFF: f64 = 0.957;
 const KAISER_BETA: f64 = 12.8;
 /// Half the filter's length, in samples at the lower rate.
 const HALF_LENGTH: f64 = 95.0;
 
 /// Converts a whole signal to `sample_rate`.
+///
+/// Unless the rates are equal, it fails if either is out of range, or if a sample is NaN, infinite
+/// or far beyond full scale.
 pub fn resample(signal: &Signal, sample_rate: u32) -> Result<Signal> {
     Ok(Signal {
         samples: resample_samples(&signal.samples, signal.sample_rate, sample_rate)?,
@@ -28,7 +31,10 @@ pub fn resample(signal: &Signal, sample_rate: u32) -> Result<Signal> {
     })
 }
 
-/// The same for borrowed samples, from the rate `from` to the rate `to`.
+/// Converts a slice of samples from the rate `from` to the rate `to`.
+///
+/// Unless the rates are equal, it fails if either is out of range, or if a sample is NaN, infinite
+/// or far beyond full scale.
 pub fn resample_samples(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>> {
     if from == to {
         return Ok(samples.to_vec());
@@ -36,7 +42,7 @@ pub fn resample_samples(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>>
     let mut resampler = Resampler::new(from, to)?;
     let mut output =
         with_huge_pages(Vec::with_capacity(resampler.output_length(samples.len() as u64)));
-    // A piece is still in the cache when it has been checked.
+    // Each piece is checked and then resampled while it is still in the CPU cache.
     for piece in samples.chunks(4096) {
         check_samples(piece)?;
         resampler.push(piece, &mut output);
@@ -53,27 +59,29 @@ pub struct Resampler {
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
     response: Vec<f32>,
-    /// The samples at each end of a block that serve only as context: in and out.
+    /// The samples at each end of a block that serve only as context, at the input and output
+    /// rates.
     margins: (usize, usize),
     /// The two overlapping blocks that are being filled.
     pending: Vec<f32>,
     spectrum: Vec<Complex32>,
     scratch: Vec<Complex32>,
     output: Vec<Complex32>,
-    taken: u64,
-    given: usize,
+    input_count: u64,
+    output_count: usize,
 }
 
 impl Resampler {
-    /// Plans the conversion from the rate `from` to the rate `to`.
+    /// Plans the conversion from the rate `from` to the rate `to`. It fails if either is out of
+    /// range.
     pub fn new(from: u32, to: u32) -> Result<Self> {
         check_rate(from)?;
         check_rate(to)?;
         // Blocks and margins are whole periods: spans with a whole sample count at both rates.
         let common = gcd(from, to);
         let (period_in, period_out) = ((from / common) as usize, (to / common) as usize);
-        let stretch = (f64::from(from) / f64::from(to)).max(1.0);
-        let margin = ((HALF_LENGTH * stretch).ceil() as usize).div_ceil(period_in);
+        let filter_scale = (f64::from(from) / f64::from(to)).max(1.0);
+        let margin = ((HALF_LENGTH * filter_scale).ceil() as usize).div_ceil(period_in);
         let periods = if period_in.max(period_out) > 2048 { 8 } else { 16 } * margin;
         let periods = periods.next_power_of_two();
         let (size_in, size_out) = (periods * period_in, periods * period_out);
@@ -82,7 +90,7 @@ impl Resampler {
         let inverse = plan(size_out, FftDirection::Inverse);
         let scratch = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
         Ok(Self {
-            response: response(&*forward, stretch, size_in.min(size_out) / 2),
+            response: response(&*forward, filter_scale, size_in.min(size_out) / 2),
             margins: (margin * period_in, margin * period_out),
             pending: vec![0.0; margin * period_in],
             spectrum: vec![Complex32::ZERO; size_in],
@@ -90,14 +98,14 @@ impl Resampler {
             output: vec![Complex32::ZERO; size_out],
             forward,
             inverse,
-            taken: 0,
-            given: 0,
+            input_count: 0,
+            output_count: 0,
         })
     }
 
-    /// Takes the next input, and appends to `out` all the output that it completes.
+    /// Adds the next input samples, and appends to `out` all the output that is ready.
     pub fn push(&mut self, mut input: &[f32], out: &mut Vec<f32>) {
-        self.taken += input.len() as u64;
+        self.input_count += input.len() as u64;
         while let Some((now, later)) =
             input.split_at_checked(self.pair_length() - self.pending.len())
         {
@@ -110,10 +118,10 @@ impl Resampler {
 
     /// Ends the stream, and appends the rest of the output.
     pub fn finish(mut self, out: &mut Vec<f32>) {
-        let total = self.output_length(self.taken);
-        while self.given < total {
+        let total = self.output_length(self.input_count);
+        while self.output_count < total {
             self.pending.resize(self.pair_length(), 0.0);
-            self.convert_pair(out, total - self.given);
+            self.convert_pair(out, total - self.output_count);
         }
     }
 
@@ -144,17 +152,17 @@ impl Resampler {
         let (start, kept) = (out.len(), &output[*margin_out..size - *margin_out]);
         out.extend(kept.iter().take(limit).map(|z| z.re));
         out.extend(kept.iter().take(limit.saturating_sub(kept.len())).map(|z| z.im));
-        self.given += out.len() - start;
+        self.output_count += out.len() - start;
     }
 }
 
 /// The filter's gain in the first `bins` bins of `fft`, divided by the transform's size.
-fn response(fft: &dyn Fft<f32>, stretch: f64, bins: usize) -> Vec<f32> {
-    let half = HALF_LENGTH * stretch;
+fn response(fft: &dyn Fft<f32>, filter_scale: f64, bins: usize) -> Vec<f32> {
+    let half = HALF_LENGTH * filter_scale;
     let mut taps = vec![Complex32::ZERO; fft.len()];
     let size = taps.len();
     for n in 0..=half as usize {
-        let phase = PI * CUTOFF * n as f64 / stretch;
+        let phase = PI * CUTOFF * n as f64 / filter_scale;
         let sinc = if n == 0 { 1.0 } else { phase.sin() / phase };
         let kaiser = bessel_i0(KAISER_BETA * (1.0 - (n as f64 / half).powi(2)).sqrt());
         taps[n].re = (sinc * kaiser) as f32;

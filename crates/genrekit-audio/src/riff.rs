@@ -1,4 +1,5 @@
-//! The header of WAV and RF64. symphonia reads no RF64, and refuses many that are merely odd.
+//! Reads the header of WAV and RF64. symphonia cannot read RF64, and rejects many WAV files that
+//! are unusual but decodable.
 
 use std::io::Read;
 use std::ops::Range;
@@ -28,25 +29,25 @@ struct Encoding {
     channels: u32,
 }
 
-/// Reads the header at the start of `source`, without consuming it. It is `None` for a file that
+/// Reads the header at the start of `source`, without consuming it. Returns `None` for a file that
 /// is left to symphonia, such as ADPCM.
 pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Option<Layout>> {
     let outer_size = little_endian(source.peek(8)?, 4, 4).unwrap_or_default();
-    let (mut at, mut large, mut encoding) = (12, 0, None);
+    let (mut at, mut rf64_size, mut encoding) = (12, 0, None);
     while at < MAX_HEADER_BYTES {
         let chunk = source.peek(at + 8 + 28)?.get(at..).unwrap_or_default();
         let Some(size) = little_endian(chunk, 4, 4).map(|size| size as u32) else { break };
         let field = |offset: usize, width| little_endian(chunk, 8 + offset, width).unwrap_or(0);
         at += 8;
         match (&chunk[..4], encoding) {
-            (b"ds64", _) => large = field(8, 8),
+            (b"ds64", _) => rf64_size = field(8, 8),
             (b"fmt ", _) => {
                 let [tag, channels, frame_bytes, bits] =
                     [0, 2, 12, 14].map(|at| field(at, 2) as u32);
-                // As ALSA writes its format S24_LE.
+                // This is how ALSA writes its format S24_LE.
                 let low_bits = ((tag, bits, frame_bytes) == (1, 24, 4 * channels)).then_some(24);
                 let tag = if tag == EXTENSIBLE { field(24, 2) as u32 } else { tag };
-                // A sample may lie in more bytes than its bits need.
+                // A sample may occupy more bytes than its bits need.
                 let sample_bytes = (frame_bytes / channels.max(1)).max(bits.div_ceil(8));
                 encoding = Some(Encoding {
                     tag,
@@ -60,7 +61,7 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Option<Layout>
             (b"data", Some(encoding @ Encoding { sample_bytes, low_bits, rate, channels, .. })) => {
                 let Some(codec) = encoding.codec()? else { break };
                 let size = match size {
-                    _ if large > 0 => Some(large),
+                    _ if rf64_size > 0 => Some(rf64_size),
                     // Tags may follow audio that really is empty.
                     0 => matches!(chunk.get(8..12), Some(b"LIST" | b"id3 " | b"ID3 ")).then_some(0),
                     _ if size == u32::MAX || PLACEHOLDERS.contains(&size) => None,
@@ -68,8 +69,8 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Option<Layout>
                 };
                 let offset = at as u64;
                 let room =
-                    (outer_size + 8).checked_sub(offset).filter(|&room| room > 0 && large == 0);
-                let least_size = size.map(|size| size.min(room.unwrap_or(size)));
+                    (outer_size + 8).checked_sub(offset).filter(|&room| room > 0 && rf64_size == 0);
+                let min_size = size.map(|size| size.min(room.unwrap_or(size)));
                 if codec == codec::CODEC_ID_PCM_S16LE {
                     check_is_not_compressed(&source.peek(at + SEARCHED_BYTES)?[at..])?;
                 }
@@ -81,7 +82,7 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Option<Layout>
                     channels,
                     offset,
                     size,
-                    least_size,
+                    min_size,
                 };
                 return Ok(Some(layout));
             }
@@ -93,7 +94,7 @@ pub(crate) fn layout(source: &mut Lookahead<impl Read>) -> Result<Option<Layout>
 }
 
 impl Encoding {
-    /// The codec of plain samples. It is `None` for ADPCM, and an error that names any other.
+    /// The PCM codec, or `None` for ADPCM. It fails for any other codec, and names it.
     fn codec(self) -> Result<Option<AudioCodecId>> {
         let name = match (self.tag, self.sample_bytes) {
             (1, 1) => return Ok(Some(codec::CODEC_ID_PCM_U8)),
@@ -115,36 +116,36 @@ impl Encoding {
             (0x28f, _) => "G.722",
             (0x92 | 0x2000, _) => "AC-3",
             (8 | 0x2001, _) => "DTS",
-            (tag, _) => return Err(Error::Unsupported(format!("the codec of number {tag:#06x}"))),
+            (tag, _) => return Err(Error::Unsupported(format!("the unknown codec {tag:#06x}"))),
         };
         Err(Error::Unsupported(format!("the {name} codec")))
     }
 }
 
-/// Surround CDs and captures of S/PDIF hold compressed frames, which as samples are loud noise.
+/// Rejects the compressed frames of surround CDs and S/PDIF captures, which as PCM are loud noise.
 fn check_is_not_compressed(samples: &[u8]) -> Result<()> {
-    let marks = [
+    let sync_words = [
         (b"\xff\x1f\x00\xe8", "the DTS codec"),
         (b"\xfe\x7f\x01\x80", "the DTS codec"),
         (b"\x72\xf8\x1f\x4e", "AC-3 or DTS as sent over S/PDIF"),
     ];
     // Frames start on a stereo sample, and are a constant distance apart.
-    let is_regular = |mark: &[u8; 4]| {
+    let is_regular = |sync_word: &[u8; 4]| {
         let words = samples.as_chunks::<4>().0.iter().enumerate();
         let places =
-            Vec::from_iter(words.filter(|(_, word)| *word == mark).map(|(at, _)| at).take(3));
+            Vec::from_iter(words.filter(|(_, word)| *word == sync_word).map(|(at, _)| at).take(3));
         matches!(places[..], [a, b, c] if b - a == c - b && b - a >= 256)
     };
-    match marks.iter().find(|(mark, _)| is_regular(mark)) {
+    match sync_words.iter().find(|(sync_word, _)| is_regular(sync_word)) {
         Some(&(_, name)) => Err(Error::Unsupported(name.into())),
         None => Ok(()),
     }
 }
 
-/// For a WAV or AIFF file that symphonia will read: sets the outer size to the largest, since
-/// writers often get it wrong and the audio has a size of its own. Returns whether it was a
-/// placeholder.
-pub(crate) fn open_outer_chunk(head: &mut [u8]) -> bool {
+/// Sets the outer chunk's size to the maximum, for a WAV or AIFF file that symphonia will read.
+/// Writers often get that size wrong, and the audio chunk has its own. Returns whether the old size
+/// was a placeholder.
+pub(crate) fn maximize_outer_size(head: &mut [u8]) -> bool {
     let size = match *head {
         [b'R', b'I', b'F', b'F', a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]),
         [b'F', b'O', b'R', b'M', a, b, c, d, ..] => u32::from_be_bytes([a, b, c, d]),

@@ -19,7 +19,7 @@ use crate::packets::Source;
 /// The most packets that are decoded on opening, to find out whether AAC is HE-AAC.
 const MAX_TRIAL_PACKETS: usize = 1000;
 
-/// Where a source can be read a second time.
+/// Where a source came from, which decides whether ffmpeg can read it again.
 pub(crate) enum Origin<'a> {
     File(PathBuf),
     Memory(SharedBytes<'a>),
@@ -48,12 +48,13 @@ pub(crate) struct Stream<'a> {
     pub sample_rate: u32,
     pub stated_seconds: Option<f64>,
     resampler: Option<Resampler>,
-    /// What was decoded on opening, and whether more follows.
+    /// The samples that were decoded on opening, and whether more follow.
     trial: Option<(Vec<f32>, bool)>,
     decoded: Vec<f32>,
-    /// The samples that have been given, and those that ffmpeg has yet to give a second time.
-    given: usize,
-    repeated: usize,
+    /// The samples returned so far, and how many to drop because ffmpeg restarts from the
+    /// beginning.
+    returned: usize,
+    to_drop: usize,
 }
 
 impl<'a> Stream<'a> {
@@ -61,7 +62,7 @@ impl<'a> Stream<'a> {
         let container = Container::identify(source)?;
         let (format, completeness) = (container.format, container.completeness.clone());
         let mut fallback = Fallback { origin: Some(origin), format, completeness, copy: None };
-        let own = contain_panic(|| {
+        let own = catch_panic(|| {
             let mut stream = MonoStream::new(container.open()?)?;
             let trial = Self::try_first_packets(&mut stream)?;
             Ok((stream, trial))
@@ -75,12 +76,13 @@ impl<'a> Stream<'a> {
             resampler: None,
             trial,
             decoded: Vec::new(),
-            given: 0,
-            repeated: 0,
+            returned: 0,
+            to_drop: 0,
         })
     }
 
-    /// HE-AAC has twice the rate that it states, so it must be found before the rate is told.
+    /// HE-AAC has twice the rate that it states, so it must be detected before the rate is
+    /// reported.
     fn try_first_packets(mono: &mut MonoStream) -> Result<Option<(Vec<f32>, bool)>> {
         let (mut samples, rate) = (Vec::new(), mono.sample_rate);
         let mut has_more = None;
@@ -103,7 +105,7 @@ impl<'a> Stream<'a> {
                 target.extend(samples);
                 Ok(has_more)
             }
-            None => contain_panic(|| self.mono.read(target)),
+            None => catch_panic(|| self.mono.read(target)),
         };
         if let Some(resampler) = &mut self.resampler {
             resampler.push(&self.decoded, out);
@@ -113,21 +115,21 @@ impl<'a> Stream<'a> {
             self.resampler.take().into_iter().for_each(|resampler| resampler.finish(out));
         }
         check_samples(&out[start..])?;
-        self.repeated -= out.drain(start..(start + self.repeated).min(out.len())).len();
-        self.given += out.len() - start;
+        self.to_drop -= out.drain(start..(start + self.to_drop).min(out.len())).len();
+        self.returned += out.len() - start;
 
         match outcome {
             Ok(true) => {}
-            Ok(false) => match self.mono.check_whole() {
+            Ok(false) => match self.mono.check_complete() {
                 // In an empty WAV file, ffmpeg would take the tags for samples.
                 Err(error @ (Error::Empty(_) | Error::Malformed(_)))
-                    if self.given == 0 && self.fallback.format.family != Family::Wav =>
+                    if self.returned == 0 && self.fallback.format.family != Family::Wav =>
                 {
                     self.mono = self.fallback.start(error)?;
                 }
                 checked => return checked.map(|()| false),
             },
-            Err(error) => (self.mono, self.repeated) = (self.fallback.start(error)?, self.given),
+            Err(error) => (self.mono, self.to_drop) = (self.fallback.start(error)?, self.returned),
         }
         if self.resampler.is_none() && self.mono.sample_rate != self.sample_rate {
             self.resampler = Some(Resampler::new(self.mono.sample_rate, self.sample_rate)?);
@@ -136,18 +138,18 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// What it takes to decode the file again with ffmpeg.
+/// What is needed to decode the file again with ffmpeg.
 struct Fallback<'a> {
     /// `None` once ffmpeg has been tried.
     origin: Option<Origin<'a>>,
     format: Format,
     completeness: Completeness,
-    /// The bytes of a file in memory, where ffmpeg can seek in them.
+    /// A temporary copy of a file in memory, so that ffmpeg can seek in it.
     copy: Option<TempPath>,
 }
 
 impl<'a> Fallback<'a> {
-    /// ffmpeg's samples, after our own decoders have failed with `error`.
+    /// Starts decoding with ffmpeg, after our own decoders have failed with `error`.
     fn start(&mut self, error: Error) -> Result<MonoStream<'a>> {
         let origin =
             self.origin.take().filter(|_| !matches!(error, Error::Io(_) | Error::Limit(_)));
@@ -168,7 +170,7 @@ impl<'a> Fallback<'a> {
         }
     }
 
-    /// Adds the format's name and the `remedy` to an error that ffmpeg might not have had.
+    /// Adds the format's name and the `remedy` to an error that ffmpeg might have avoided.
     fn explain(&self, error: Error, remedy: &str) -> Error {
         let name = self.format.name;
         match (error, self.completeness.check()) {
@@ -193,7 +195,7 @@ fn write_copy(bytes: &[u8]) -> io::Result<TempPath> {
 }
 
 /// symphonia can panic on corrupt input, and one bad file must not end a batch.
-fn contain_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catch_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(decode))
         .unwrap_or_else(|_| Err(Error::Malformed("the decoder failed on corrupt data".into())))
 }

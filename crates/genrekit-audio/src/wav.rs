@@ -7,11 +7,17 @@ use genrekit_support::files::write_atomically;
 use hound::{SampleFormat, WavSpec, WavWriter};
 
 /// Writes a mono 16-bit WAV file, atomically. Samples beyond full scale are clipped.
+///
+/// It fails if the rate is out of range, a sample is NaN, infinite or far beyond full scale, the
+/// audio exceeds 4 GiB, or the file cannot be written.
 pub fn write_wav(path: impl AsRef<Path>, signal: &Signal) -> Result<()> {
     write(path.as_ref(), signal, SampleFormat::Int, |sample| (sample * 32768.0).round() as i16)
 }
 
-/// Writes a mono 32-bit float WAV file, atomically. It reads back exactly.
+/// Writes a mono 32-bit float WAV file, atomically. The samples read back exactly.
+///
+/// It fails if the rate is out of range, a sample is NaN, infinite or far beyond full scale, the
+/// audio exceeds 4 GiB, or the file cannot be written.
 pub fn write_wav_float(path: impl AsRef<Path>, signal: &Signal) -> Result<()> {
     write(path.as_ref(), signal, SampleFormat::Float, |sample| sample)
 }

@@ -1,4 +1,4 @@
-//! The first frame of most MP3 files, which holds their length in place of audio.
+//! The Xing header: the first frame of most MP3 files, which holds their length instead of audio.
 
 use genrekit_formats::big_endian;
 use genrekit_formats::frames::{Codec, Frame};
@@ -13,16 +13,16 @@ const DECODER_DELAY: u64 = 529;
 pub(crate) struct Xing {
     pub frames: Option<u64>,
     pub bytes: Option<u64>,
-    /// The samples before and after the music.
+    /// The encoder's delay and padding, in samples.
     pub delay: u64,
     pub padding: u64,
 }
 
 impl Xing {
-    /// The bytes of a frame that such a header can take up.
+    /// The most bytes of a frame that the header can occupy.
     pub const MAX_BYTES: usize = 192;
 
-    /// The header in the frame that starts `frame`, if it has one.
+    /// Parses the header in the frame at the start of `frame`, if it has one.
     pub fn parse(frame: &[u8]) -> Option<Self> {
         let header = Frame::parse(frame).filter(|header| header.setup.codec == Codec::Layer(3))?;
         let count = |at| big_endian(frame, at, 4).filter(|&count| count > 0);
@@ -49,8 +49,8 @@ impl Xing {
         Some(Self { frames, bytes, delay, padding })
     }
 
-    /// The samples of music in frames of `frame_samples`.
-    pub fn music_samples(&self, frame_samples: u32) -> Option<u64> {
+    /// The number of samples without delay and padding, if each frame has `frame_samples`.
+    pub fn trimmed_samples(&self, frame_samples: u32) -> Option<u64> {
         Some((self.frames? * u64::from(frame_samples)).saturating_sub(self.delay + self.padding))
     }
 }

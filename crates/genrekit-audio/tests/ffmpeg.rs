@@ -1,4 +1,4 @@
-//! Files that ffmpeg makes, beside what ffmpeg decodes them to.
+//! Encodes files with ffmpeg, and compares our decoding with ffmpeg's.
 
 mod common;
 
@@ -30,7 +30,7 @@ fn encode(options: &str, extension: &str) -> Vec<u8> {
 
 fn assert_is_like_ffmpeg(file: &[u8], name: &str) {
     let path = tempfile::NamedTempFile::new().expect("a temporary file");
-    fs::write(&path, file).expect("room");
+    fs::write(&path, file).expect("a writable file");
     let expected = decode(&ffmpeg(path.path(), "-c:a pcm_f32le", "wav")).expect("a WAV file");
     let found = Decoder::open(&path)
         .and_then(Decoder::read_all)
@@ -42,10 +42,10 @@ fn assert_is_like_ffmpeg(file: &[u8], name: &str) {
         found.len(),
         expected.len()
     );
-    assert!(fidelity(&found, &expected) > 25.0, "{name}: {}", fidelity(&found, &expected));
+    assert!(snr_db(&found, &expected) > 25.0, "{name}: {}", snr_db(&found, &expected));
 }
 
-const FORMS: [(&str, &str); 16] = [
+const ENCODINGS: [(&str, &str); 16] = [
     ("-c:a mp2", "mp2"),
     ("-c:a libvorbis", "webm"),
     ("-c:a libopus -ar 48000", "webm"),
@@ -66,7 +66,7 @@ const FORMS: [(&str, &str); 16] = [
 
 #[test]
 fn other_formats_are_decoded_whole_and_refused_when_cut_off() {
-    for (options, extension) in FORMS {
+    for (options, extension) in ENCODINGS {
         let (file, name) = (encode(options, extension), format!("{extension} {options}"));
         assert_is_like_ffmpeg(&file, &name);
         // The first three state no length.
@@ -76,7 +76,7 @@ fn other_formats_are_decoded_whole_and_refused_when_cut_off() {
 }
 
 #[test]
-fn a_wav_header_inside_wavpack_does_not_mislead() {
+fn wavpack_with_an_embedded_wav_header_is_not_read_as_wav() {
     let (mut file, wav) = (encode("-sample_fmt s16p", "wv"), encode("-bitexact", "wav"));
     let size = u32::from_le_bytes(file[4..8].try_into().unwrap()) + 46;
     file.splice(4..8, size.to_le_bytes());
@@ -99,7 +99,7 @@ fn a_change_of_rate_or_channels_keeps_the_length_and_the_pitch() {
             Decoder::from_bytes(second).and_then(|decoder| decoder.resampled(44_100)?.read_all());
         let expected = [decode(&first).unwrap(), second.unwrap().samples].concat();
         assert_eq!(found.len(), expected.len(), "{extension}");
-        assert!(fidelity(&found, &expected) > 40.0, "{extension}");
+        assert!(snr_db(&found, &expected) > 40.0, "{extension}");
     }
 }
 
@@ -112,7 +112,7 @@ fn fragments_after_an_edit_list_are_read() {
 }
 
 #[test]
-fn a_playlist_in_disguise_leads_to_no_other_file() {
+fn a_playlist_disguised_as_audio_opens_no_other_file() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("other.wv"), encode("", "wv")).unwrap();
     for list in [
@@ -122,7 +122,7 @@ fn a_playlist_in_disguise_leads_to_no_other_file() {
         fs::write(folder.path().join("song.wv"), list).unwrap();
         assert!(load(folder.path().join("song.wv"), 22_050).is_err());
     }
-    // A name is never an option or an address.
+    // A file name is never read as an option or a URL.
     fs::rename(folder.path().join("other.wv"), folder.path().join("-i concat:a|b %d.wv")).unwrap();
     assert_eq!(
         load(folder.path().join("-i concat:a|b %d.wv"), 44_100).unwrap().samples.len(),
@@ -135,6 +135,6 @@ fn an_inverted_channel_does_not_cancel_the_other() {
     let expected = decode(&encode("", "wav")).unwrap();
     let inverted =
         |extension| decode(&encode("-ac 2 -af pan=stereo|c0=c0|c1=-1*c0", extension)).unwrap();
-    assert!(fidelity(&inverted("flac"), &expected) > 60.0);
-    assert!(fidelity(&inverted("mp3"), &expected) > 15.0);
+    assert!(snr_db(&inverted("flac"), &expected) > 60.0);
+    assert!(snr_db(&inverted("mp3"), &expected) > 15.0);
 }

@@ -1,4 +1,4 @@
-//! Every format against the WAV file that it was made from, and broken files of each.
+//! Compares each format with the WAV file that it was made from, and checks broken files.
 
 mod common;
 
@@ -17,7 +17,7 @@ fn lossless_formats_are_exact() {
 }
 
 #[test]
-fn a_part_is_read_without_what_follows_it() {
+fn read_part_does_not_decode_past_its_end() {
     let (whole, file) = (samples("stereo.wav"), fs::read(fixture("stereo.wav")).unwrap());
     let part = |bytes: &[u8], offset, duration| {
         Ok::<_, Error>(Decoder::from_bytes(bytes)?.read_part(offset, duration)?.samples)
@@ -38,20 +38,20 @@ fn lossy_formats_are_close_and_aligned() {
     let original = samples("stereo.wav");
     for name in ["mulaw.au", "lame.mp3", "vorbis.ogg"] {
         assert_eq!(samples(name).len(), original.len(), "{name}");
-        assert!(fidelity(&samples(name), &original) > 20.0, "{name}");
+        assert!(snr_db(&samples(name), &original) > 20.0, "{name}");
     }
     assert_eq!(samples("aac.m4a").len(), original.len());
-    assert!(fidelity(&samples("aac.m4a"), &original) > 15.0);
+    assert!(snr_db(&samples("aac.m4a"), &original) > 15.0);
     // ADTS cannot state the encoder's delay of one frame.
-    assert!(fidelity(&samples("adts.aac")[1024..], &original) > 15.0);
+    assert!(snr_db(&samples("adts.aac")[1024..], &original) > 15.0);
 }
 
 #[test]
 fn opus_is_decoded_by_its_own_decoder_or_by_ffmpeg() {
     let (found, original) = (samples("opus.opus"), samples("stereo.wav"));
     assert_eq!(found.len(), original.len());
-    // The fixture has only 24 kbit/s. One sample out of step would score far less.
-    assert!(fidelity(&found, &original) > fidelity(&found[2..], &original).max(6.0));
+    // The fixture has only 24 kbit/s, so the bound is low. Misaligned output would score far less.
+    assert!(snr_db(&found, &original) > snr_db(&found[2..], &original).max(6.0));
     let from_pipe = Decoder::from_reader(&bytes("opus.opus")[..]).is_ok();
     assert_eq!(from_pipe, cfg!(feature = "opus"));
 }
@@ -66,12 +66,12 @@ fn loading_matches_librosa() {
             Vec::from_iter(tensor.data().as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)));
         let found = load(fixture(name), 22_050).unwrap().samples;
         assert_eq!(found.len(), expected.len(), "{name}");
-        assert!(fidelity(&found, &expected) > 60.0, "{name}: {}", fidelity(&found, &expected));
+        assert!(snr_db(&found, &expected) > 60.0, "{name}: {}", snr_db(&found, &expected));
     }
 }
 
 #[test]
-fn a_reader_gives_what_a_path_gives() {
+fn a_reader_and_a_path_decode_to_the_same_samples() {
     for name in ["stereo.wav", "pcm16.au", "pcm16.aiff", "lossless.flac", "lame.mp3", "vorbis.ogg"]
     {
         let signal = Decoder::from_reader(&bytes(name)[..]).unwrap().read_all().unwrap();
@@ -137,9 +137,9 @@ fn written_wav_reads_back() {
     write_wav_float(&path, &signal).unwrap();
     assert_eq!(load(&path, 8000).unwrap(), signal);
 
-    let mut poisoned = fs::read(&path).unwrap();
-    poisoned.splice(poisoned.len() - 4.., f32::NAN.to_le_bytes());
-    assert!(matches!(decode(&poisoned), Err(Error::Malformed(_))));
+    let mut with_nan = fs::read(&path).unwrap();
+    with_nan.splice(with_nan.len() - 4.., f32::NAN.to_le_bytes());
+    assert!(matches!(decode(&with_nan), Err(Error::Malformed(_))));
 
     write_wav(&path, &signal).unwrap();
     assert_eq!(load(&path, 8000).unwrap().samples, [0.0, 0.25, -1.0, 32767.0 / 32768.0, 0.0]);

@@ -1,4 +1,4 @@
-//! Files as twenty years of programs have written them.
+//! Unusual and damaged audio files, like those that real programs write.
 
 mod common;
 
@@ -7,7 +7,7 @@ use genrekit_audio::*;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// `stereo.wav`'s samples, side by side.
+/// The interleaved samples of `stereo.wav`.
 fn pcm() -> Vec<i16> {
     bytes("stereo.wav")[44..].as_chunks().0.iter().map(|&pair| i16::from_le_bytes(pair)).collect()
 }
@@ -94,7 +94,7 @@ fn every_form_of_wav_is_the_same_signal() {
 }
 
 #[test]
-fn any_channels_and_rate_keep_a_click_in_its_place() {
+fn a_click_keeps_its_time_at_any_rate_and_channel_count() {
     for (channels, rate) in
         [(1, 8000), (2, 11_025), (3, 32_000), (6, 96_000), (8, 192_000), (32, 48_000)]
     {
@@ -110,7 +110,7 @@ fn any_channels_and_rate_keep_a_click_in_its_place() {
 }
 
 #[test]
-fn au_holds_floats_and_its_limits_are_kept() {
+fn au_decodes_floats_and_enforces_its_limits() {
     let au = |words: [u32; 5], content: &[u8]| {
         [b".snd", &words.map(u32::to_be_bytes).concat()[..], content].concat()
     };
@@ -130,12 +130,12 @@ fn au_holds_floats_and_its_limits_are_kept() {
 }
 
 #[test]
-fn mp3_gives_the_music_only() {
+fn tags_and_junk_in_mp3_are_not_decoded_as_audio() {
     let (mp3, mut random) = (bytes("lame.mp3"), ChaCha8Rng::seed_from_u64(0));
     let sync =
         |from: usize| from + mp3[from..].windows(2).position(|pair| pair == [0xff, 0xfb]).unwrap();
     let music = &mp3[sync(0)..];
-    // Like a JPEG, it is full of what could start a frame.
+    // Like a JPEG, the cover is full of bytes that could start a frame.
     let cover =
         Vec::from_iter((0..16_000).map(|n| if n % 40 == 0 { 0xff } else { random.random::<u8>() }));
     let picture =
@@ -159,7 +159,7 @@ fn mp3_gives_the_music_only() {
     ] {
         let decoded = decode(&file).unwrap_or_else(|error| panic!("{name}: {error}"));
         assert_eq!(decoded.len(), samples("lame.mp3").len(), "{name}");
-        assert!(fidelity(&decoded, &samples("lame.mp3")) > 100.0, "{name}");
+        assert!(snr_db(&decoded, &samples("lame.mp3")) > 100.0, "{name}");
     }
 }
 
@@ -194,7 +194,7 @@ fn he_aac_is_left_to_ffmpeg_although_no_header_announces_it() {
         let mut bits = String::from_iter(
             rest.split_off(..length).unwrap().iter().map(|byte| format!("{byte:08b}")),
         );
-        // Before the closing 111 goes a fill element of three bytes, of the kind 1101.
+        // Insert a three-byte fill element of type 1101 before the closing 111.
         bits.truncate(bits.rfind('1').unwrap() - 2);
         bits += &["110", "0011", "1101", "01010011000110100101", "111", "0000000"].concat();
         bits.replace_range(30..43, &format!("{:013b}", bits.len() / 8));
@@ -225,7 +225,8 @@ fn corrupt_files_give_finite_samples_or_an_error() {
                 _ => file[at] = random.random(),
             }
         }
-        // A pipe keeps ffmpeg out, which would take most of the time. MP4 cannot come from one.
+        // A reader avoids the ffmpeg fallback, which would take most of the time. MP4 needs to
+        // seek.
         let is_mp4 = name.as_encoded_bytes().ends_with(b"m4a");
         match if is_mp4 { Decoder::from_bytes(&file) } else { Decoder::from_reader(&file[..]) }
             .and_then(Decoder::read_all)
@@ -263,7 +264,7 @@ fn a_recording_of_an_ogg_stream_has_no_last_page() {
     let open = Vec::from_iter(
         pages.flat_map(|page| Page { flags: page.flags & !Page::LAST, ..page }.to_bytes()),
     );
-    assert!(fidelity(&decode(&open).unwrap(), &samples("vorbis.ogg")) > 100.0);
+    assert!(snr_db(&decode(&open).unwrap(), &samples("vorbis.ogg")) > 100.0);
     assert!(decode(&open).unwrap().len() >= samples("vorbis.ogg").len());
 }
 

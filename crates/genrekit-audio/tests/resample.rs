@@ -1,4 +1,4 @@
-//! The resampler against the tones that it should give.
+//! Compares the resampler's output with exact tones.
 
 use genrekit_audio::{Resampler, Signal, resample};
 use proptest::prelude::*;
@@ -12,7 +12,7 @@ fn tone(hz: f64, sample_rate: u32, length: usize) -> Signal {
 }
 
 #[test]
-fn tones_pass_without_delay_and_aliases_do_not() {
+fn tones_pass_without_delay_and_aliases_are_removed() {
     for rate in RATES {
         for hz in [440.0, 3500.0, 11_100.0].into_iter().filter(|&hz| hz < f64::from(rate / 2) * 0.9)
         {

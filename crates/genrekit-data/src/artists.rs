@@ -1,4 +1,4 @@
-//! Who made each track, from its own tags or from a list.
+//! The artist and album of each track, from its own tags or from a list.
 
 use std::path::Path;
 
@@ -19,15 +19,15 @@ pub struct ArtistAndAlbum {
 }
 
 impl ArtistAndAlbum {
-    /// Whether either is known.
+    /// Whether the artist or the album is known.
     pub fn is_known(&self) -> bool {
         self.artist.is_some() || self.album.is_some()
     }
 
     /// Gives `track` this artist, and this album as its group, unless it has them already.
     ///
-    /// Many artists have a "Greatest Hits". So where the artist is known, and keeps its own albums
-    /// together, a title joins only the tracks in one folder.
+    /// Many artists have an album called "Greatest Hits". So if the artist is known, the group
+    /// covers only the album's tracks in one folder. The artist already keeps the rest together.
     pub fn apply(self, track: &mut Track) {
         let folder = track.name.rsplit_once('/').unwrap_or_default().0;
         let group = self.album.map(|album| match self.artist {
@@ -39,7 +39,7 @@ impl ArtistAndAlbum {
     }
 }
 
-/// The artist of each of some tracks.
+/// A list that maps file names to artists.
 #[derive(Clone, Debug, Default)]
 pub struct Artists {
     /// File names, each with its artist.
@@ -47,13 +47,16 @@ pub struct Artists {
 }
 
 impl Artists {
-    /// Reads a file that [`Artists::parse`] understands.
+    /// Reads a list from a file. It fails if the file cannot be read as text, or if
+    /// [`Artists::parse`] fails.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         sheet::read_with(path.as_ref(), Self::parse)
     }
 
     /// Parses lines of `file ::: artist ::: title`, as in GTZAN's index, or a table with the
-    /// columns `filename` and `artist`. A blank artist is unknown.
+    /// columns `filename` and `artist`. Entries with a blank artist are skipped.
+    ///
+    /// It fails if the text has no `:::` and is not a table with those columns.
     pub fn parse(list: &str) -> Result<Self> {
         let mut entries = Vec::new();
         let mut add = |name: &str, artist: &str| {
@@ -77,7 +80,7 @@ impl Artists {
         Ok(Self { entries })
     }
 
-    /// Sets the artist of each listed track. It is an error if the list has none of them, or
+    /// Sets the artist of each listed track. It fails if the list names none of the tracks, or
     /// gives one of them two artists.
     pub fn apply(&self, tracks: &mut [Track]) -> Result<()> {
         let index = NameIndex::new(tracks);

@@ -19,13 +19,13 @@ pub(crate) trait Cells {
     /// The numbers in `columns`. It fails at the first cell that holds no finite number.
     fn numbers(&self, columns: &[usize]) -> Result<Array2<f32>>;
 
-    /// A cell's number, in a column that need not have one in every row.
+    /// A cell's number, or `None` if it holds no finite number.
     fn number(&self, row: usize, column: usize) -> Option<f32>;
 
-    /// An error about a cell, which says where the user finds it.
+    /// An error about a cell, which names its row and column.
     fn error(&self, row: usize, column: usize, problem: &str) -> Error;
 
-    /// The column with the first of these names that any has.
+    /// The index of the column for the first of `names` that the header has.
     fn column(&self, names: &[&str]) -> Option<usize> {
         names.iter().find_map(|name| self.header().iter().position(|header| header == name))
     }

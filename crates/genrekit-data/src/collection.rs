@@ -8,19 +8,21 @@ use crate::files::{AudioSearch, GTZAN_FOLDERS};
 use crate::fma::{self, Fma, FmaSubset};
 use crate::split_lists::SplitLists;
 
-/// Labelled audio files. A listed file may yet prove missing or broken.
+/// Labelled audio files. A listed file may still turn out to be missing or broken.
 #[derive(Clone, Debug, Default)]
 pub struct Collection {
     /// Each file, with its track.
     pub files: Vec<(PathBuf, Track)>,
     /// The split that the collection's makers published, if it has one.
     pub split: Option<SplitLists>,
-    /// What was left out, in words for the user.
+    /// Messages for the user about what was left out.
     pub notes: Vec<String>,
 }
 
 impl Collection {
-    /// Opens FMA if `folder` is or holds it, and otherwise a folder of genre folders.
+    /// Opens `folder` as the Free Music Archive (FMA) if it is or holds that data set, and
+    /// otherwise as a folder of genre folders. It fails as [`Collection::fma`] or
+    /// [`Collection::genre_folders`] does.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         if fma::is_fma(folder) { Self::fma(folder, None) } else { Self::genre_folders(folder) }
@@ -28,6 +30,8 @@ impl Collection {
 
     /// Opens a folder that has one folder for each genre, with audio at any depth under them.
     /// For GTZAN, `folder` may also be the one that either download was unpacked in.
+    ///
+    /// It fails if `folder` cannot be read, or if no genre folder holds audio.
     pub fn genre_folders(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         folder.read_dir().map_err(|error| Error::from(error).in_file(folder))?;
@@ -70,7 +74,9 @@ impl Collection {
     /// Opens the Free Music Archive data set, with its top genres, artists and official split.
     ///
     /// `folder` holds `fma_metadata` and an audio folder such as `fma_small`, or is that audio
-    /// folder. Without a `subset`, all that the smallest audio folder should hold is listed.
+    /// folder. `subset` defaults to that of the smallest audio folder.
+    ///
+    /// It fails if no audio folder covers the subset, or if `tracks.csv` is missing or malformed.
     pub fn fma(folder: impl AsRef<Path>, subset: Option<FmaSubset>) -> Result<Self> {
         let Fma { files, split, unlabelled } =
             fma::open(folder.as_ref(), subset).map_err(|error| error.in_file(folder))?;

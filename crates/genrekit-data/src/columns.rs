@@ -1,4 +1,4 @@
-//! What each of a table's columns is for, and which would give the label away.
+//! Assigns a role to each of a table's columns, and drops those that would leak the label.
 
 use std::collections::{HashMap, HashSet};
 
@@ -30,9 +30,9 @@ const ROW_NUMBERS: [&str; 14] = [
     "level_0",
     "...1",
 ];
-/// The fewest rows in which a rising column is taken for row numbers, whatever its name.
-const MIN_COUNTED_ROWS: usize = 20;
-/// The fewest rows for each label that show a column to depend on the label alone.
+/// The fewest distinct values with which a column counts as row numbers, whatever its name.
+const MIN_DISTINCT_ROW_NUMBERS: usize = 20;
+/// The fewest rows per label that are needed to conclude that a column depends only on the label.
 const MIN_ROWS_PER_LABEL: usize = 4;
 
 /// How to read a feature table.
@@ -40,7 +40,7 @@ const MIN_ROWS_PER_LABEL: usize = 4;
 pub struct TableOptions {
     /// A column whose equal values mark rows that splits must keep together, in place of the album.
     pub group: Option<String>,
-    /// Says that each row is a recording of its own, in a table that names no tracks.
+    /// Treats each row as a separate recording, in a table that has no track names.
     pub independent_rows: bool,
     /// Columns to leave out: numbers that are not features, or the artist or the album.
     pub ignore: Vec<String>,
@@ -56,7 +56,7 @@ pub(crate) struct Columns {
     /// The names of the features, and their values.
     pub features: Vec<String>,
     pub values: Array2<f32>,
-    /// What was left out, in words for the user.
+    /// Messages for the user about what was left out.
     pub notes: Vec<String>,
 }
 
@@ -85,14 +85,14 @@ impl Columns {
         let unused = (0..header.len())
             .filter(|column| !used.contains(column) && !header[*column].is_empty());
         let (numeric, others): (Vec<_>, Vec<_>) = unused.partition(|&column| {
-            is_known(&header[column])
+            is_standard_feature(&header[column])
                 || (!is_identifier(&header[column]) && cells.holds_numbers(column))
         });
         let note = |&column: &usize| format!("the column {} is not a feature", header[column]);
         let (mut notes, mut kept) = (Vec::from_iter(others.iter().map(note)), Vec::new());
         let (mut values, labels) = (cells.numbers(&numeric)?, Labels::read(cells, label));
         for (index, name) in numeric.iter().map(|&column| &header[column]).enumerate() {
-            match labels.leak(name, values.column(index)).filter(|_| !is_known(name)) {
+            match labels.leak(name, values.column(index)).filter(|_| !is_standard_feature(name)) {
                 Some(cause) => notes.push(format!("the column {name} {cause}")),
                 None => kept.push(index),
             }
@@ -110,13 +110,13 @@ impl Columns {
     }
 }
 
-/// Whether a name is like those of the 57 features.
-fn is_known(name: &str) -> bool {
+/// Whether a column is named like one of GTZAN's 57 features.
+fn is_standard_feature(name: &str) -> bool {
     name == "tempo" || name.ends_with("_mean") || name.ends_with("_var")
 }
 
-/// Tables are usually sorted by genre, so a row number or an identifier gives the label away, as
-/// does a second copy of the label.
+/// Whether a column is named like a row number, an identifier or a second copy of the label. Tables
+/// are usually sorted by genre, so all of these leak the label.
 fn is_identifier(name: &str) -> bool {
     let words = Vec::from_iter(name.split(['_', ':']));
     ROW_NUMBERS.contains(&name)
@@ -128,7 +128,7 @@ fn is_identifier(name: &str) -> bool {
 }
 
 struct Labels {
-    /// The number of each row's label, in the order in which they appear.
+    /// The index of each row's label. Labels are numbered in order of first appearance.
     of_row: Vec<usize>,
     /// Each label's letters and digits.
     names: Vec<String>,
@@ -146,22 +146,24 @@ impl Labels {
         Self { of_row: of_row.collect(), names }
     }
 
-    /// How a column would give the label away, if it would.
+    /// Describes how a column would leak the label, if it would.
     fn leak(&self, name: &str, values: ArrayView1<f32>) -> Option<&'static str> {
         let is_flag = values.iter().all(|&value| value == 0.0 || value == 1.0);
-        let tails = name.match_indices(['_', '.', ':', '=']).map(|(at, _)| &name[at..]);
-        if is_flag && tails.chain([name]).any(|tail| self.names.contains(&letters(tail))) {
+        let suffixes = name.match_indices(['_', '.', ':', '=']).map(|(at, _)| &name[at..]);
+        if is_flag && suffixes.chain([name]).any(|suffix| self.names.contains(&letters(suffix))) {
             Some("marks a genre with 0 or 1, which gives the label away")
         } else if values.iter().all(|&value| value == values[0]) {
             None
-        } else if self.determine(values) {
+        } else if self.is_constant_per_label(values) {
             Some("has one value for each genre, which gives the label away")
         } else {
-            counts_rows(values).then_some("counts the rows, which can give the label away")
+            looks_like_row_numbers(values)
+                .then_some("counts the rows, which can give the label away")
         }
     }
 
-    fn determine(&self, values: ArrayView1<f32>) -> bool {
+    /// Whether `values` are constant within each label, with enough rows to rule out chance.
+    fn is_constant_per_label(&self, values: ArrayView1<f32>) -> bool {
         let mut firsts = vec![None; self.names.len()];
         values.len() >= MIN_ROWS_PER_LABEL * self.names.len()
             && self
@@ -172,8 +174,9 @@ impl Labels {
     }
 }
 
-/// Whole numbers that never fall and take many values, or that number all rows in any order.
-fn counts_rows(values: ArrayView1<f32>) -> bool {
+/// Whether `values` look like row numbers: many distinct integers that never decrease, or that
+/// number all rows in any order.
+fn looks_like_row_numbers(values: ArrayView1<f32>) -> bool {
     if values.iter().any(|value| value.fract() != 0.0) {
         return false;
     }
@@ -182,7 +185,7 @@ fn counts_rows(values: ArrayView1<f32>) -> bool {
     sorted.sort_by(f32::total_cmp);
     sorted.dedup();
     let span = (sorted[sorted.len() - 1] - sorted[0]) as usize;
-    sorted.len() >= MIN_COUNTED_ROWS
+    sorted.len() >= MIN_DISTINCT_ROW_NUMBERS
         && (is_rising || (sorted.len() == values.len() && span < 2 * values.len()))
 }
 

@@ -4,19 +4,19 @@ use std::io::{self, Write};
 
 use genrekit_core::Result;
 
-use crate::sheet::guard;
+use crate::sheet::escape_formula;
 
 /// Writes CSV cell by cell.
 ///
 /// Text that a spreadsheet would run as a formula, such as `=1+1`, gets an apostrophe in front.
-/// [`Table`](crate::Table) takes it off again.
+/// [`Table`](crate::Table) removes it when reading.
 #[derive(Debug)]
 pub struct CsvWriter<W: Write> {
     csv: csv::Writer<W>,
 }
 
 impl<W: Write> CsvWriter<W> {
-    /// Writes the header row.
+    /// Starts a CSV file by writing its header row. It fails if writing fails.
     pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         Self::with_delimiter(out, header, b',')
     }
@@ -35,26 +35,27 @@ impl<W: Write> CsvWriter<W> {
         Ok(writer)
     }
 
-    /// Writes a cell of text.
+    /// Writes a cell of text. It fails if writing fails.
     pub fn text(&mut self, text: &str) -> Result<&mut Self> {
-        self.csv.write_field(&*guard(text)).map_err(into_io)?;
+        self.csv.write_field(&*escape_formula(text)).map_err(into_io)?;
         Ok(self)
     }
 
-    /// Writes a number, with as many digits as read back to the same value.
+    /// Writes a number, with enough digits to read back exactly. It fails if writing fails.
     pub fn number(&mut self, number: impl Into<f64> + ToString) -> Result<&mut Self> {
         self.csv.write_field(number.to_string()).map_err(into_io)?;
         Ok(self)
     }
 
-    /// Ends the row, and passes it on to the output.
+    /// Ends the row and flushes it. It fails if writing fails, or if the row has a different number
+    /// of cells than the header.
     pub fn end_row(&mut self) -> Result<()> {
         self.csv.write_record(None::<&[u8]>).map_err(into_io)?;
         Ok(self.csv.flush()?)
     }
 }
 
-/// Keeps the kind of an I/O error, so that callers can tell a closed pipe.
+/// Keeps the kind of an I/O error, so that callers can detect a closed pipe.
 fn into_io(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),

@@ -19,12 +19,12 @@ pub const GTZAN_FOLDERS: [&str; 3] = ["genres", "genres_original", "Data/genres_
 /// A file to decode.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AudioFile {
-    /// Where it is.
+    /// The file's path.
     pub path: PathBuf,
-    /// The name of its genre folder: the first one under the folder that was searched, or else
-    /// the folder that its path names it in. Empty if its path names none.
+    /// The name of the file's genre folder: the first folder below the one that was searched, or
+    /// else the parent folder in its path. It is empty if the path has no folder.
     pub label: String,
-    /// Its path under that folder, with `/` between the parts, [as text](name_as_text).
+    /// The file's path below its genre folder, with `/` as separator, [as text](name_as_text).
     pub name: String,
 }
 
@@ -35,7 +35,7 @@ impl AsRef<Path> for AudioFile {
 }
 
 impl AudioFile {
-    /// Its track, which is named without the extension.
+    /// The file's track, which is named without the extension.
     pub fn track(&self) -> Track {
         Track::new(split_extension(&self.name).0, &self.label)
     }
@@ -43,11 +43,11 @@ impl AudioFile {
 
 /// Lists the audio in `paths`, in their order, and by name within a folder.
 ///
-/// Folders are searched to any depth for files that have an audio extension or start like audio.
+/// Folders are searched to any depth for files that have an audio extension or an audio signature.
 /// Links are followed, and a file that several lead to is listed once. Recycle bins, the indexes of
-/// operating systems and hidden folders such as `.backup` are left out. A path that is named
-/// outright and has no audio, or that cannot be read, is listed itself, so that opening it reports
-/// the cause.
+/// operating systems and hidden folders such as `.backup` are left out. A path in `paths` that has
+/// no audio is listed itself, as is any path that cannot be read, so that opening it reports the
+/// cause.
 pub fn find_audio(paths: &[impl AsRef<Path>]) -> Vec<AudioFile> {
     AudioSearch::run(paths).files
 }
@@ -58,9 +58,9 @@ pub fn find_audio(paths: &[impl AsRef<Path>]) -> Vec<AudioFile> {
 pub struct AudioSearch {
     /// The files to decode.
     pub files: Vec<AudioFile>,
-    /// Hidden folders that hold audio, which is read only if such a folder is named outright.
+    /// Hidden folders that hold audio. They are searched only if given directly as a path.
     pub hidden_folders: Vec<PathBuf>,
-    /// Each link that leads to what is listed already, with the path that it is listed under.
+    /// Each link to something that is already listed, with the path that it is listed under.
     pub(crate) repeats: Vec<(PathBuf, PathBuf)>,
     /// The real path of each folder and file so far, with the path that it was found under.
     seen: HashMap<PathBuf, PathBuf>,
@@ -82,7 +82,8 @@ impl AudioSearch {
         search
     }
 
-    /// A sentence for the user about each of the [hidden folders](AudioSearch::hidden_folders).
+    /// A note for the user about each of the [hidden folders](AudioSearch::hidden_folders) left
+    /// out.
     pub fn notes(&self) -> Vec<String> {
         let note =
             |folder: &PathBuf| format!("the audio in the hidden folder {}", folder.display());
@@ -97,7 +98,7 @@ impl AudioSearch {
         let (mut found, mut starts) = (Vec::new(), VecDeque::from([root.to_owned()]));
         while let Some(start) = starts.pop_front() {
             match start.canonicalize() {
-                // This link leads out to a folder that holds the whole search.
+                // Skip a link to a folder that contains the root of the search.
                 Ok(real) if start != root && real_root.starts_with(&real) => {}
                 Ok(real) => self.walk(&start, &real, &mut found, &mut starts),
                 Err(_) => found.extend(is_audio(&start).then_some(start)),
@@ -175,7 +176,7 @@ pub(crate) fn is_audio(path: &Path) -> bool {
         || (!is_hidden && File::open(path).and_then(starts_like_audio).unwrap_or(false))
 }
 
-/// Containers that mostly hold video or pictures do not count.
+/// Whether a file starts like audio. Containers that mostly hold video or pictures do not count.
 fn starts_like_audio(file: impl Read) -> std::io::Result<bool> {
     let mut source = Lookahead::new(file);
     let head = source.peek(Format::SIGNATURE_BYTES)?;

@@ -7,7 +7,7 @@ use genrekit_core::{Error, Result, Track};
 
 use crate::split_lists::SplitLists;
 
-/// A subset of FMA. Each holds the ones before it.
+/// A subset of the Free Music Archive (FMA) data set. Each includes the smaller ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FmaSubset {
     /// 8,000 tracks in 8 genres.
@@ -21,12 +21,17 @@ pub enum FmaSubset {
 impl FromStr for FmaSubset {
     type Err = Error;
 
+    /// Parses `small`, `medium`, `large` or `full`, in any letter case. It fails for any other
+    /// name.
     fn from_str(name: &str) -> Result<Self> {
         match name.to_lowercase().as_str() {
             "small" => Ok(Self::Small),
             "medium" => Ok(Self::Medium),
             "large" | "full" => Ok(Self::Large),
-            _ => Err(Error::parameter("subset", format!("{name:?} is not small, medium or large"))),
+            _ => Err(Error::parameter(
+                "subset",
+                format!("must be small, medium or large, not {name:?}"),
+            )),
         }
     }
 }
@@ -97,7 +102,7 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
     for record in records {
         let record = record?;
         let bad =
-            |what: &str| Error::Malformed(format!("track {:?} has no known {what}", &record[0]));
+            |what: &str| Error::Malformed(format!("track {:?} has an invalid {what}", &record[0]));
         if record[subsets].parse::<FmaSubset>().map_err(|_| bad("subset"))? > subset {
             continue;
         }
@@ -105,7 +110,7 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
             unlabelled += 1;
             continue;
         }
-        let id: u32 = record[0].parse().map_err(|_| bad("number"))?;
+        let id: u32 = record[0].parse().map_err(|_| bad("ID"))?;
         let name = format!("{id:06}");
         match &record[splits] {
             "training" => lists.train.push(name.clone()),

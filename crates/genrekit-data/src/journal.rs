@@ -1,9 +1,10 @@
-//! Remembers the rows of each file, so that a long run can go on where it stopped.
+//! An on-disk cache of each file's feature rows, so that an interrupted run can resume.
 //!
-//! A journal is a signature, and then records that are only ever appended. Each has its length and
-//! its CRC-32 as little-endian 32-bit words in front, so one that a kill has torn is noticed. The
-//! first holds the recipe. The others hold a stamp, a path's length, the path and the content.
-//! One with an empty path holds the CRC-32 of the table that was written, and outlives a recipe.
+//! A journal is a signature followed by append-only records. Each record starts with its length and
+//! its CRC-32 as little-endian 32-bit words, so a partly written one is detected. The first record
+//! holds the recipe, which describes the extraction settings. The others hold a [`Stamp`], a path's
+//! length, the path and the content. A record with an empty path holds the CRC-32 of the table that
+//! was written, and is kept when the recipe changes.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -15,15 +16,15 @@ use genrekit_core::{Error, Result};
 use genrekit_support::files::{check_output, write_atomically};
 
 const SIGNATURE: &[u8] = b"genrekit journal 1\n";
-/// No file has the empty path.
+/// The key of the table's checksum. No file has an empty path.
 const TABLE_KEY: &[u8] = b"";
 
-/// A file's size and time of change.
+/// A file's size and modification time, which show whether it has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp([[u8; 8]; 2]);
 
 impl Stamp {
-    /// `None` for anything but a plain file.
+    /// Reads the size and modification time of `path`. Returns `None` unless it is a regular file.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
         let since = metadata.modified().ok()?.duration_since(UNIX_EPOCH);
@@ -32,7 +33,8 @@ impl Stamp {
     }
 }
 
-/// What was computed for each file, on disk. Memory holds only where.
+/// An append-only cache of what was computed for each file. The content stays on disk, and only its
+/// offsets are held in memory.
 #[derive(Debug)]
 pub struct Journal {
     path: PathBuf,
@@ -41,8 +43,10 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Opens or makes a journal, which no other process may then open. One of another `recipe`
-    /// starts empty.
+    /// Opens or creates a journal, and locks it against other processes. `recipe` describes the
+    /// settings that the content depends on: if it has changed, the cached content is dropped.
+    ///
+    /// It fails if `path` holds something else, is locked, or cannot be read or written.
     pub fn open(path: &Path, recipe: &str) -> Result<Self> {
         check_output(path, "journal", |head| {
             head.starts_with(SIGNATURE) || SIGNATURE.starts_with(head)
@@ -89,7 +93,7 @@ impl Journal {
         if count <= 2 * journal.records.len() {
             return Ok(journal);
         }
-        // Most records are of files that have changed since.
+        // Compact the journal, since most of its records have been superseded.
         write_atomically(path, |out| {
             out.write_all(header)?;
             journal
@@ -100,12 +104,13 @@ impl Journal {
         Self::read(path, header)
     }
 
-    /// Whether it has the content for `file` as it was at `stamp`.
+    /// Whether the journal has content for `file` that was stored with this `stamp`.
     pub fn is_current(&self, file: &Path, stamp: Option<Stamp>) -> bool {
         self.records.get(&key(file)).is_some_and(|&(known, _)| Some(known) == stamp)
     }
 
-    /// The latest content for `file`.
+    /// The latest content stored for `file`. It fails if the journal cannot be read, or was changed
+    /// by another program.
     pub fn get(&self, file: &Path) -> Result<Option<Vec<u8>>> {
         self.content(&key(file))
     }
@@ -115,20 +120,24 @@ impl Journal {
         Ok(record.as_deref().and_then(parts).map(|(.., content)| content.to_vec()))
     }
 
-    /// Notes the content for `file`, whose `stamp` was taken before it was read.
+    /// Stores the content for `file`. Take `stamp` before reading the file.
+    ///
+    /// It fails if the record exceeds 4 GiB, or if the journal cannot be written.
     pub fn put(&mut self, file: &Path, stamp: Option<Stamp>, content: &[u8]) -> Result<()> {
         self.append(key(file), stamp.unwrap_or_default(), content)
     }
 
-    /// Whether `table` has just the bytes that were noted as written. It is `None` if nothing was
-    /// noted, and fails if the table cannot be read.
+    /// Whether `table` matches a checksum from [`Journal::note_table`], or `None` if there is none.
+    /// It fails if the table or the journal cannot be read.
     pub fn knows_table(&self, table: &Path) -> Result<Option<bool>> {
         let Some(noted) = self.content(TABLE_KEY)? else { return Ok(None) };
         Ok(Some(noted.as_chunks().0.contains(&checksum(table)?)))
     }
 
-    /// Notes that a table with the [`Checksum`] `new` is about to replace `table`. Either then counts as written by
-    /// this program, since a kill may come between the two steps.
+    /// Records that a table with the [`Checksum`] `new` is about to replace `table`. Both versions
+    /// then count as written by this program, since it may be killed before the replacement.
+    ///
+    /// It fails if the old table cannot be read, or if the journal cannot be written.
     pub fn note_table(&mut self, table: &Path, new: u32) -> Result<()> {
         let old = table.is_file().then(|| checksum(table)).transpose()?;
         let noted = Vec::from_iter(old.into_iter().chain([new.to_le_bytes()]).flatten());
@@ -148,7 +157,7 @@ impl Journal {
         Ok(())
     }
 
-    /// Closes it, and removes it if it holds nothing.
+    /// Closes the journal, and removes its file if it has no records. It fails if the removal does.
     pub fn close(self) -> Result<()> {
         let removed = if self.records.is_empty() { fs::remove_file(&self.path) } else { Ok(()) };
         removed.map_err(|error| Error::from(error).in_file(&self.path))
@@ -178,7 +187,7 @@ impl<W: Write> Checksum<W> {
         Self { out, hasher: crc32fast::Hasher::new() }
     }
 
-    /// The CRC-32 of all that has been written.
+    /// The CRC-32 of all bytes written so far.
     pub fn value(self) -> u32 {
         self.hasher.finalize()
     }
@@ -211,7 +220,7 @@ fn framed(record: &[u8]) -> Result<Vec<u8>> {
     Ok([&length.to_le_bytes(), &crc32fast::hash(record).to_le_bytes(), record].concat())
 }
 
-/// `None` at the end, and at a record that is torn.
+/// Reads the next record. Returns `None` at the end, and at a partly written or corrupt record.
 fn next_record(reader: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
     let (mut frame, mut record) = (Vec::new(), Vec::new());
     reader.take(8).read_to_end(&mut frame)?;
@@ -232,7 +241,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_survives_a_cut_anywhere_and_does_not_grow_without_end() {
+    fn a_journal_survives_truncation_at_any_byte_and_is_compacted() {
         let folder = tempfile::tempdir().unwrap();
         let (path, song) = (folder.path().join("journal"), Path::new("song.mp3"));
         let open = |recipe| Journal::open(&path, recipe).unwrap();

@@ -1,4 +1,4 @@
-//! Finds tables that give a track several genres, where genrekit learns one.
+//! Detects tables that give a track several genres, since genrekit learns only one.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,10 +7,11 @@ use genrekit_core::{Dataset, Error, Result, fold_name};
 use crate::cells::Cells;
 
 const ADVICE: &str = "genrekit learns one genre for each track, so keep only the main one";
-/// The fraction of tracks that may stand under a second genre, as a few do in most libraries.
+/// The fraction of tracks that may be repeated under a second genre, as a few are in most
+/// libraries.
 const TOLERATED_REPEATS: f64 = 0.05;
 
-/// Refuses a cell that lists several genres.
+/// Fails if a label cell lists several genres.
 pub(crate) fn check_cells(cells: &dyn Cells, column: usize) -> Result<()> {
     let mut first_rows = HashMap::new();
     for row in 0..cells.row_count() {
@@ -29,7 +30,8 @@ pub(crate) fn check_cells(cells: &dyn Cells, column: usize) -> Result<()> {
     }
 }
 
-/// "Pop/Rock" and "Folk, World, & Country" are single genres, unless their parts are `labels` too.
+/// Whether a label lists several genres. "Pop/Rock" and "Folk, World, & Country" are single genres,
+/// unless their parts are `labels` too.
 fn is_list(label: &str, labels: &HashSet<String>) -> bool {
     let parts = |separators: &[char]| {
         let parts = label.split(separators).map(fold_name).filter(|part| !part.is_empty());
@@ -45,25 +47,30 @@ fn is_list(label: &str, labels: &HashSet<String>) -> bool {
         || parts(&['/', '+', '\\']).is_some_and(|parts| parts.iter().all(is_label))
 }
 
-/// Looks for tracks whose rows are repeated under other genres, and returns a warning if they are
-/// few. It fails if they are many. Where the table `has_names`, the names must be equal too.
+/// Looks for tracks with the same feature values but different genres. It returns a warning if
+/// there are few, and fails if there are many. If `has_names`, the names must be equal too.
 pub(crate) fn check_rows(data: &Dataset, has_names: bool) -> Result<Option<String>> {
-    let (mut first_labels, mut repeats) = (HashMap::new(), Vec::new());
+    let (mut first_tracks, mut repeats) = (HashMap::new(), Vec::new());
     for (index, track) in data.tracks().iter().enumerate() {
         let row =
             Vec::from_iter(data.row(data.rows_of(index).start).iter().map(|value| value.to_bits()));
-        // Without names, a few equal numbers are no proof of one recording.
+        // Without names, a few equal values do not prove that two rows are one recording.
         if has_names || row.len() >= 8 {
-            let first = *first_labels
-                .entry((has_names.then_some(&track.name), row))
-                .or_insert(&track.label);
-            repeats.extend((*first != track.label).then_some((track, first)));
+            let first =
+                *first_tracks.entry((has_names.then_some(&track.name), row)).or_insert(track);
+            repeats.extend((first.label != track.label).then_some((track, first)));
         }
     }
     let Some((track, first)) = repeats.first() else { return Ok(None) };
+    let tracks = if has_names {
+        format!("{} is listed more than once with", track.name)
+    } else {
+        format!("{} and {} have", first.name, track.name)
+    };
     let message = format!(
-        "{} has a row for each of several genres ({first}, {}); {ADVICE}. Such further rows: {}",
-        track.name,
+        "{tracks} the same feature values but different genres ({}, {}); {ADVICE}. \
+         Duplicates like this in the table: {}",
+        first.label,
         track.label,
         repeats.len()
     );

@@ -1,4 +1,4 @@
-//! How files are named, and which track a name means.
+//! Converts file names to text, and matches names to tracks.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -14,8 +14,8 @@ pub(crate) fn split_extension(name: &str) -> (&str, &str) {
     }
 }
 
-/// A name or a path as text. A byte that is not UTF-8 is spelled out, as in `caf\xE9.mp3`, so that
-/// different names stay different and [`name_from_text`] can restore them.
+/// Converts a name or a path to text. A byte that is not UTF-8 is escaped, as in `caf\xE9.mp3`, so
+/// that different names stay different and [`name_from_text`] can restore them.
 pub fn name_as_text(name: impl AsRef<OsStr>) -> String {
     let mut text = String::new();
     for chunk in name.as_ref().as_encoded_bytes().utf8_chunks() {
@@ -25,7 +25,7 @@ pub fn name_as_text(name: impl AsRef<OsStr>) -> String {
     text
 }
 
-/// The name that [`name_as_text`] has spelled out. Only Unix has names that are not Unicode.
+/// Restores a name that [`name_as_text`] has escaped. Except on Unix, the text is left as it is.
 pub fn name_from_text(text: &str) -> OsString {
     #[cfg(unix)]
     {
@@ -45,37 +45,39 @@ pub fn name_from_text(text: &str) -> OsString {
     text.into()
 }
 
-/// The tracks that a name means, whatever its case and extension, with or without its folders.
+/// The indices of the tracks that match `name`, with or without its folders. Letter case and the
+/// audio extension are ignored.
 pub fn find_tracks(tracks: &[Track], name: &str) -> Vec<usize> {
     NameIndex::new(tracks).find(name)
 }
 
-/// Finds tracks by the names in a list, whatever their case and extension, and however many of
-/// their folders the list spells out.
+/// Finds tracks by the names in a list. Letter case and the audio extension are ignored, and a name
+/// may include any number of folders.
 pub(crate) struct NameIndex {
-    /// Each tail of `label/name`, with the tracks that end so and whether it is all of that path.
-    by_tail: HashMap<String, Vec<(usize, bool)>>,
+    /// Maps each suffix of `label/name` to the tracks that have it, and whether it is their whole
+    /// path.
+    by_suffix: HashMap<String, Vec<(usize, bool)>>,
 }
 
 impl NameIndex {
     pub fn new(tracks: &[Track]) -> Self {
-        let mut by_tail = HashMap::<String, Vec<_>>::new();
+        let mut by_suffix = HashMap::<String, Vec<_>>::new();
         for (index, track) in tracks.iter().enumerate() {
             let path = key(&format!("{}/{}", track.label, track.name));
-            for tail in tails(&path) {
-                by_tail.entry(tail.into()).or_default().push((index, tail == path));
+            for suffix in suffixes(&path) {
+                by_suffix.entry(suffix.into()).or_default().push((index, suffix == path));
             }
         }
-        Self { by_tail }
+        Self { by_suffix }
     }
 
-    /// The tracks whose path ends with `name`, or with whose whole path `name` ends. So `01.mp3`
-    /// and `music/jazz/01.mp3` both find `jazz/01`, but `rock/01.mp3` does not.
+    /// The tracks whose path ends with `name`, or whose whole path is a suffix of `name`. So
+    /// `01.mp3` and `music/jazz/01.mp3` both find `jazz/01`, but `rock/01.mp3` does not.
     pub fn find(&self, name: &str) -> Vec<usize> {
         let name = key(split_extension(name.trim()).0);
-        let matches = tails(&name).flat_map(|tail| {
-            let tracks = self.by_tail.get(tail).into_iter().flatten();
-            let is_whole_name = tail == name;
+        let matches = suffixes(&name).flat_map(|suffix| {
+            let tracks = self.by_suffix.get(suffix).into_iter().flatten();
+            let is_whole_name = suffix == name;
             tracks.filter(move |(_, is_whole_path)| is_whole_name || *is_whole_path)
         });
         matches.map(|&(track, _)| track).collect()
@@ -86,9 +88,9 @@ fn key(path: &str) -> String {
     fold_name(&path.replace('\\', "/"))
 }
 
-/// A path, then the same with one leading folder fewer, and so on.
-fn tails(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| path.split_once('/').map(|(_, tail)| tail))
+/// The suffixes of a path: the whole path, then without its first folder, and so on.
+fn suffixes(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| path.split_once('/').map(|(_, suffix)| suffix))
 }
 
 #[cfg(test)]
@@ -96,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists_may_spell_out_any_number_of_folders() {
+    fn names_may_include_any_number_of_folders() {
         let index = NameIndex::new(&[Track::new("live/01", "jazz"), Track::new("01", "rock")]);
         assert_eq!(index.find("01.mp3"), [0, 1]);
         assert_eq!(index.find("Rock/01.WAV"), [1]);

@@ -10,8 +10,8 @@ pub(crate) enum Decimal {
 }
 
 impl Decimal {
-    /// The only mark with which `cell` is a number, if there is just one: `1,234` fits both.
-    pub fn proved_by(cell: &str) -> Option<Self> {
+    /// The decimal mark of `cell`, if only one of the two makes it a number. `1,234` fits both.
+    pub fn detect(cell: &str) -> Option<Self> {
         match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
             (Some(_), None) => Some(Self::Point),
             (None, Some(_)) => Some(Self::Comma),
@@ -42,7 +42,7 @@ impl Decimal {
     }
 }
 
-/// Joins the groups of three digits in a whole number.
+/// Removes the thousands separators from an integer. Returns `None` if they are misplaced.
 fn ungroup(whole: &str, separator: char) -> Option<String> {
     let groups: Vec<&str> = whole.split([separator, ' ', '\u{a0}', '\u{202f}', '\'']).collect();
     let first = groups[0].trim_start_matches(['+', '-']);
@@ -59,7 +59,7 @@ mod tests {
     use super::Decimal::{self, Comma, Point};
 
     #[test]
-    fn marks_and_groups() {
+    fn decimal_marks_and_thousands_separators_are_parsed() {
         for (cell, point, comma) in [
             ("12", Some(12.0), Some(12.0)),
             ("1.5", Some(1.5), None),
@@ -75,6 +75,6 @@ mod tests {
         ] {
             assert_eq!((Point.parse(cell), Comma.parse(cell)), (point, comma), "{cell}");
         }
-        assert_eq!(Decimal::proved_by("1,250"), None);
+        assert_eq!(Decimal::detect("1,250"), None);
     }
 }

@@ -1,7 +1,7 @@
-//! Which of a table's rows are segments of one track.
+//! Finds which of a table's rows are segments of one track.
 //!
-//! `blues.00000.7.wav` is a segment and `Symphony No.7.wav` is a whole piece, and no single name
-//! shows that. The other rows do: segments come in series of one length that count from 0.
+//! `blues.00000.7.wav` is a segment and `Symphony No.7.wav` is a whole piece, which a name alone
+//! cannot show. The other rows decide: segments come in series of equal length, numbered from 0.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ use crate::names::split_extension;
 /// The fraction by which the lengths of one track's segments may differ.
 const LENGTH_TOLERANCE: f32 = 0.02;
 
-/// What a table says of one row.
+/// The file name, label and length of one row.
 pub(crate) struct RowName<'a> {
     pub file: &'a str,
     pub label: &'a str,
@@ -41,7 +41,7 @@ pub(crate) fn tracks_of_rows<'a>(rows: &[RowName<'a>]) -> Vec<&'a str> {
     all_series.values_mut().for_each(|series| series.0.sort_by_key(|&(number, ..)| number));
     // Where every row is numbered, a series may start at 1, or have lost rows to a filter.
     let is_plausible = |track: &str, series: &Series| {
-        series.has_one_length() && (series.starts_at_zero() || !ends_in_counting_word(track))
+        series.has_equal_lengths() && (series.starts_at_zero() || !ends_in_counting_word(track))
     };
     let is_table_of_segments = are_all_numbered
         && (all_series.values().all(Series::starts_at_zero)
@@ -57,7 +57,7 @@ pub(crate) fn tracks_of_rows<'a>(rows: &[RowName<'a>]) -> Vec<&'a str> {
     tracks
 }
 
-/// The number, length and row of names that differ only in their last number, in its order.
+/// The rows whose names differ only in their last number, as (number, length, row), by number.
 #[derive(Default)]
 struct Series(Vec<(u32, Option<f32>, usize)>);
 
@@ -66,8 +66,9 @@ impl Series {
         self.0[0].0 == 0
     }
 
-    /// The last segment may be what was left over. Rows without a length pass.
-    fn has_one_length(&self) -> bool {
+    /// Whether the lengths are equal, except that the last may be shorter. Missing lengths are
+    /// ignored.
+    fn has_equal_lengths(&self) -> bool {
         let lengths = Vec::from_iter(self.0.iter().filter_map(|&(_, length, _)| length));
         let may_end_short = self.starts_at_zero() || lengths.len() > 2;
         lengths.iter().enumerate().all(|(index, length)| {

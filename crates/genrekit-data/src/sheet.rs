@@ -1,4 +1,4 @@
-//! Delimited text as spreadsheets and people save it.
+//! Reads CSV and similar text tables, as spreadsheets and people save them.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -15,7 +15,7 @@ use crate::numbers::Decimal;
 /// The largest table or list: some two million rows of the 57 features.
 const MAX_BYTES: u64 = 2 << 30;
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// How far down the header may stand.
+/// The number of rows at the top that are searched for the header.
 const MAX_TITLE_ROWS: usize = 100;
 
 /// Reads a text file and parses it. Errors name the file.
@@ -37,12 +37,14 @@ pub(crate) struct Sheet<'a> {
     delimiter: u8,
     header: Vec<String>,
     rows: Vec<StringRecord>,
-    /// The decimal mark that the features have shown, which holds for other columns too.
+    /// The decimal mark that was detected in the feature columns. It applies to the other columns
+    /// too.
     decimal: Cell<Decimal>,
 }
 
 impl<'a> Sheet<'a> {
-    /// Finds the header and the separator: the first row to have one of `key_names` as a cell.
+    /// Finds the delimiter and the header, which is the first row with one of `key_names` as a
+    /// cell.
     pub fn parse(text: &'a str, key_names: &[&str]) -> Result<Self> {
         let records = |delimiter| {
             let mut reader = csv::ReaderBuilder::new();
@@ -82,22 +84,22 @@ impl<'a> Sheet<'a> {
         self.rows[row].get(column).unwrap_or_default().trim()
     }
 
-    /// The mark that most of the first cells to prove one use.
+    /// Detects the decimal mark, by a majority of the first unambiguous cells.
     fn decimal_mark(&self, columns: &[usize]) -> Result<Decimal> {
         let cells = || (0..self.rows.len()).flat_map(|row| columns.iter().map(move |&c| (row, c)));
-        let proofs = cells().filter_map(|(row, column)| Decimal::proved_by(self.cell(row, column)));
-        let (points, commas): (Vec<_>, Vec<_>) =
-            proofs.take(99).partition(|&m| m == Decimal::Point);
+        let marks = cells().filter_map(|(row, column)| Decimal::detect(self.cell(row, column)));
+        let (points, commas): (Vec<_>, Vec<_>) = marks.take(99).partition(|&m| m == Decimal::Point);
         if commas.len() > points.len() {
             return Ok(Decimal::Comma);
         }
-        // With no proof, a point is decimal only where commas separate the cells.
-        let is_doubtful = |&(row, column): &(usize, usize)| {
+        // If no cell is unambiguous, a point counts as decimal only where commas separate the
+        // cells.
+        let is_ambiguous = |&(row, column): &(usize, usize)| {
             let cell = self.cell(row, column);
             Decimal::Point.parse(cell) != Decimal::Comma.parse(cell)
                 && (cell.contains(',') || self.delimiter != b',')
         };
-        match cells().take_while(|_| points.is_empty()).find(is_doubtful) {
+        match cells().take_while(|_| points.is_empty()).find(is_ambiguous) {
             Some((row, column)) => {
                 let problem = format!(
                     "{:?} may have a decimal mark or a thousands separator; save the table with \
@@ -121,7 +123,7 @@ impl Cells for Sheet<'_> {
     }
 
     fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
-        unguard(self.cell(row, column)).into()
+        unescape_formula(self.cell(row, column)).into()
     }
 
     fn holds_numbers(&self, column: usize) -> bool {
@@ -168,20 +170,20 @@ impl Cells for Sheet<'_> {
 
 /// A column name in lower case, with underscores between its words.
 pub(crate) fn normalize(name: &str) -> String {
-    let name = unguard(name.trim()).to_lowercase();
+    let name = unescape_formula(name.trim()).to_lowercase();
     Vec::from_iter(name.split([' ', '-', '\u{a0}']).filter(|word| !word.is_empty())).join("_")
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. Text that already
-/// starts like guarded text gets one more, so that [`unguard`] restores any text.
-pub(crate) fn guard(text: &str) -> Cow<'_, str> {
-    if needs_guard(text) { format!("'{text}").into() } else { text.into() }
+/// looks escaped gets one more, so that [`unescape_formula`] restores any text.
+pub(crate) fn escape_formula(text: &str) -> Cow<'_, str> {
+    if needs_escape(text) { format!("'{text}").into() } else { text.into() }
 }
 
-fn unguard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
+fn unescape_formula(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(text)
 }
 
-fn needs_guard(text: &str) -> bool {
+fn needs_escape(text: &str) -> bool {
     text.trim_start_matches('\'').starts_with(['=', '+', '-', '@', ' ', '\t', '\r', '\n'])
 }

@@ -1,4 +1,4 @@
-//! Splits that someone has published as lists of names.
+//! Published train and test splits, given as lists of file names.
 
 use std::path::Path;
 
@@ -21,7 +21,11 @@ pub struct SplitLists {
 
 impl SplitLists {
     /// Reads `train*.txt`, `test*.txt` and, if it exists, `val*.txt` from a folder. Each has one
-    /// file name a line. Of several, the one that ends in `_filtered.txt` is taken, as for GTZAN.
+    /// file name per line. If several match, the one that ends in `_filtered.txt` is used, as for
+    /// GTZAN.
+    ///
+    /// It fails if the training or test list is missing, if the choice of a list is ambiguous, or
+    /// if a list cannot be read as text.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let read = || {
@@ -57,8 +61,10 @@ impl SplitLists {
         names.map(String::as_str).filter(|name| index.find(name).is_empty()).collect()
     }
 
-    /// The fold that fits on the training and validation lists and tests on the test list. Names
-    /// that are not among `tracks` are passed over, and a track on both sides is an error.
+    /// The fold that trains on the training and validation lists, and tests on the test list. Names
+    /// that are not among `tracks` are skipped.
+    ///
+    /// It fails if either side matches no track, or if a track is on both sides.
     pub fn fold(&self, tracks: &[Track]) -> Result<Fold> {
         let index = NameIndex::new(tracks);
         let find = |part: &str, lists: &[&Vec<String>]| {

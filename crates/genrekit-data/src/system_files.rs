@@ -1,6 +1,7 @@
-//! Tells what operating systems, file servers and other programs put in a music folder from music.
+//! Recognizes the files that operating systems, file servers and other programs put in a music
+//! folder.
 //!
-//! A dot at the start of a name is not enough: `...And Justice for All` and `.38 Special` are music.
+//! A leading dot is not enough: `...And Justice for All` and `.38 Special` are music.
 
 use std::ffi::OsStr;
 
@@ -11,9 +12,9 @@ const FOLDERS: &str = "\
     system volume information|lost+found|__macosx|.appledouble|.appledb|.appledesktop|\
     .fseventsd|.temporaryitems|.git|.hg|.svn|.sync|.stversions|.stfolder|.dropbox.cache|.wdmc|\
     .thumbnails|.cache|.venv";
-/// These are in capitals on Windows XP. In other letters they are the titles of albums.
+/// Windows XP writes these in capitals. In any other letter case, they are album titles.
 const EXACT_FOLDERS: [&str; 2] = ["RECYCLER", "RECYCLED"];
-/// How such names start, in lower case. The first is that of macOS's resource forks.
+/// The prefixes of system files and folders, in lower case. `._` marks a macOS resource fork.
 const PREFIXES: [&str; 8] = [
     "._",
     ".trash",
@@ -29,7 +30,8 @@ const PREFIXES: [&str; 8] = [
 pub(crate) enum Entry {
     Ordinary,
     System,
-    /// A folder that is named as programs name theirs: a dot, and one word in lower case.
+    /// A folder whose name starts with a dot and a lower-case letter, and has no space, like
+    /// `.backup`.
     HiddenFolder,
 }
 

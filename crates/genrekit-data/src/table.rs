@@ -21,13 +21,13 @@ use crate::sheet::{self, Sheet};
 /// row numbers and identifiers do.
 #[derive(Clone, Debug)]
 pub struct Table {
-    /// The rows, gathered by track.
+    /// The rows, grouped by track.
     pub data: Dataset,
-    /// The median of the `length` column: the samples that a row describes.
+    /// The median of the `length` column, which is the number of samples that a row describes.
     pub samples_per_row: Option<f64>,
-    /// What was left out, in words for the user.
+    /// Messages for the user about what was left out.
     pub notes: Vec<String>,
-    /// What was kept but looks wrong, in words for the user.
+    /// Messages for the user about what was kept but looks wrong.
     pub warnings: Vec<String>,
 }
 
@@ -38,28 +38,32 @@ impl Table {
     /// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark. With the feature
     /// `parquet`, it also reads a `.parquet` file or a folder of them.
     ///
-    /// It fails at a cell that is empty or no number, and if tracks have several genres.
+    /// It fails if the file cannot be read, has no rows, no label column or no features, has a
+    /// feature cell that is not a finite number, or gives tracks several genres. It also fails if
+    /// nothing names the tracks, unless [`TableOptions::independent_rows`] is set.
     pub fn read(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
         Self::read_with(path.as_ref(), options, None)
     }
 
-    /// Whether `path` is for [`Table::read`], and not a folder of audio.
+    /// Whether `path` should be read as a table, and not as a folder of audio.
     pub fn is_at(path: &Path) -> bool {
         #[cfg(feature = "parquet")]
-        if crate::parquet::is_folder_of_them(path) {
+        if crate::parquet::is_parquet_folder(path) {
             return true;
         }
         !path.is_dir()
     }
 
-    /// Parses text that is separated by commas, semicolons, tabs or bars. Numbers may have decimal
-    /// commas, and titles and blank rows are skipped. It fails as [`Table::read`] does.
+    /// Parses text whose cells are separated by commas, semicolons, tabs or `|`. Numbers may have
+    /// decimal commas, and titles and blank rows are skipped. It fails as [`Table::read`] does.
     pub fn parse(text: &str, options: &TableOptions) -> Result<Self> {
         Self::from_cells(&Sheet::parse(text, &LABEL)?, options, None)
     }
 
-    /// Reads a table of a person's own files, in which a label may be anything and each file is a
-    /// track. It also gives each track's label, as it is spelled there, and its file's name.
+    /// Reads a table of a personal library, in which each file is a track. Also returns each
+    /// track's label, as the table spells it, and its file name.
+    ///
+    /// It fails as [`Table::read`] does, except that a label may be empty or list several genres.
     pub fn read_with_files(path: impl AsRef<Path>) -> Result<(Self, Vec<(String, String)>)> {
         let mut files = Vec::new();
         Ok((Self::read_with(path.as_ref(), &TableOptions::default(), Some(&mut files))?, files))

@@ -32,7 +32,7 @@ impl TableFormat {
             other if OTHER_FORMATS.split(' ').any(|known| known == other) => Err(Error::parameter(
                 "output",
                 format!(
-                    "{} names a format that is not written; use .csv, .tsv or .parquet",
+                    "the format of {} cannot be written; use .csv, .tsv or .parquet",
                     path.display()
                 ),
             )),

@@ -10,8 +10,8 @@ use crate::csv_writer::CsvWriter;
 use crate::parquet::ParquetWriter;
 use crate::table_format::TableFormat;
 
-/// Writes a feature table in the layout of GTZAN's `features_30_sec.csv`, which the columns
-/// `artist` and `album` may follow.
+/// Writes a feature table in the layout of GTZAN's `features_30_sec.csv`, optionally followed by
+/// the columns `artist` and `album`.
 #[derive(Debug)]
 pub struct TableWriter<W: Write> {
     output: Output<W>,
@@ -26,13 +26,16 @@ enum Output<W: Write> {
 }
 
 impl<W: Write> TableWriter<W> {
-    /// Starts a CSV table with the columns `filename`, `length`, the features and `label`.
+    /// Starts a CSV table with the columns `filename`, `length`, the features and `label`. It fails
+    /// if the header cannot be written.
     pub fn new(out: W, features: &[String]) -> Result<Self> {
         Self::with_format(out, features, TableFormat::Csv, false)
     }
 
-    /// Starts a table in any format, with the columns `artist` and `album` last if it
-    /// `has_artists`. Parquet is whole only after [`TableWriter::finish`].
+    /// Starts a table in any format. If `has_artists`, the last columns are `artist` and `album`. A
+    /// Parquet file is complete only after [`TableWriter::finish`].
+    ///
+    /// It fails if the header cannot be written.
     pub fn with_format(
         out: W,
         features: &[String],
@@ -58,11 +61,16 @@ impl<W: Write> TableWriter<W> {
     }
 
     /// Writes the row of a file or segment that is `length` samples long.
+    ///
+    /// It fails if writing fails or, for CSV and TSV, if there is not one value for each feature.
     pub fn write(&mut self, name: &str, length: usize, values: &[f32], label: &str) -> Result<()> {
         self.write_with_artist(name, length, values, label, &ArtistAndAlbum::default())
     }
 
-    /// Writes the row of a file or segment, with its artist and album if the table has those columns.
+    /// Writes the row of a file or segment, with its artist and album if the table has those
+    /// columns.
+    ///
+    /// It fails if writing fails or, for CSV and TSV, if there is not one value for each feature.
     pub fn write_with_artist(
         &mut self,
         name: &str,
@@ -87,7 +95,7 @@ impl<W: Write> TableWriter<W> {
         }
     }
 
-    /// Writes whatever is still held back.
+    /// Writes any buffered rows, and completes the file. It fails if writing fails.
     pub fn finish(self) -> Result<()> {
         match self.output {
             Output::Text(_) => Ok(()),

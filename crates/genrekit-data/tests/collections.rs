@@ -112,7 +112,7 @@ track_id,,,,,,
 }
 
 #[test]
-fn titles_with_dots_and_rare_formats_are_found_and_what_systems_leave_is_not() {
+fn dotted_titles_and_rare_formats_are_found_but_system_files_are_not() {
     let music = [
         "Band/...And Then Some/1.mp3",
         "Band/.38 Special/.5.dsf",
@@ -164,7 +164,7 @@ fn a_linked_file_is_listed_once_and_under_its_own_path() {
 }
 
 #[test]
-fn a_folder_named_genres_hides_no_other() {
+fn a_folder_named_genres_does_not_hide_its_siblings() {
     let root = folder(&[("genres/blues/a.mp3", ""), ("jazz/b.mp3", ""), ("genres/c.mp3", "")]);
     let collection = Collection::open(root.path()).unwrap();
     assert_eq!(tracks(&collection), [Track::new("a", "blues"), Track::new("b", "jazz")]);

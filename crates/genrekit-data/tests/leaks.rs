@@ -1,8 +1,9 @@
-//! Tables whose columns or labels would flatter a model.
+//! Tables whose columns or labels would inflate a model's score.
 
 use genrekit_data::*;
 
-/// 40 rows, sorted by genre, with one more column and each row's label from its number.
+/// A table of 40 rows with an extra `column`. `cell` and `label` give each row's values by its
+/// index.
 fn table(
     column: &str,
     cell: impl Fn(usize) -> usize,
@@ -66,7 +67,7 @@ fn a_cell_with_several_genres_is_refused_by_its_row() {
 }
 
 #[test]
-fn a_row_for_each_genre_is_named() {
+fn a_track_repeated_under_another_genre_is_reported() {
     let with_repeats = |count: usize| {
         let row = |n: usize, label| format!("{n}.mp3,{}.5,{label}\n", n * 7 % 41);
         let rows = (0..40).map(|n| row(n, genre(n))).chain((0..count).map(|n| row(n, "folk")));
@@ -77,14 +78,15 @@ fn a_row_for_each_genre_is_named() {
     };
     assert!(with_repeats(0).unwrap().warnings.is_empty());
     assert!(
-        with_repeats(1).unwrap().warnings[0].contains("0 has a row for each of several genres")
+        with_repeats(1).unwrap().warnings[0]
+            .contains("0 is listed more than once with the same feature values")
     );
     assert!(with_repeats(9).unwrap_err().to_string().contains("(Hip-Hop, folk)"));
 }
 
 #[cfg(feature = "parquet")]
 #[test]
-fn artists_and_albums_come_through_every_format() {
+fn artists_and_albums_round_trip_in_every_format() {
     let folder = tempfile::tempdir().unwrap();
     let made_by = ArtistAndAlbum { artist: Some("=Ann".into()), album: Some("Hits,\t1".into()) };
     for name in ["t.csv", "t.TSV", "t.parquet"] {

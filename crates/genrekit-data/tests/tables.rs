@@ -60,8 +60,8 @@ fn other_forms_give_the_same_data() {
     for form in forms {
         assert_eq!(parse(&form).unwrap(), parse(CLEAN).unwrap(), "{form}");
     }
-    let shouting = parse(&format!("{CLEAN}d.wav,66150,1,1,ROCK\n")).unwrap();
-    assert_eq!(shouting.labels(), ["hip hop", "rock"]);
+    let upper_case = parse(&format!("{CLEAN}d.wav,66150,1,1,ROCK\n")).unwrap();
+    assert_eq!(upper_case.labels(), ["hip hop", "rock"]);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn bad_cells_are_named_by_row_and_column() {
 }
 
 #[test]
-fn a_table_without_tracks_needs_a_group_or_a_promise() {
+fn a_table_without_track_names_needs_a_group_or_independent_rows() {
     let text = "x,Song,label\n1,7,rock\n2,7,rock\n3,8,jazz\n";
     assert!(matches!(parse(text), Err(Error::UnnamedTracks)));
     let grouped = TableOptions { group: Some("song".into()), ..Default::default() };
@@ -115,7 +115,7 @@ fn a_table_without_tracks_needs_a_group_or_a_promise() {
 }
 
 #[test]
-fn users_text_stays_text_and_reads_back() {
+fn formulas_are_escaped_and_all_text_reads_back() {
     let texts =
         ["<b>", "=1+1", "R&B, \"live\"", "'=x", "'80s", "-", "@me", "+44", "two\nlines", " lead"];
     let mut csv = Vec::new();

@@ -20,11 +20,11 @@ pub enum Family {
 /// An audio file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
-    /// What people call it.
+    /// The format's common name.
     pub name: &'static str,
-    /// Which of genrekit's readers takes it.
+    /// Which of genrekit's readers handles the format.
     pub family: Family,
-    /// The name of ffmpeg's reader for it, as given to `-f`.
+    /// The name of ffmpeg's demuxer, as given to `-f`. It is empty if ffmpeg has none.
     pub demuxer: &'static str,
 }
 
@@ -80,7 +80,8 @@ const SIGNATURES: &[(&[(usize, &[u8])], &str, Family, &str)] = &[
     (&[(0, b"FLV\x01")], "Flash video (FLV)", Family::Other, "flv"),
     (&[(0, b"RIFF"), (8, b"AVI ")], "AVI", Family::Other, "avi"),
     (&[(0, b"\0\0\x01\xba")], "MPEG program stream", Family::Other, "mpeg"),
-    (&[(0, b"\x47"), (188, b"\x47"), (376, b"\x47"), (564, b"\x47"), (752, b"\x47")], "MPEG transport stream", Family::Other, "mpegts"),
+    (&[(0, b"\x47"), (188, b"\x47"), (376, b"\x47"), (564, b"\x47"), (752, b"\x47")],
+        "MPEG transport stream", Family::Other, "mpegts"),
     (&[(0, b"Extended Module: ")], "tracker module (XM)", Family::Other, "libopenmpt"),
     (&[(0, b"IMPM")], "tracker module (IT)", Family::Other, "libopenmpt"),
     (&[(44, b"SCRM")], "tracker module (S3M)", Family::Other, "libopenmpt"),
@@ -97,7 +98,7 @@ impl Format {
     pub const MPEG: Self = Self { name: "MPEG audio", family: Family::Mpeg, demuxer: "mp3" };
     /// AAC without a container, which is recognized by its frames.
     pub const ADTS: Self = Self { name: "ADTS", family: Family::Adts, demuxer: "aac" };
-    /// The bytes that [`Format::from_signature`] needs to tell all formats apart.
+    /// The number of bytes that [`Format::from_signature`] needs to distinguish all formats.
     pub const SIGNATURE_BYTES: usize = 1084;
 
     /// The format whose signature is in `head`, the first bytes of a file.
@@ -107,15 +108,15 @@ impl Format {
         Some(Self { name, family, demuxer })
     }
 
-    /// Whether its signature alone shows a file to be recorded audio. That is not so for containers
-    /// of video, for scores and their samples, and for signatures of under four bytes.
+    /// Whether the format's signature alone shows that a file is recorded audio. It is false for
+    /// containers that may hold video, MIDI, tracker modules, and signatures of under four bytes.
     pub fn is_only_audio(&self) -> bool {
         let others = "mov matroska ogg asf rm flv avi mpeg mpegts libopenmpt ac3 ircam mpc";
         self.name != "MIDI" && !others.split(' ').any(|other| other == self.demuxer)
     }
 }
 
-/// Whether a file name's extension, given without its dot, promises audio. Case does not count.
+/// Whether a file extension, given without its dot, is one of an audio format. Case is ignored.
 pub fn is_audio_extension(extension: &str) -> bool {
     const EXTENSIONS: &str = "\
         3ga 8svx aa3 aac aax ac3 adts aif aifc aiff alac amr ape au awb bwf caf dff dsf dts dtshd \

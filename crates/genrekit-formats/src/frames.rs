@@ -1,4 +1,4 @@
-//! The frame headers of MPEG audio and of ADTS, the two formats that are only a row of frames.
+//! The frame headers of MPEG audio and ADTS, the two formats that are only a sequence of frames.
 
 use std::io::{self, Read};
 
@@ -9,11 +9,11 @@ use crate::{Lookahead, tag_blocks};
 pub enum Codec {
     /// MPEG audio of layer 1, 2 or 3.
     Layer(u8),
-    /// AAC of this object type, of which 2 is AAC-LC.
+    /// AAC with this object type. Type 2 is AAC-LC.
     Aac(u8),
 }
 
-/// What a decoder must be set up for.
+/// The parameters that a decoder needs for a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Setup {
     /// The codec.
@@ -31,9 +31,9 @@ pub struct Frame {
     pub setup: Setup,
     /// The frame's size in bytes, with its header.
     pub size: usize,
-    /// The bytes at its start that the codec does not take. Only ADTS has any.
+    /// The size of the header that is removed before decoding. It is 0 except in ADTS.
     pub wrapper: usize,
-    /// The samples that it holds for each channel.
+    /// The number of samples in the frame, for each channel.
     pub samples: u32,
 }
 
@@ -52,7 +52,7 @@ const AAC_RATES: [u32; 13] = [
 ];
 
 impl Frame {
-    /// The bytes that [`Frame::parse`] needs.
+    /// The number of bytes that [`Frame::parse`] needs.
     pub const HEADER_BYTES: usize = 7;
 
     /// The header at the start of `bytes`, if there is a valid one.
@@ -98,9 +98,10 @@ impl Frame {
 }
 
 /// Counts up to `most` consecutive frames of one codec and rate, without consuming them. It also
-/// returns whether the audio ends after those, at a tag or at the end of the source.
+/// returns whether the audio ends after those, at a tag or at the end of the source. It fails if
+/// the source cannot be read.
 ///
-/// One header proves little, since other bytes can look like one. Several in a row are audio.
+/// Other data can look like one header, but rarely like several in a row.
 pub fn count_ahead(source: &mut Lookahead<impl Read>, most: usize) -> io::Result<(usize, bool)> {
     let (mut at, mut first) = (0, None);
     for count in 0..most {

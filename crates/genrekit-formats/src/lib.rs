@@ -1,7 +1,7 @@
 //! Recognizes audio formats by their content, and walks their frames, pages and boxes.
 //!
-//! The decoder, the tag editor and the folder search share this crate, so they agree on what a file
-//! is. It decodes no audio.
+//! The decoder, the tag editor and the folder search all use this crate, so they agree on a file's
+//! format. It decodes no audio.
 //!
 //! ```
 //! use genrekit_formats::{Family, Lookahead, find_start};

@@ -1,8 +1,8 @@
-//! A reader that can look ahead, also in a pipe.
+//! A reader that can look ahead, even in a pipe.
 
 use std::io::{self, ErrorKind, Read};
 
-/// The bytes that are asked of the source at a time.
+/// The number of bytes requested from the source at a time.
 const READ_BYTES: usize = 32 << 10;
 
 /// A buffered reader whose next bytes can be examined before they are consumed.
@@ -22,7 +22,8 @@ impl<R: Read> Lookahead<R> {
         Self { source, buffer: Vec::new(), start: 0, end: 0, position: 0 }
     }
 
-    /// The next `count` bytes, or fewer at the end of the source. They are not consumed.
+    /// Returns the next `count` bytes without consuming them, or fewer at the end of the source. It
+    /// fails if the source cannot be read.
     pub fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
         while self.end - self.start < count {
             if self.end == self.buffer.len() {
@@ -46,7 +47,8 @@ impl<R: Read> Lookahead<R> {
         self.buffer.resize(self.buffer.len().max(self.end + READ_BYTES), 0);
     }
 
-    /// Consumes `count` bytes, and returns whether the source had that many.
+    /// Consumes `count` bytes, and returns whether the source had that many. It fails if the source
+    /// cannot be read.
     pub fn skip(&mut self, mut count: u64) -> io::Result<bool> {
         while count > 0 {
             let step = self.peek(count.min(READ_BYTES as u64) as usize)?.len();
@@ -65,7 +67,7 @@ impl<R: Read> Lookahead<R> {
         self.position
     }
 
-    /// The source. Its position is past any bytes that were only peeked at.
+    /// Returns the source, which is positioned after all buffered bytes, consumed or not.
     pub fn into_inner(self) -> R {
         self.source
     }

@@ -11,18 +11,18 @@ const MAX_MOVIE_BYTES: u64 = 256 << 20;
 /// A box in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Atom<'a> {
-    /// Its four-letter type.
+    /// The box's four-letter type.
     pub name: &'a [u8; 4],
-    /// The offset of its header in the bytes that were parsed.
+    /// The offset of the box's header in the bytes that were parsed.
     pub start: usize,
-    /// The size of its header: 8, or 16 with a 64-bit size.
+    /// The size of the box's header: 8, or 16 with a 64-bit size.
     pub header: usize,
-    /// What follows the header.
+    /// The bytes that follow the header.
     pub content: &'a [u8],
 }
 
 impl<'a> Atom<'a> {
-    /// The boxes that stand one after another in `bytes`, up to the first that does not fit.
+    /// The consecutive boxes in `bytes`, up to the first that does not fit.
     pub fn all(bytes: &'a [u8]) -> impl Iterator<Item = Self> + use<'a> {
         Self::all_at(bytes, 0)
     }
@@ -38,30 +38,31 @@ impl<'a> Atom<'a> {
         })
     }
 
-    /// Its bytes, with the header.
+    /// The box's byte range, including its header.
     pub fn range(&self) -> Range<usize> {
         self.start..self.start + self.header + self.content.len()
     }
 
-    /// The offset of its first child. A `meta` box has a version first, except in QuickTime.
+    /// The offset of the box's first child. A `meta` box starts with a version, except in
+    /// QuickTime.
     pub fn children_start(&self) -> usize {
         let has_version =
             self.name == b"meta" && matches!(self.content, [0, 0, 0, 0, ..] | [_, _, _, _, 0, ..]);
         self.start + self.header + if has_version { 4 } else { 0 }
     }
 
-    /// The boxes in it.
+    /// The boxes directly inside this box.
     pub fn children(&self) -> impl Iterator<Item = Self> + use<'a> {
         let start = self.children_start();
         Self::all_at(&self.content[start - self.start - self.header..], start)
     }
 
-    /// The boxes of one type in it.
+    /// The boxes of type `name` directly inside this box.
     pub fn named(&self, name: &'a [u8; 4]) -> impl Iterator<Item = Self> + use<'a> {
         self.children().filter(move |child| child.name == name)
     }
 
-    /// The first box at a path of types below it.
+    /// Descends from this box through the types in `path`, taking the first match at each level.
     pub fn find(&self, path: &[&'a [u8; 4]]) -> Option<Self> {
         path.iter().try_fold(*self, |parent, name| parent.named(name).next())
     }
@@ -77,8 +78,8 @@ fn sizes(head: &[u8], remaining: u64) -> Option<(usize, u64)> {
     (size >= header as u64 && head.len() >= header).then_some((header, size))
 }
 
-/// The type and place of each outermost box, from the source's position on. The last one may claim
-/// more bytes than the file has.
+/// The type and byte range of each top-level box, from the source's position on. The last one may
+/// claim more bytes than the file has. It fails if reading or seeking fails.
 pub fn outer_boxes(source: &mut (impl Read + Seek)) -> io::Result<Vec<([u8; 4], Range<u64>)>> {
     let (mut start, end) = (source.stream_position()?, source.seek(SeekFrom::End(0))?);
     let (mut boxes, mut head) = (Vec::new(), Vec::new());
@@ -94,8 +95,9 @@ pub fn outer_boxes(source: &mut (impl Read + Seek)) -> io::Result<Vec<([u8; 4], 
     Ok(boxes)
 }
 
-/// The `moov` box, which holds the index and the tags, with its header. It is searched for from the
-/// source's position on, and is empty if there is none.
+/// Reads the `moov` box, which holds the index and the tags, with its header. The search starts at
+/// the source's position, and the result is empty if there is no such box. It fails if reading or
+/// seeking fails.
 pub fn read_movie(source: &mut (impl Read + Seek)) -> io::Result<Vec<u8>> {
     let mut movie = Vec::new();
     if let Some((_, bytes)) = outer_boxes(source)?.into_iter().find(|(name, _)| name == b"moov") {

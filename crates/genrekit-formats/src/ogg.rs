@@ -14,15 +14,15 @@ pub const MAX_PAGE_BYTES: usize = HEADER_BYTES + 255 + 255 * 255;
 pub struct Page {
     /// Any of [`Page::CONTINUED`], [`Page::FIRST`] and [`Page::LAST`].
     pub flags: u8,
-    /// The position in time of the last packet that ends on it, or all ones if none does.
+    /// The granule position of the last packet that ends on this page, or all ones if none does.
     pub granule: u64,
-    /// The stream that it belongs to.
+    /// The serial number of the page's stream.
     pub serial: u32,
-    /// Its number within that stream.
+    /// The page's number within its stream.
     pub sequence: u32,
     /// The size of each segment. A packet ends with the first segment of under 255 bytes.
     pub segments: Vec<u8>,
-    /// The segments, end to end.
+    /// The segments, concatenated.
     pub content: Vec<u8>,
 }
 
@@ -34,7 +34,8 @@ impl Page {
     /// The flag of a stream's last page.
     pub const LAST: u8 = 4;
 
-    /// Consumes the next whole page with a right checksum, and any other bytes before it.
+    /// Reads the next complete page with a valid checksum, skipping any other bytes before it.
+    /// Returns `None` at the end, and fails if the source cannot be read.
     pub fn read(source: &mut Lookahead<impl Read>) -> io::Result<Option<Self>> {
         loop {
             if let Some(page) = Self::peek(source)? {
@@ -63,12 +64,12 @@ impl Page {
         Ok((bytes.len() == size && page.to_bytes() == bytes).then_some(page))
     }
 
-    /// Its size in a file.
+    /// The page's size in bytes, including its header.
     pub fn size(&self) -> usize {
         HEADER_BYTES + self.segments.len() + self.content.len()
     }
 
-    /// The page as it stands in a file, with its checksum.
+    /// Serializes the page, with its checksum.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = [
             &b"OggS\0"[..],

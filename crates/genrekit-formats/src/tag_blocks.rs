@@ -1,4 +1,4 @@
-//! The tags that stand before or after the audio: ID3v2, ID3v1, APE and Lyrics3.
+//! The tags that come before or after the audio: ID3v2, ID3v1, APE and Lyrics3.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -15,16 +15,16 @@ pub enum TagKind {
     Lyrics3,
 }
 
-/// A tag's place in a file.
+/// A tag's kind and position in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TagBlock {
-    /// Its kind.
+    /// The tag's format.
     pub kind: TagKind,
-    /// Its bytes, with any header and footer.
+    /// The tag's byte range, including any header and footer.
     pub bytes: Range<u64>,
 }
 
-/// The bytes that [`leading`] needs.
+/// The number of bytes that [`leading`] needs.
 pub const HEADER_BYTES: usize = 32;
 
 /// The kind and size of the ID3v2 or APE tag that starts `head`.
@@ -41,7 +41,8 @@ pub fn leading(head: &[u8]) -> Option<(TagKind, u64)> {
     }
 }
 
-/// ID3v2's number of seven bits to a byte, or `None` if a byte has its eighth bit set.
+/// Decodes an ID3v2 synchsafe integer, which has seven bits in each byte. Returns `None` if a byte
+/// has its top bit set.
 pub fn synchsafe(bytes: &[u8]) -> Option<u64> {
     bytes.iter().try_fold(0, |number, &byte| (byte < 128).then_some(number << 7 | u64::from(byte)))
 }
@@ -50,7 +51,8 @@ pub(crate) fn starts_a_tag(head: &[u8]) -> bool {
     [&b"ID3"[..], b"TAG", b"APETAGEX", b"LYRICSBEG"].iter().any(|mark| head.starts_with(mark))
 }
 
-/// The tags at the end of a file, from the last backwards. The source is left at any position.
+/// The tags at the end of a file, last first. The source's position is unspecified afterwards. It
+/// fails if reading or seeking fails.
 pub fn trailing(source: &mut (impl Read + Seek)) -> io::Result<Vec<TagBlock>> {
     let (mut end, mut tail, mut tags) = (source.seek(SeekFrom::End(0))?, [0; 128], Vec::new());
     while let Some(start) = end.checked_sub(128).filter(|_| tags.len() < 8) {
@@ -68,7 +70,7 @@ pub fn trailing(source: &mut (impl Read + Seek)) -> io::Result<Vec<TagBlock>> {
 
 fn ending_with(tail: &[u8; 128]) -> Option<(TagKind, u64)> {
     if tail[96..].starts_with(b"APETAGEX") {
-        // The last bit of its flags says that it has a header, which the size leaves out.
+        // The top bit of the flags says that the tag has a header, which the size leaves out.
         let header = u64::from(tail[119] >> 7) * 32;
         Some((TagKind::Ape, little_endian(tail, 108, 4)? + header))
     } else if tail.ends_with(b"LYRICS200") {

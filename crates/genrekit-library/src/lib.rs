@@ -1,4 +1,4 @@
-//! A person's music library: genre tags, similar songs, playlists and timelines.
+//! Tools for a personal music library: genre tags, similar songs, playlists and timelines.
 //!
 //! ```
 //! use std::io::Cursor;

@@ -1,9 +1,9 @@
-//! The rows that are nearest to another.
+//! Nearest-neighbour search over the rows of a matrix.
 
 use ndarray::{ArrayView1, ArrayView2, Zip};
 
-/// Each row's number and its Euclidean distance from `query`, from the nearest up. Of equals, the
-/// earlier comes first.
+/// Each row's index and its Euclidean distance from `query`, nearest first. Ties keep the order of
+/// the rows.
 ///
 /// # Panics
 ///

@@ -12,9 +12,10 @@ pub fn is_playlist_header(head: &[u8]) -> bool {
     head.starts_with(SIGNATURE)
 }
 
-/// Writes each file's absolute path, so that the list plays from anywhere.
+/// Writes an M3U playlist. Its paths are absolute, so it works from any folder.
 ///
-/// A name with a line break would be read as two entries. Such a file goes to `skip`.
+/// A path with a line break would be read as two entries, so it is left out and reported to `skip`.
+/// It fails if a path cannot be made absolute, or if writing fails.
 ///
 /// ```
 /// let (mut list, mut skipped) = (Vec::new(), 0);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use genrekit_core::clock;
 use plotters::prelude::*;
 
-/// Paul Tol's muted colours, and an orange. Further genres share a grey.
+/// Paul Tol's muted colours, and an orange. Any further genres are grey.
 const COLOURS: [u32; 10] = [
     0x332288, 0xcc6677, 0x117733, 0xddcc77, 0x88ccee, 0x882255, 0x44aa99, 0xee7733, 0xaa4499,
     0x999933,
@@ -14,28 +14,28 @@ const COLOURS: [u32; 10] = [
 const GREY: u32 = 0xbbbbbb;
 const FONT: (&str, u32) = ("sans-serif", 18);
 
-/// One stretch of a song.
+/// One segment of a song, which is drawn as one column of a [`TimelinePicture`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column<'a> {
-    /// Its place in the song.
+    /// The segment's start and end in the song.
     pub seconds: Range<f64>,
-    /// Each genre with its probability. A stretch with none stays blank.
+    /// Each genre with its probability. A segment with none is left blank.
     pub genres: Vec<(&'a str, f32)>,
 }
 
-/// Each stretch's probabilities, stacked. It displays as an SVG file.
+/// A stacked chart of a song's genre probabilities over time. `Display` writes it as SVG.
 #[derive(Clone, Debug)]
 pub struct TimelinePicture<'a> {
-    /// Its heading.
+    /// The chart's title.
     pub title: &'a str,
     /// The genres, from the bottom up.
     pub genres: &'a [&'a str],
-    /// The stretches, in order.
+    /// The segments, in order of time.
     pub columns: &'a [Column<'a>],
 }
 
 impl TimelinePicture<'_> {
-    /// How each such file starts.
+    /// The text that every timeline's SVG starts with.
     pub const SIGNATURE: &'static str =
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="genrekit""#;
 
@@ -98,7 +98,7 @@ fn colour(rank: usize) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-/// XML has no way to write control characters.
+/// Replaces control characters, which XML cannot represent.
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }

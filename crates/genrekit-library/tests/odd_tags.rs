@@ -1,4 +1,4 @@
-//! Tags as twenty years of programs have written them, and tags with random bytes.
+//! Unusual tags like those that real programs write, and tags with random bytes.
 
 use std::io::Cursor;
 
@@ -54,7 +54,7 @@ fn item(name: &[u8], kind: u8, value: &[u8]) -> Vec<u8> {
     atom(name, &atom(b"data", &[&[0, 0, 0, kind, 0, 0, 0, 0], value].concat()))
 }
 
-/// The fixture's tags are the last part of its index, which is the last part of the file.
+/// An M4A file with these tag `items`. The fixture's tags are at the very end of the file.
 fn m4a(items: &[u8]) -> Vec<u8> {
     let file = fixture("aac.m4a");
     let last = |name| file.windows(4).rposition(|found| found == name).expect("the box") - 4;
@@ -82,7 +82,7 @@ fn pages(file: &[u8]) -> Vec<Page> {
     std::iter::from_fn(|| Page::read(&mut source).expect("memory")).collect()
 }
 
-/// With at most `per_page` segments on each page of the comments.
+/// An Opus file with these comments, and at most `per_page` segments on each of their pages.
 fn opus(entries: &[Vec<u8>], per_page: usize) -> Vec<u8> {
     let (mut all, packet) =
         (pages(&fixture("opus.opus")), [b"OpusTags".to_vec(), comments(entries)].concat());
@@ -103,7 +103,7 @@ fn opus(entries: &[Vec<u8>], per_page: usize) -> Vec<u8> {
 }
 
 #[test]
-fn a_genre_is_found_and_replaced_behind_any_oddity_of_id3() {
+fn the_genre_is_found_and_replaced_in_malformed_id3_tags() {
     let (jazz, title) = (frame("TCON", b"\0Jazz"), frame("TIT2", b"\0Title"));
     let cover = frame("APIC", &[&b"\0image/jpeg\0\x03\0"[..], &[0; 5000]].concat());
     let stray_byte = frame("TLEN", b"\x01\xfe\xff\x003\x000T");
@@ -131,7 +131,7 @@ fn a_genre_is_found_and_replaced_behind_any_oddity_of_id3() {
 }
 
 #[test]
-fn unsynchronization_and_checksums_stay_true() {
+fn unsynchronization_and_checksums_stay_valid() {
     let plain = frame("TIT2", b"\x01\xff\xfeA\0");
     let padded = [&plain[..12], &[0], &plain[12..]].concat();
     let tagged = with_genre(&[id3(3, 0x80, &padded), mp3_audio()].concat(), "Forró").unwrap();
@@ -150,7 +150,7 @@ fn unsynchronization_and_checksums_stay_true() {
 }
 
 #[test]
-fn placeholders_are_no_genre_and_a_second_value_is_one() {
+fn placeholder_genres_are_skipped_and_a_later_value_is_used() {
     let mp3 = |text: &str| {
         [id3(3, 0, &frame("TCON", &[b"\0", text.as_bytes()].concat())), mp3_audio()].concat()
     };
@@ -196,7 +196,7 @@ fn audiobooks_and_podcasts_are_recognized() {
 }
 
 #[test]
-fn odd_m4a_items_stay_whatever_the_length_of_the_old_genre() {
+fn unusual_m4a_items_are_kept_for_any_length_of_the_old_genre() {
     let name = [atom(b"mean", b"\0\0\0\0com.apple.iTunes"), atom(b"name", b"\0\0\0\0Qualit\xe9")];
     let kept = [
         atom(b"----", &[&name.concat(), &item(b"", 1, b"y")[4..]].concat()),
@@ -216,7 +216,7 @@ fn odd_m4a_items_stay_whatever_the_length_of_the_old_genre() {
 }
 
 #[test]
-fn m4a_gets_a_list_of_tags_and_its_offsets_follow_the_audio() {
+fn adding_tags_to_m4a_updates_its_chunk_offsets() {
     let file = fixture("aac.m4a");
     let [mdat, moov, udta] = [b"mdat", b"moov", b"udta"].map(|name| find(&file, name).unwrap() - 4);
     let mut movie = atom(b"moov", &file[moov + 8..udta]);
@@ -243,11 +243,12 @@ fn ogg_keeps_its_gaps_and_trailers_and_numbers_its_pages_in_order() {
     let grown = with_genre(&file, &long).unwrap();
     assert!(grown == opus(&[lyrics, format!("GENRE={long}").into()], 255));
     assert_eq!(pages(&grown).len(), pages(&file).len() + 1);
-    let [spread, short] = [&long[..], "a"].map(|genre| opus(&[format!("GENRE={genre}").into()], 1));
-    assert!(with_genre(&spread, "a").unwrap() == short);
+    let [multi_page, short] =
+        [&long[..], "a"].map(|genre| opus(&[format!("GENRE={genre}").into()], 1));
+    assert!(with_genre(&multi_page, "a").unwrap() == short);
 }
 
-/// A file of each kind with these fields, and with the genre where the editor puts it.
+/// A file of the given `kind` with these fields, and with the genre where the editor puts it.
 fn build(kind: usize, fields: &[Vec<u8>], genre: Option<&str>) -> Vec<u8> {
     let genre = genre.map(str::as_bytes).into_iter();
     let entries = fields.iter().map(|field| [b"X=", &field[..]].concat());
@@ -278,10 +279,20 @@ fn fields() -> impl Strategy<Value = Vec<Vec<u8>>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 1000,
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn fields_of_any_bytes_stay_exactly(kind in 0..4usize, fields in fields(), old in prop::option::of("[A-Z ]{0,140}"), new in "x[a-z]{0,140}") {
+    fn other_fields_are_kept_byte_for_byte(
+        kind in 0..4usize,
+        fields in fields(),
+        old in prop::option::of("[A-Z ]{0,140}"),
+        new in "x[a-z]{0,140}",
+    ) {
         let tagged = with_genre(&build(kind, &fields, old.as_deref()), &new)?;
         prop_assert!(tagged == build(kind, &fields, Some(&new)));
     }
@@ -298,7 +309,8 @@ proptest! {
         damage.into_iter().for_each(|(at, byte)| file[(start + at).min(end)] = byte);
         if let Ok(tagged) = with_genre(&file, "Rock") {
             prop_assert_eq!(genre(&tagged), Some("Rock".into()));
-            let is_kept = |field: &Vec<u8>| field.len() < 12 || count(&tagged, field) >= count(&file, field);
+            let is_kept =
+                |field: &Vec<u8>| field.len() < 12 || count(&tagged, field) >= count(&file, field);
             prop_assert!(fields.iter().all(is_kept));
         }
     }

@@ -13,7 +13,7 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 fn genre_of(file: &[u8]) -> Tags {
-    read_tags(Cursor::new(file)).expect("sound tags")
+    read_tags(Cursor::new(file)).expect("valid tags")
 }
 
 fn main_tag(file: &[u8]) -> Tag {
@@ -21,7 +21,7 @@ fn main_tag(file: &[u8]) -> Tag {
         .guess_file_type()
         .expect("memory")
         .read()
-        .expect("sound tags");
+        .expect("valid tags");
     song.primary_tag().cloned().unwrap_or_else(|| Tag::new(song.primary_tag_type()))
 }
 
@@ -59,7 +59,7 @@ fn each_format_keeps_its_other_tags_and_its_cover() {
 }
 
 #[test]
-fn no_other_format_passes_for_mp3() {
+fn no_other_format_is_mistaken_for_mp3() {
     assert_eq!(genre_of(&fixture("stereo.wav")), Tags::Unsupported);
     for magic in [b".snd", b"OggS", b"RF64"] {
         let file = [&magic[..], &[1; 60], &frames()].concat();
@@ -95,7 +95,7 @@ fn id3_frames_stay_byte_for_byte_in_every_version() {
             2 => [&name.as_bytes()[..3], &[0, 0, content.len() as u8], content].concat(),
             _ => [name.as_bytes(), &[0, 0, 0, content.len() as u8, 0, 0], content].concat(),
         };
-        // A year that is none, a repeated frame and one of somebody's own.
+        // An invalid year, a repeated frame and a non-standard frame.
         let kept = [
             frame("TYER", b"\0late 90s"),
             frame("TPE1", b"\0One"),
@@ -115,7 +115,7 @@ fn id3_frames_stay_byte_for_byte_in_every_version() {
 }
 
 #[test]
-fn an_id3v1_tag_counts_and_is_not_hidden() {
+fn an_id3v1_tag_is_read_and_copied_to_the_new_tag() {
     let with_old_tag = |genre| [&frames()[..], b"TAGOld title   ", &[0; 112], &[genre]].concat();
     assert_eq!(genre_of(&with_old_tag(8)), Tags::Genre("Jazz".into()));
     let tagged = with_genre(&with_old_tag(255), "disco").unwrap();

@@ -21,8 +21,8 @@ pub fn samples(name: &str) -> Vec<f32> {
     load(fixture(name), 44_100).expect("the fixture decodes").samples
 }
 
-/// The ratio of signal to error, in decibels.
-pub fn fidelity(found: &[f32], expected: &[f32]) -> f32 {
+/// The signal-to-noise ratio of `found` against `expected`, in decibels.
+pub fn snr_db(found: &[f32], expected: &[f32]) -> f32 {
     let error: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
     10.0 * (expected.iter().map(|x| x * x).sum::<f32>() / error).log10()
 }

@@ -23,8 +23,8 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// A music folder with a table in it has folders or audio too.
-pub(crate) fn is_folder_of_them(path: &Path) -> bool {
+/// Whether `path` is a folder of Parquet files. One with subfolders or audio is a music folder.
+pub(crate) fn is_parquet_folder(path: &Path) -> bool {
     let is_music = |inside: PathBuf| inside.is_dir() || crate::files::is_audio(&inside);
     let mut inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     !files(path).is_empty() && !inside.any(is_music)

@@ -18,7 +18,7 @@ use parquet::schema::types::Type;
 use crate::cells::Cells;
 use crate::sheet::normalize;
 
-/// The columns in which `genrekit-ray` describes its run, and not the music.
+/// The columns that `genrekit-ray` adds about its run, which are not features.
 const BOOKKEEPING: [&str; 5] =
     ["index", "error", "predicted_genre", "genre_probability", "no_genre_reason"];
 
@@ -31,11 +31,12 @@ enum Column {
 pub(crate) struct ParquetCells {
     header: Vec<String>,
     columns: Vec<Column>,
-    /// The place in the columns of each row that is used.
+    /// The index into the columns of each row that is used.
     rows: Vec<usize>,
 }
 
-/// The rows of all `files`, in the order of any column `index`. A row with an `error` becomes a note.
+/// Reads the rows of all `files`, sorted by the column `index` if there is one. A row with a value
+/// in the column `error` is left out, and reported in the returned notes.
 pub(crate) fn read(files: &[PathBuf]) -> Result<(ParquetCells, Vec<String>)> {
     let mut cells = ParquetCells { header: Vec::new(), columns: Vec::new(), rows: Vec::new() };
     for file in files {
@@ -110,7 +111,8 @@ impl Column {
         }
     }
 
-    /// A column may have another type in each file, such as where it is empty in one.
+    /// Appends another file's values. Their type may differ, as when the column is empty in one
+    /// file.
     fn append(&mut self, more: Self) {
         match (&mut *self, more) {
             (Self::Floats(values), Self::Floats(more)) => values.extend(more),
@@ -171,7 +173,7 @@ fn read_floats<T: DataType<T: Into<f64>>>(
 ) -> ParquetResult<()> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
     while reader.read_records(1 << 16, Some(&mut levels), None, &mut values)?.0 > 0 {}
-    // A level of 0 marks an empty cell, and a column that can have none has no levels.
+    // A definition level of 0 marks a null cell. A column that cannot be null has no levels.
     let mut values = values.into_iter().map(Into::into);
     out.extend(
         levels
@@ -221,7 +223,7 @@ impl Cells for ParquetCells {
             Column::Other(fields) => match fields[self.rows[row]] {
                 Field::Int(number) => number as f32,
                 Field::Long(number) => number as f32,
-                // The rarer kinds of number, such as decimals, print their exact value.
+                // Other numeric types, such as decimals, are parsed from their exact text.
                 ref other => text(other).trim().parse().ok()?,
             },
         };

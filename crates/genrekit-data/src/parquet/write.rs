@@ -14,7 +14,7 @@ use parquet::schema::types::Type;
 /// The values that are held in memory before they are written: 64 MiB.
 const GROUP_VALUES: usize = 16 << 20;
 
-/// The columns are a file's name, its length, the features, and more texts.
+/// The columns are the file name, the length, the features, and then more text columns.
 #[derive(Debug)]
 pub(crate) struct ParquetWriter<W> {
     out: W,
@@ -54,7 +54,7 @@ impl<W: Write> ParquetWriter<W> {
         })
     }
 
-    /// `texts` start with the file's name.
+    /// Adds a row. The first of `texts` is the file name.
     pub fn write(&mut self, texts: &[Option<&str>], length: usize, values: &[f32]) -> Result<()> {
         self.texts
             .iter_mut()

@@ -1,11 +1,11 @@
-//! Reading a tag's bytes, and the errors that all formats share.
+//! Reads a tag's bytes, and defines the errors that all tag formats use.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use genrekit_core::{Error, Result};
 
-/// The largest tag that is read. ID3v2 can state no more.
+/// The largest tag that is read, which is the largest size that ID3v2 can state.
 pub(super) const MAX_TAG_BYTES: u64 = (256 << 20) + 20;
 
 pub(super) fn read_range(file: &mut (impl Read + Seek), range: Range<u64>) -> Result<Vec<u8>> {

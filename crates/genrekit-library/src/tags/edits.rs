@@ -6,7 +6,7 @@ use genrekit_core::Result;
 
 use super::bytes::too_large;
 
-/// Ranges of the original bytes, which must not overlap, and what takes the place of each.
+/// Ranges of the original bytes, which must not overlap, each with its replacement.
 #[derive(Default)]
 pub(super) struct Edits(Vec<(Range<usize>, Vec<u8>)>);
 
@@ -21,7 +21,7 @@ impl Edits {
 
     /// Replaces the `width` bytes at `at` with a big-endian number. It fails if that does not fit.
     pub fn set_number(&mut self, at: usize, width: usize, number: u64) -> Result<()> {
-        self.replace(at..at + width, digits(number, width, 8)?);
+        self.replace(at..at + width, encode_number(number, width, 8)?);
         Ok(())
     }
 
@@ -51,8 +51,8 @@ impl Edits {
     }
 }
 
-/// A number as `count` big-endian bytes that each hold so many `bits`. It fails if it does not fit.
-pub(super) fn digits(number: u64, count: usize, bits: usize) -> Result<Vec<u8>> {
+/// Encodes `number` as `count` big-endian bytes of `bits` bits each. It fails if it does not fit.
+pub(super) fn encode_number(number: u64, count: usize, bits: usize) -> Result<Vec<u8>> {
     let digit = |place: usize| (number >> (bits * place) & ((1 << bits) - 1)) as u8;
     let fits = u128::from(number) >> (bits * count) == 0;
     fits.then(|| (0..count).rev().map(digit).collect()).ok_or_else(too_large)

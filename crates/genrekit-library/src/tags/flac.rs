@@ -6,7 +6,7 @@ use std::ops::Range;
 use genrekit_core::Result;
 
 use super::bytes::{damaged, read_range};
-use super::edits::{Edits, digits};
+use super::edits::{Edits, encode_number};
 use super::song_tags::SongTags;
 use super::vorbis_comments::Comments;
 
@@ -15,7 +15,7 @@ const COMMENTS: u8 = 4;
 const LAST: u8 = 0x80;
 const HEADER_BYTES: usize = 4;
 
-/// The first byte of each block's header, and the place of its content. `file` is at `fLaC`.
+/// The first byte of each block's header, and its content's byte range. `file` must be at `fLaC`.
 fn blocks(file: &mut (impl Read + Seek)) -> Result<Vec<(u8, Range<u64>)>> {
     let (mut at, end) = (file.stream_position()? + 4, file.seek(SeekFrom::End(0))?);
     let mut blocks = Vec::new();
@@ -46,7 +46,7 @@ pub(super) fn read(file: &mut (impl Read + Seek), tags: &mut SongTags) -> Result
     Ok(())
 }
 
-/// Sets the genre in the first block of comments, and in any other that has one.
+/// Sets the genre in the first comment block, and in any other comment block that has a genre.
 pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
     let mut source = Cursor::new(file);
     source.set_position(start as u64);
@@ -54,7 +54,7 @@ pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edit
     let blocks =
         Vec::from_iter(blocks.map(|(kind, at)| (kind, at.start as usize..at.end as usize)));
     let block = |kind: u8, content: Vec<u8>| {
-        digits(content.len() as u64, 3, 8).map(|size| [vec![kind], size, content].concat())
+        encode_number(content.len() as u64, 3, 8).map(|size| [vec![kind], size, content].concat())
     };
     let mut is_set = false;
     for (kind, content) in blocks.iter().filter(|(kind, _)| kind & !LAST == COMMENTS) {
@@ -65,7 +65,7 @@ pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edit
         }
     }
     if !is_set {
-        // The new block follows the description of the stream, which must be the first.
+        // The new block follows STREAMINFO, which must be the first.
         let (first, Range { start, end }) = blocks[0].clone();
         let comments = Comments::parse(&[0; 8])?.with_genre(genre);
         edits.replace(start - HEADER_BYTES..start - HEADER_BYTES + 1, [first & !LAST]);

@@ -19,15 +19,15 @@ pub(super) fn read(tag: &[u8], tags: &mut SongTags) {
     tags.add("genre", genre_name(tag[127].into()));
 }
 
-/// The name of a numbered genre. It is empty for a number that has none.
+/// The name of a numbered genre, or an empty string for an unknown number.
 pub(super) fn genre_name(number: usize) -> &'static str {
     GENRES.get(number).copied().unwrap_or_default()
 }
 
-/// Its fields but the genre, as the names and contents of ID3v2.3 frames.
+/// The tag's fields other than the genre, as the names and contents of ID3v2.3 frames.
 pub(super) fn frames(tag: &[u8]) -> Vec<(&'static [u8], Vec<u8>)> {
     let track = if tag[125] == 0 && tag[126] > 0 { tag[126].to_string() } else { String::new() };
-    // Readers differ on a year that is no number, and on where a comment that fills its field ends.
+    // Readers disagree on a non-numeric year, and on where a comment that fills its field ends.
     let year =
         Some(text(tag, YEAR)).filter(|year| year.len() == 4 && year.iter().all(u8::is_ascii_digit));
     let comment = Some(text(tag, COMMENT)).filter(|comment| comment.len() <= 28);

@@ -1,4 +1,4 @@
-//! ID3v2.2 to 2.4, as they are found: with wrong kinds of sizes, odd frames and junk.
+//! Reads and edits ID3v2.2 to 2.4, tolerating wrongly encoded sizes, malformed frames and junk.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -11,7 +11,7 @@ use genrekit_formats::big_endian;
 use genrekit_formats::tag_blocks::synchsafe;
 
 use super::bytes::{damaged, latin1};
-use super::edits::{Edits, digits};
+use super::edits::{Edits, encode_number};
 use super::id3v1::genre_name;
 use super::song_tags::{SongTags, Spoken};
 
@@ -24,20 +24,20 @@ const FOOTER: u8 = 0x10;
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 pub(super) struct Tag<'a> {
-    /// The whole tag, as it stands in the file.
+    /// The whole tag, as it is in the file.
     bytes: &'a [u8],
     version: u8,
-    /// What follows the header. Unsynchronization puts a zero after each 0xff, and here those zeros
-    /// are taken out, from the places in `zeros`.
+    /// The bytes after the header. Unsynchronization puts a zero after each 0xff. Those zeros are
+    /// removed here, and `zeros` records their positions.
     body: Cow<'a, [u8]>,
     zeros: Option<Vec<usize>>,
-    /// These are places in `body`.
+    /// `frames_start` and `frames` are offsets into `body`.
     frames_start: usize,
     frames: Vec<Range<usize>>,
 }
 
 impl<'a> Tag<'a> {
-    /// `bytes` are the tag's, with its header and any footer.
+    /// Parses `bytes`, which are a whole tag with its header and any footer.
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let [b'I', b'D', b'3', version @ 2..=4, _, flags, ..] = *bytes else {
             return Err(damaged("an ID3v2 footer has no header"));
@@ -50,7 +50,7 @@ impl<'a> Tag<'a> {
         if version == 2 && flags & EXTENDED != 0 {
             return Err(damaged("an ID3v2.2 tag is compressed, which no standard defines"));
         }
-        // Version 4 does it frame by frame, and some taggers set the flag without doing it.
+        // Version 4 unsynchronizes each frame separately, and some taggers set the flag wrongly.
         let is_unsynchronized = version < 4
             && flags & UNSYNCHRONIZED != 0
             && !body.windows(2).any(|pair| matches!(pair, [0xff, 0xe0..=0xff]));
@@ -59,7 +59,7 @@ impl<'a> Tag<'a> {
             None => (body.into(), None),
         };
         let mut tag = Self { bytes, version, body, zeros, frames_start: 0, frames: Vec::new() };
-        // This flag too may be set wrongly.
+        // The extended header flag may also be set wrongly.
         if flags & EXTENDED != 0 && tag.body.first() == Some(&0) {
             let size = match version {
                 3 => big_endian(&tag.body, 0, 4).map(|size| size + 4),
@@ -72,7 +72,7 @@ impl<'a> Tag<'a> {
         Ok(tag)
     }
 
-    /// The bytes of a frame's name and of its size, and those of its whole header.
+    /// The width in bytes of a frame's name and size fields, and the size of its whole header.
     fn widths(&self) -> (usize, usize) {
         if self.version == 2 { (3, 6) } else { (4, 10) }
     }
@@ -110,7 +110,7 @@ impl<'a> Tag<'a> {
         name.strip_suffix(b"\0").or(name.strip_suffix(b" ")).unwrap_or(name)
     }
 
-    /// Where the frame at `at` may end, the standard's way first. Old releases of iTunes wrote
+    /// The possible ends of the frame at `at`, the standard one first. Old releases of iTunes wrote
     /// version 4 with the plain sizes of version 3, and a few programs do the reverse.
     fn frame_ends(&self, at: usize) -> impl Iterator<Item = usize> {
         let (width, header) = self.widths();
@@ -156,8 +156,8 @@ impl<'a> Tag<'a> {
         }
     }
 
-    /// A text frame's values, with zeros between them. It is `None` if the frame is encrypted or
-    /// cannot be inflated.
+    /// A text frame's values, separated by NUL. Returns `None` if the frame is encrypted or cannot
+    /// be decompressed.
     fn text(&self, frame: &Range<usize>) -> Option<String> {
         let (header, content) = self.body[frame.clone()].split_at(self.widths().1);
         let has = |flag: u8| self.version > 2 && header[9] & flag != 0;
@@ -174,7 +174,7 @@ impl<'a> Tag<'a> {
         if is_compressed {
             ZlibDecoder::new(content).take(MAX_TEXT_BYTES).read_to_end(&mut inflated).ok()?;
         }
-        // A stray byte after UTF-16 is no character.
+        // Drops a stray byte at the end of UTF-16 text.
         let even = |text: &'_ [u8]| text[..text.len() & !1].to_vec();
         Some(match if is_compressed { &inflated[..] } else { content } {
             [1, text @ ..] => UTF_16LE.decode(&even(text)).0.into(),
@@ -185,7 +185,7 @@ impl<'a> Tag<'a> {
     }
 
     /// The tag with one frame for `genre` in place of any that it had. That frame comes first,
-    /// since many readers stop at the first odd one.
+    /// since many readers stop at the first malformed frame.
     pub fn with_genre(&self, genre: &str) -> Result<Vec<u8>> {
         let mut changes =
             vec![(self.frames_start..self.frames_start, genre_frame(genre, self.version)?)];
@@ -202,7 +202,7 @@ impl<'a> Tag<'a> {
             edits.replace(in_tag(start)..in_tag(end), bytes);
         }
         let old_size = synchsafe(&self.bytes[6..HEADER_BYTES]).unwrap_or_default();
-        let size = digits(old_size.saturating_add_signed(edits.growth()), 4, 7)?;
+        let size = encode_number(old_size.saturating_add_signed(edits.growth()), 4, 7)?;
         if self.version == 4 && self.bytes[5] & FOOTER != 0 {
             edits.replace(self.bytes.len() - 4..self.bytes.len(), size.clone());
         }
@@ -210,7 +210,7 @@ impl<'a> Tag<'a> {
         Ok(edits.apply(self.bytes))
     }
 
-    /// The change to the extended header's CRC, if it has one, that the other `changes` call for.
+    /// The change that updates the extended header's CRC, if it has one, after the other `changes`.
     fn new_checksum(&self, changes: &[Change]) -> Result<Option<Change>> {
         let (place, padding, bits) = match (self.version, &self.body[..self.frames_start]) {
             (3, &[_, _, _, _, 0x80..=0xff, _, a, b, c, d, _, _, _, _, ..]) => {
@@ -228,12 +228,12 @@ impl<'a> Tag<'a> {
         let covered = body.get(self.frames_start..body.len().saturating_sub(padding));
         let covered = covered.filter(|_| place.end <= self.frames_start);
         let checksum =
-            covered.map(|bytes| digits(crc32fast::hash(bytes).into(), place.len(), bits));
+            covered.map(|bytes| encode_number(crc32fast::hash(bytes).into(), place.len(), bits));
         Ok(checksum.transpose()?.map(|checksum| (place, checksum)))
     }
 }
 
-/// A range of a tag's body, and what takes its place.
+/// A range of a tag's body, and its replacement.
 type Change = (Range<usize>, Vec<u8>);
 
 /// An ID3v2.3 tag with the genre and with other frames, given by their names and contents.
@@ -242,7 +242,7 @@ pub(super) fn new_tag(genre: &str, others: &[(&[u8], Vec<u8>)]) -> Result<Vec<u8
     for (name, content) in others {
         body.extend(frame(name, content, 3)?);
     }
-    Ok([&b"ID3\x03\0\0"[..], &digits(body.len() as u64, 4, 7)?, &body].concat())
+    Ok([&b"ID3\x03\0\0"[..], &encode_number(body.len() as u64, 4, 7)?, &body].concat())
 }
 
 fn genre_frame(genre: &str, version: u8) -> Result<Vec<u8>> {
@@ -257,12 +257,12 @@ fn genre_frame(genre: &str, version: u8) -> Result<Vec<u8>> {
 }
 
 fn frame(name: &[u8], content: &[u8], version: u8) -> Result<Vec<u8>> {
-    let size = digits(content.len() as u64, name.len(), if version == 4 { 7 } else { 8 })?;
+    let size = encode_number(content.len() as u64, name.len(), if version == 4 { 7 } else { 8 })?;
     let flags: &[u8] = if version == 2 { &[] } else { &[0, 0] };
     Ok([name, &size, flags, content].concat())
 }
 
-/// A genre is a name, a number, or numbers in brackets that a finer name may follow.
+/// Reads a genre: a name, a number, or numbers in parentheses that a more specific name may follow.
 fn read_genre(value: &str, tags: &mut SongTags) {
     let name_of = |code: &str| match code {
         "RX" => Some("Remix"),
@@ -280,7 +280,7 @@ fn read_genre(value: &str, tags: &mut SongTags) {
     names.into_iter().for_each(|name| tags.add("genre", name));
 }
 
-/// Takes out the zero after each 0xff, and says where in the result each stood.
+/// Removes the zero after each 0xff, and also returns the position of each in the result.
 fn resynchronize(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
     let (mut plain, mut zeros, mut before) = (Vec::with_capacity(bytes.len()), Vec::new(), 0);
     for &byte in bytes {

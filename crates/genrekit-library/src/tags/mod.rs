@@ -26,20 +26,20 @@ use self::bytes::read_range;
 use self::edits::Edits;
 pub use self::song_tags::{SongTags, Spoken};
 
-/// What a file's tags say of its genre.
+/// The genre in a file's tags, as [`read_tags`] finds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Tags {
-    /// It is none of MP3, FLAC, Ogg Vorbis, Opus and M4A.
+    /// The file is not MP3, FLAC, Ogg Vorbis, Opus or M4A.
     Unsupported,
-    /// None of its tags has a genre, other than a placeholder such as "Unknown".
+    /// None of the file's tags has a genre, other than a placeholder such as "Unknown".
     NoGenre,
-    /// The genre in its main tag, or else in another.
+    /// The genre in the file's main tag, or else in another of its tags.
     Genre(String),
 }
 
-/// Reads a file's genre. The content decides the format.
+/// Reads a file's genre. The format is detected from the content.
 ///
-/// It fails if the file cannot be read, or if its tags are too damaged to tell.
+/// It fails if the file cannot be read, or if its tags are too damaged to parse.
 pub fn read_tags(file: impl Read + Seek) -> Result<Tags> {
     let tags = SongTags::read(file)?;
     Ok(match tags.genre() {
@@ -52,13 +52,15 @@ pub fn read_tags(file: impl Read + Seek) -> Result<Tags> {
 /// A copy of an MP3, FLAC, Ogg Vorbis, Opus or M4A file that has `genre` as its only genre.
 ///
 /// Only the bytes of that field change, with the sizes and offsets that depend on them. ID3v1 and
-/// APE tags are never changed. It fails for other formats, and if an independent reader does not
-/// find the new genre and all the other tags in the result.
+/// APE tags are never changed.
+///
+/// It fails for other formats, if the tags are damaged or cannot hold `genre`, and if an
+/// independent reader does not find the new genre and all the other tags in the result.
 pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
     let cannot_hold = || Error::Unsuitable(format!("its tags cannot hold the genre {genre:?}"));
     let (old, layout) = (SongTags::read(Cursor::new(file))?, Layout::find(&mut Cursor::new(file))?);
     if !old.is_writable() {
-        return Err(Error::Unsupported("only MP3, FLAC, Ogg and M4A are tagged".into()));
+        return Err(Error::Unsupported("only MP3, FLAC, Ogg and M4A can be tagged".into()));
     }
     let (start, mut edits) = (layout.audio_start as usize, Edits::default());
     let bytes_of = |tag: &TagBlock| tag.bytes.start as usize..tag.bytes.end as usize;
@@ -77,7 +79,7 @@ pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
         Some(Family::Mp4) => mp4::set_genre(file, start, genre, &mut edits)?,
         _ if main_tag.is_some() => {}
         _ => {
-            // Players that find an ID3v2 tag look no further, so it repeats the older one.
+            // Players ignore ID3v1 once they find ID3v2, so the new tag copies the ID3v1 fields.
             let older = of_kind(TagKind::Id3v1).next().map(|bytes| id3v1::frames(&file[bytes]));
             edits.replace(0..0, id3v2::new_tag(genre, &older.unwrap_or_default())?);
         }
@@ -91,10 +93,10 @@ pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
 }
 
 impl SongTags {
-    /// Reads a file's tags, but not its audio. The content decides the format, and a file that is
-    /// not audio has none.
+    /// Reads a file's tags, but not its audio. The format is detected from the content, and a file
+    /// that is not audio gives empty tags.
     ///
-    /// It fails if the file cannot be read, or if its tags are too damaged to tell what they hold.
+    /// It fails if the file cannot be read, or if its tags are too damaged to parse.
     pub fn read(mut file: impl Read + Seek) -> Result<Self> {
         let (layout, mut tags) = (Layout::find(&mut file)?, Self::default());
         file.seek(SeekFrom::Start(layout.audio_start))?;
@@ -124,11 +126,11 @@ impl SongTags {
     }
 }
 
-/// Where a file's audio starts, and the tags that stand around it.
+/// Where a file's audio starts, and the tags before and after it.
 struct Layout {
     family: Option<Family>,
     audio_start: u64,
-    /// In the order in which they count: ID3v2, APE and ID3v1, each from the first.
+    /// In order of precedence: ID3v2, APE, then ID3v1. Tags of one kind are in file order.
     tags: Vec<TagBlock>,
 }
 
@@ -139,7 +141,8 @@ impl Layout {
         let start = find_start(&mut source)?;
         let (audio_start, family) = (source.position(), start.format.map(|format| format.family));
         let mut tags = if family.is_some() { start.tags } else { Vec::new() };
-        // In these, the last bytes belong to a chunk or a box, whatever they look like.
+        // In these formats, the last bytes belong to a chunk or a box, even if they look like a
+        // tag.
         if !matches!(family, None | Some(Family::Mp4 | Family::Wav | Family::Aiff | Family::Au)) {
             let trailing = tag_blocks::trailing(file)?.into_iter().rev();
             tags.extend(trailing.filter(|tag| tag.bytes.start > audio_start));

@@ -15,7 +15,7 @@ use super::song_tags::{SongTags, Spoken};
 const GENRE: &[u8; 4] = b"\xa9gen";
 const NUMBERED_GENRE: &[u8; 4] = b"gnre";
 const PATH: [&[u8; 4]; 3] = [b"udta", b"meta", b"ilst"];
-/// The content of the `hdlr` box that announces iTunes's kind of tags.
+/// The content of the `hdlr` box that declares iTunes-style tags.
 const HANDLER: &[u8] = b"\0\0\0\0\0\0\0\0mdirappl\0\0\0\0\0\0\0\0\0";
 
 pub(super) fn read(file: &mut (impl Read + Seek), tags: &mut SongTags) -> Result<()> {
@@ -38,7 +38,7 @@ pub(super) fn read(file: &mut (impl Read + Seek), tags: &mut SongTags) -> Result
             list.children().for_each(|item| read_item(item, &keys, tags));
         }
     }
-    // QuickTime's oldest tags stand right in `udta`, with a length and a language before the text.
+    // QuickTime's oldest tags are directly in `udta`, with a length and a language before the text.
     for item in movie.named(b"udta").flat_map(|data| data.children()) {
         if let (Some(name), Some(text)) = (field_name(item.name), item.content.get(4..)) {
             match text.starts_with(b"data") {
@@ -66,7 +66,7 @@ fn field_name(name: &[u8; 4]) -> Option<&'static str> {
     })
 }
 
-/// In QuickTime's newer kind of tags, an item's name is a number in the table of `keys`.
+/// Reads one tag item. In QuickTime's newer metadata, its name is a 1-based index into `keys`.
 fn read_item(item: Atom, keys: &[&[u8]], tags: &mut SongTags) {
     let key = (u32::from_be_bytes(*item.name) as usize).checked_sub(1).and_then(|at| keys.get(at));
     let key = key.and_then(|key| key.rsplit(|&byte| byte == b'.').next());
@@ -89,17 +89,19 @@ fn read_item(item: Atom, keys: &[&[u8]], tags: &mut SongTags) {
     }
 }
 
-/// Sets the genre in the first list of tags, and removes every other.
+/// Sets the genre in the first list of tags, and removes every other genre.
 pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
     if start > 0 {
-        return Err(Error::Unsupported("tags of an MP4 file that starts with other data".into()));
+        return Err(Error::Unsupported(
+            "tagging an MP4 file with data before its first box".into(),
+        ));
     }
     let movie = Atom::all(file).find(|atom| atom.name == b"moov").ok_or_else(no_movie)?;
     if movie
         .named(b"udta")
         .any(|data| data.named(b"meta").any(|meta| meta.find(&[b"keys"]).is_some()))
     {
-        return Err(Error::Unsupported("QuickTime's kind of tags, which are only read".into()));
+        return Err(Error::Unsupported("QuickTime metadata can be read but not written".into()));
     }
     let item =
         new_box(GENRE, &new_box(b"data", &[b"\0\0\0\x01\0\0\0\0", genre.as_bytes()].concat()));
@@ -123,7 +125,7 @@ fn edit_box(
         edits.remove(old.range());
     }
     if let Some((&name, below)) = path.split_first() {
-        // Readers look in the box that has tags already.
+        // Prefer the box that already has tags, since that is where readers look.
         let mut children = Vec::from_iter(parent.named(name));
         children.sort_by_key(|child| child.find(below).is_none());
         for child in children {
@@ -135,7 +137,7 @@ fn edit_box(
             b"meta" => new_box(name, &[&[0; 4], &new_box(b"hdlr", HANDLER)[..], &inner].concat()),
             _ => new_box(name, &inner),
         };
-        // In the list it comes first, since many readers stop at the first odd item.
+        // The genre goes first in the list, since many readers stop at the first malformed item.
         let at = if path.is_empty() { parent.children_start() } else { end_of_children(parent) };
         let unread = &parent.content[at - parent.start - parent.header..];
         if !path.is_empty() && unread.iter().any(|&byte| byte != 0) {
@@ -154,7 +156,7 @@ fn edit_box(
 
 /// Corrects every offset into the part of the file that follows `movie`.
 fn shift_offsets(file: &[u8], movie: Atom, growth: i64, edits: &mut Edits) -> Result<()> {
-    // Each table is its box, the place and width of the first offset, the step and the count.
+    // Each table is: its box, the position and width of its first offset, the stride and the count.
     let mut tables = Vec::new();
     let number = |atom: &Atom, at| big_endian(atom.content, at, 4).unwrap_or_default() as usize;
     let samples = movie.named(b"trak").filter_map(|track| track.find(&[b"mdia", b"minf", b"stbl"]));
@@ -201,5 +203,5 @@ fn new_box(name: &[u8; 4], content: &[u8]) -> Vec<u8> {
 }
 
 fn no_movie() -> Error {
-    damaged("the index that holds them is missing or cut off")
+    damaged("the moov box that holds them is missing or cut off")
 }

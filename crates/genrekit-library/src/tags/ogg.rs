@@ -17,10 +17,10 @@ const CODECS: [(&[u8], &[u8]); 2] = [(b"\x01vorbis", b"\x03vorbis"), (b"OpusHead
 /// The size of a full segment, and the most segments on a page.
 const FULL: usize = 255;
 
-/// The pages that the packet of comments lies on. Other packets may follow it on the last.
+/// The pages that hold the comment packet. Other packets may follow it on the last page.
 struct CommentPages {
     pages: Vec<(Range<usize>, Page)>,
-    /// Those pages' segment sizes and content, end to end.
+    /// The segment sizes and the content of those pages, concatenated.
     segments: Vec<u8>,
     content: Vec<u8>,
     /// The number of segments in the packet, and where in `content` the comments are.
@@ -29,7 +29,7 @@ struct CommentPages {
 }
 
 impl CommentPages {
-    /// It is `None` unless the first stream is Vorbis or Opus.
+    /// Returns `None` unless the first stream is Vorbis or Opus.
     fn read(source: &mut Lookahead<impl Read>) -> Result<Option<Self>> {
         let Some(Page { serial, content, .. }) = Page::read(source)? else { return Ok(None) };
         let Some(&(_, signature)) = CODECS.iter().find(|(head, _)| content.starts_with(head))
@@ -67,7 +67,7 @@ impl CommentPages {
         Comments::parse(&self.content[self.comments.clone()])
     }
 
-    /// The same pages with other comments. Their number changes only where it must.
+    /// Rebuilds the pages with new `comments`. The number of pages changes only if it must.
     fn repaginate(&self, comments: &[u8]) -> Vec<Page> {
         let size = self.comments.start + comments.len();
         let mut segments = vec![FULL as u8; size / FULL];
@@ -110,7 +110,7 @@ impl CommentPages {
     }
 }
 
-/// The next page of one stream, with its place.
+/// The next page of the stream `serial`, with its byte range.
 fn next_page(
     source: &mut Lookahead<impl Read>,
     serial: u32,
@@ -128,14 +128,14 @@ fn total(segments: &[u8]) -> usize {
     segments.iter().map(|&size| usize::from(size)).sum()
 }
 
-/// Returns whether the file is Vorbis or Opus.
+/// Reads the comments into `tags`, and returns whether the file is Vorbis or Opus.
 pub(super) fn read(file: impl Read, tags: &mut SongTags) -> Result<bool> {
     let Some(pages) = CommentPages::read(&mut Lookahead::new(file))? else { return Ok(false) };
     pages.comments()?.read(tags);
     Ok(true)
 }
 
-/// Sets the genre of the first stream. What lies between its pages stays.
+/// Sets the genre of the first stream. Any bytes between its pages are kept.
 pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
     let (mut source, mut own) = (Lookahead::new(&file[start..]), Edits::default());
     let old = CommentPages::read(&mut source)?.ok_or_else(|| damaged("it has no comments"))?;
@@ -145,7 +145,7 @@ pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edit
         let count = if index + 1 == old.pages.len() { usize::MAX } else { 1 };
         own.replace(place.clone(), Vec::from_iter(bytes.by_ref().take(count).flatten()));
     }
-    // The stream's later pages are numbered anew, up to its end or to another of the same number.
+    // Renumber the stream's later pages, up to the start of another stream with its serial number.
     let added = (new.len() as u32).wrapping_sub(old.pages.len() as u32);
     while added != 0
         && let Some((place, page)) = next_page(&mut source, new[0].serial)?

@@ -1,4 +1,4 @@
-//! Readers of tags that share no code with ours: lofty and, where that fails, symphonia.
+//! Checks an edit with independent tag readers: lofty and, where that fails, symphonia.
 
 use std::io::{Cursor, Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,11 +22,11 @@ struct Found {
     others: Vec<(String, Vec<u8>)>,
 }
 
-/// Refuses an edit unless a reader finds `genre` in the `new` file, and with it all else that it
-/// finds in the `old` one.
+/// Fails unless one of the readers finds `genre` in the `new` file, along with every other field
+/// that it finds in the `old` one.
 pub(super) fn confirm(old: &[u8], new: &[u8], family: Option<Family>, genre: &str) -> Result<()> {
     let confirms = |read: &dyn Fn(&[u8]) -> Option<Found>| {
-        let [before, after] = [old, new].map(|file| contain(|| read(file)).unwrap_or_default());
+        let [before, after] = [old, new].map(|file| catch_panic(|| read(file)).unwrap_or_default());
         after.genres.iter().any(|found| found.trim() == genre)
             && before.others.iter().all(|field| after.others.contains(field))
     };
@@ -45,7 +45,7 @@ pub(super) fn read_other_format(file: impl Read + Seek, tags: &mut SongTags) {
     let read = || {
         Probe::new(file).options(options.read_cover_art(false)).guess_file_type().ok()?.read().ok()
     };
-    let Some(file) = contain(read) else { return };
+    let Some(file) = catch_panic(read) else { return };
     for tag in file.primary_tag().into_iter().chain(file.tags()) {
         for (name, key) in [
             ("genre", ItemKey::Genre),
@@ -118,6 +118,6 @@ fn with_symphonia(file: &[u8]) -> Option<Found> {
 }
 
 /// Either library can panic on damaged tags, and one bad file must not end a batch.
-fn contain<T>(read: impl FnOnce() -> Option<T>) -> Option<T> {
+fn catch_panic<T>(read: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(read)).ok().flatten()
 }

@@ -1,11 +1,11 @@
-//! The fields that genrekit uses, whatever the format that holds them.
+//! The tag fields that genrekit uses, independent of the tag format.
 
 use std::fmt;
 
 use genrekit_core::fold_name;
 
-/// What rippers and players write where they know nothing. "Other" is ID3's genre 12, and 255 its
-/// number for none.
+/// The placeholders that rippers and players write for an unknown genre. "Other" is ID3's genre 12,
+/// and 255 is ID3's number for no genre.
 const NO_GENRE: [&str; 9] =
     ["12", "255", "-1", "other", "genre", "no genre", "none", "n/a", "undefined"];
 const NO_NAME: [&str; 13] = [
@@ -26,7 +26,7 @@ const NO_NAME: [&str; 13] = [
 /// These start a placeholder such as "Unknown Artist", in the languages of the common players.
 const UNKNOWN: [&str; 7] =
     ["unknown", "unbekannt", "inconnu", "desconocid", "desconhecid", "sconosciut", "onbekend"];
-/// The words that may stand beside one of those.
+/// The words that may accompany one of `UNKNOWN` in a placeholder.
 const FIELD_WORDS: [&str; 13] = [
     "artist",
     "artista",
@@ -62,7 +62,7 @@ impl fmt::Display for Spoken {
     }
 }
 
-/// A song's genre, artist and album, from all of its tags. Where they differ, the main tag counts.
+/// A song's genre, artist and album, from all of its tags. Where they differ, the main tag wins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SongTags {
     genres: Vec<String>,
@@ -79,12 +79,12 @@ impl SongTags {
         self.genres().find(|genre| !is_placeholder(genre, &NO_GENRE))
     }
 
-    /// The artist, or else the album's. Placeholders such as "Various Artists" do not count.
+    /// The artist, or else the album artist. Placeholders such as "Various Artists" are ignored.
     pub fn artist(&self) -> Option<&str> {
         self.artist.as_deref().or(self.album_artist.as_deref())
     }
 
-    /// The album's title. Placeholders such as "Unknown Album" do not count.
+    /// The album's title. Placeholders such as "Unknown Album" are ignored.
     pub fn album(&self) -> Option<&str> {
         self.album.as_deref()
     }
@@ -94,16 +94,16 @@ impl SongTags {
         self.spoken
     }
 
-    /// Whether the file is in a format that [`with_genre`](crate::with_genre) takes.
+    /// Whether the file is in a format that [`with_genre`](crate::with_genre) can write.
     pub fn is_writable(&self) -> bool {
         self.is_writable
     }
 
-    /// Takes in one more field, by its name in Vorbis comments or in ffmpeg, in any letter case.
-    /// Values that came before it keep their precedence, and other names are ignored.
+    /// Adds a field, named as in Vorbis comments or ffmpeg, in any letter case. Earlier values take
+    /// precedence, and unknown names are ignored.
     pub fn add(&mut self, name: &str, value: &str) {
         let name = name.to_lowercase().replace([' ', '_'], "");
-        // Several values may stand in one field.
+        // One field may hold several values.
         for value in value.split('\0').map(|value| value.trim_start_matches('\u{feff}').trim()) {
             let known = || (!is_placeholder(value, &NO_NAME)).then(|| value.to_owned());
             match name.as_str() {
@@ -130,7 +130,7 @@ impl SongTags {
         }
     }
 
-    /// Every value of the genre, placeholders too.
+    /// All genre values, including placeholders.
     pub(super) fn genres(&self) -> impl Iterator<Item = &str> {
         self.genres.iter().map(String::as_str)
     }
@@ -162,7 +162,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn placeholders_are_no_names_but_names_that_resemble_them_are() {
+    fn placeholders_are_ignored_but_similar_real_names_are_kept() {
         let read = |name, value| {
             let mut tags = SongTags::default();
             tags.add(name, value);

@@ -1,4 +1,4 @@
-//! Vorbis comments, the tags of FLAC and Ogg: a vendor, a count, and texts of the form `NAME=value`.
+//! Vorbis comments, the tags of FLAC and Ogg: a vendor, a count, and `NAME=value` strings.
 
 use std::ops::Range;
 
@@ -10,13 +10,13 @@ use super::edits::Edits;
 use super::song_tags::SongTags;
 
 const GENRE: &[u8] = b"GENRE=";
-/// The longest comment that can be a name. Longer ones are pictures or lyrics.
-const MAX_NAME_BYTES: usize = 64 << 10;
+/// Comments of this size or more are pictures or lyrics, and are not read.
+const MAX_COMMENT_BYTES: usize = 64 << 10;
 
 pub(super) struct Comments<'a> {
     bytes: &'a [u8],
     count_at: usize,
-    /// Each comment, with the four bytes of its length.
+    /// The byte range of each comment, including its four-byte length.
     entries: Vec<Range<usize>>,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Comments<'a> {
     }
 
     pub fn read(&self, tags: &mut SongTags) {
-        for entry in self.entries.iter().filter(|entry| entry.len() < MAX_NAME_BYTES) {
+        for entry in self.entries.iter().filter(|entry| entry.len() < MAX_COMMENT_BYTES) {
             if let Some((name, value)) = String::from_utf8_lossy(self.text(entry)).split_once('=') {
                 tags.add(name, value);
             }
