@@ -9,8 +9,8 @@ use ndarray::{Array2, s};
 
 const FOLDS: usize = 5;
 
-/// The exponent for `learner`'s probabilities that best predicts tracks and artists that it was
-/// not fitted on. It is 1 if nothing can be held out.
+/// Fits the temperature-scaling exponent of `learner`'s probabilities by cross-validation, on
+/// held-out tracks and artists. Returns 1 if nothing can be held out.
 pub(crate) fn cross_validate_exponent(
     learner: &impl Learner,
     data: &Dataset,

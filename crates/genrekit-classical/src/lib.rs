@@ -9,9 +9,9 @@
 //!
 //! let mut data = Dataset::builder(["tempo", "brightness"]);
 //! for n in 0..10 {
-//!     let spread = n as f32;
-//!     data.push(Track::new(format!("slow {n}"), "blues"), &[70.0 + spread, 900.0 - spread])?;
-//!     data.push(Track::new(format!("fast {n}"), "metal"), &[170.0 + spread, 3000.0 + spread])?;
+//!     let offset = n as f32;
+//!     data.push(Track::new(format!("slow {n}"), "blues"), &[70.0 + offset, 900.0 - offset])?;
+//!     data.push(Track::new(format!("fast {n}"), "metal"), &[170.0 + offset, 3000.0 + offset])?;
 //! }
 //! let recipe = Recipe::new(Svm { c: 10.0, ..Svm::default() });
 //! let data = data.build()?;

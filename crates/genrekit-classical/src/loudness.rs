@@ -1,4 +1,4 @@
-//! Takes the playback level out of the 57 features.
+//! Removes the effect of loudness from the 57 features.
 
 use genrekit_core::{Dataset, Result};
 use ndarray::{Array2, ArrayView2};
@@ -13,14 +13,15 @@ const DROPPED: [&str; 3] = [LEVEL, "harmony_mean", "perceptr_mean"];
 const POWERS: [&str; 3] = ["rms_var", "harmony_var", "perceptr_var"];
 /// The first MFCC is the sum of 128 bands in decibels, over `sqrt(128)`.
 const BANDS: f64 = 128.0;
-/// What a variance or a level of zero counts as.
-const LEAST: f64 = 1e-12;
+/// The lower limit of a variance or a level, so that its logarithm is finite.
+const FLOOR: f64 = 1e-12;
 
 /// Makes rows of the 57 features the same at any playback level.
 ///
 /// With `L` for `rms_mean`, it divides `rms_var`, `harmony_var` and `perceptr_var` by `L²`,
 /// subtracts `20 log10(L) sqrt(128)` from `mfcc1_mean`, and drops `L`, `harmony_mean` and
-/// `perceptr_mean`. It also takes the logarithm of every variance, since they span decades.
+/// `perceptr_mean`. It also takes the logarithm of every variance, since they span orders of
+/// magnitude.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LevelFree {
     columns: Vec<String>,
@@ -28,14 +29,14 @@ pub struct LevelFree {
 
 impl LevelFree {
     /// Prepares for `data`'s columns, which may be any of the 57 among others. Returns `None` if
-    /// they hold no level: `rms_mean` is missing or alone, or it or a variance is negative, as in
-    /// a table that is already standardized.
+    /// the level cannot be removed: if `rms_mean` is missing, if no column would remain, or if
+    /// `rms_mean` or a variance is negative, as in a table that is already standardized.
     pub fn fit(data: &Dataset) -> Option<Self> {
         let step = Self { columns: data.columns().to_vec() };
         let rows = data.rows();
-        let mut unsigned = (step.columns.iter().zip(rows.columns()))
+        let mut non_negative = (step.columns.iter().zip(rows.columns()))
             .filter(|(name, _)| *name == LEVEL || name.ends_with("_var"));
-        let is_raw = unsigned.all(|(_, values)| values.iter().all(|&value| value >= 0.0));
+        let is_raw = non_negative.all(|(_, values)| values.iter().all(|&value| value >= 0.0));
         (is_raw && step.level().is_some() && step.kept().next().is_some()).then_some(step)
     }
 
@@ -44,11 +45,12 @@ impl LevelFree {
         self.kept().map(|(_, name)| name.to_owned()).collect()
     }
 
-    /// The level-free form of each row.
+    /// Removes the effect of loudness from each row. Fails if `rows` has the wrong number of
+    /// columns or a value that is not finite, or if a deserialized value is inconsistent.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         check_parts(self.level().is_some())?;
         check_rows(&rows, self.columns.len())?;
-        let ln = |value: f32| f64::from(value).max(LEAST).ln();
+        let ln = |value: f32| f64::from(value).max(FLOOR).ln();
         let ln_levels = rows.column(self.level().unwrap_or_default()).mapv(ln);
         let mut out = Array2::zeros((rows.nrows(), self.kept().count()));
         for ((source, name), mut column) in self.kept().zip(out.columns_mut()) {

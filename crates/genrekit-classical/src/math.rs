@@ -7,8 +7,8 @@ pub(crate) use genrekit_core::run;
 use genrekit_core::{Error, Result};
 use ndarray::ArrayViewMut1;
 
-/// `e^-x` for `x >= 0`, without branches or calls, so that a loop over it is vectorized. It stops
-/// at `e^-60`, which keeps later products clear of slow subnormal numbers.
+/// `e^-x` for `x >= 0`, without branches or calls, so that a loop over it is vectorized. The result
+/// is at least `e^-60`, which keeps later products clear of slow subnormal numbers.
 #[inline(always)]
 pub(crate) fn exp_negative(x: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves it in the low bits.
@@ -17,8 +17,8 @@ pub(crate) fn exp_negative(x: f32) -> f32 {
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = if x < 60.0 { -x } else { -60.0 };
     let rounded = x * LOG2_E + ROUNDER;
-    let octaves = rounded - ROUNDER;
-    let r = x - octaves * LN_2_HIGH - octaves * LN_2_LOW;
+    let exponent = rounded - ROUNDER;
+    let r = x - exponent * LN_2_HIGH - exponent * LN_2_LOW;
     let terms = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
     let series = terms.into_iter().fold(1.0 / 5040.0, |sum: f32, term| sum * r + term);
     f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
@@ -30,13 +30,14 @@ pub(crate) fn exponentiate(mut scores: ArrayViewMut1<f32>) {
     scores.mapv_inplace(|score| (score - top).exp());
 }
 
-/// Refuses a deserialized model whose parts do not fit together.
-pub(crate) fn check_parts(fit_together: bool) -> Result<()> {
-    fit_together.then_some(()).ok_or_else(inconsistent)
+/// Fails unless `is_consistent`, which says whether the sizes and indices in a deserialized model
+/// agree.
+pub(crate) fn check_parts(is_consistent: bool) -> Result<()> {
+    is_consistent.then_some(()).ok_or_else(inconsistent)
 }
 
 pub(crate) fn inconsistent() -> Error {
-    Error::Malformed("the model's parts do not fit together".into())
+    Error::Malformed("the model has inconsistent sizes or indices".into())
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Tells sound that is far from the training data.
+//! Detects audio that is far from the training data.
 
 use genrekit_core::Result;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
@@ -8,16 +8,16 @@ use crate::loudness::LevelFree;
 use crate::math::check_parts;
 use crate::scaling::Scaler;
 
-/// Limits on the Mahalanobis distance of the level-free features from the training data: one on
-/// their variances, and a wider one on all.
+/// Detects outliers by the Mahalanobis distance of their [level-free](LevelFree) features from the
+/// training data. There is one limit for the variance features, and a wider one for all features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutlierDetector {
     pub(crate) level_free: LevelFree,
-    pub(crate) limits: Vec<(Measure, f64)>,
+    pub(crate) limits: Vec<(Mahalanobis, f64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Measure {
+pub(crate) struct Mahalanobis {
     pub(crate) columns: Vec<usize>,
     pub(crate) scaler: Scaler,
     #[serde(with = "genrekit_support::tensor")]
@@ -25,17 +25,19 @@ pub(crate) struct Measure {
 }
 
 impl OutlierDetector {
-    /// How many of the rows, which have the training data's columns, are past a limit.
+    /// Counts the rows that are beyond a limit. They must have the training data's columns. Fails
+    /// if `rows` has the wrong number of columns or a value that is not finite, or if a
+    /// deserialized value is inconsistent.
     pub fn count_outliers(&self, rows: ArrayView2<f32>) -> Result<usize> {
-        let (rows, mut is_far) = (self.level_free.apply(rows)?, Array1::default(rows.nrows()));
-        for (measure, limit) in &self.limits {
-            is_far |= &measure.distances(rows.view())?.mapv(|distance| distance > *limit);
+        let (rows, mut is_outlier) = (self.level_free.apply(rows)?, Array1::default(rows.nrows()));
+        for (metric, limit) in &self.limits {
+            is_outlier |= &metric.distances(rows.view())?.mapv(|distance| distance > *limit);
         }
-        Ok(is_far.into_iter().filter(|&is_far: &bool| is_far).count())
+        Ok(is_outlier.into_iter().filter(|&is_outlier: &bool| is_outlier).count())
     }
 }
 
-impl Measure {
+impl Mahalanobis {
     pub(crate) fn distances(&self, rows: ArrayView2<f32>) -> Result<Array1<f64>> {
         let Self { columns, scaler, whitening } = self;
         check_parts(

@@ -18,21 +18,21 @@ use crate::selection::information_gain;
 /// Any [`Learner`], after loudness removal, feature selection and scaling, in that order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe<L = AnyLearner> {
-    /// The learner. Its settings are serialized beside the ones below.
+    /// The learner. Its settings are serialized at the same level as the recipe's.
     #[serde(flatten, serialize_with = "as_settings", bound(serialize = "L: Serialize"))]
     pub learner: L,
-    /// Whether to [take the level out](LevelFree) of columns that hold it. On by default.
+    /// Whether to [remove the effect of loudness](LevelFree) from the features. On by default.
     pub level_free: bool,
     /// Keeps only this many columns, those with the highest [`information_gain`].
     pub select: Option<usize>,
     /// How to scale the columns. Standard by default.
     pub scaling: Scaling,
-    /// Whether to match the model's confidence to its accuracy on tracks and artists that it has
-    /// not heard. On by default. This costs five more fits, and never changes an example's first genre.
+    /// Whether to match the model's confidence to its accuracy on held-out tracks and artists. On
+    /// by default. This costs five more fits, and never changes an example's predicted genre.
     pub calibrate: bool,
 }
 
-/// Only named fields can stand beside others, so a learner such as `Knn(5)` gets a name.
+/// serde can only flatten named fields, so a learner such as `Knn(5)` goes under the key `learner`.
 fn as_settings<S: Serializer>(learner: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
     match serde_json::to_value(learner).map_err(serde::ser::Error::custom)? {
         Value::Object(_) | Value::Null => learner.serialize(serializer),
@@ -77,7 +77,7 @@ impl<L: Settings> Settings for Recipe<L> {
     }
 }
 
-/// A fitted [`Recipe`]. It takes rows as the training data had them.
+/// A fitted [`Recipe`]. It takes unprocessed rows, with the training data's columns.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Pipeline<C = AnyClassifier> {
     width: usize,
@@ -153,7 +153,7 @@ impl<L> Uncalibrated<'_, L> {
 }
 
 impl<C> Pipeline<C> {
-    /// The model that the prepared rows go to.
+    /// The fitted classifier, which receives the preprocessed rows.
     pub fn classifier(&self) -> &C {
         &self.classifier
     }

@@ -6,34 +6,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{check_parts, check_rows};
 
-/// Scaled values are held within this, so that squared distances stay finite.
+/// Scaled values are clamped to this magnitude, so that squared distances stay finite.
 const LIMIT: f64 = 1e15;
 
 /// How to scale each column. A constant column becomes zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scaling {
-    /// To a mean of 0 and a standard deviation of 1: scikit-learn's `StandardScaler`.
+    /// Scales to a mean of 0 and a standard deviation of 1: scikit-learn's `StandardScaler`.
     #[default]
     Standard,
-    /// To a range of 0 to 1: `MinMaxScaler`.
+    /// Scales to a range of 0 to 1: scikit-learn's `MinMaxScaler`.
     #[serde(alias = "minmax")]
     MinMax,
-    /// Not at all.
+    /// Leaves the values unchanged.
     None,
 }
 
-/// A fitted [`Scaling`]: `(x - offset) / spread` for each column.
+/// A fitted [`Scaling`]: `(x - offset) / scale` for each column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaler {
     #[serde(with = "genrekit_support::tensor")]
     offsets: Array1<f64>,
-    #[serde(with = "genrekit_support::tensor")]
-    spreads: Array1<f64>,
+    #[serde(rename = "spreads", with = "genrekit_support::tensor")]
+    scales: Array1<f64>,
 }
 
 impl Scaling {
-    /// Measures each column of `rows`.
+    /// Computes the offset and scale of each column of `rows`.
     pub fn fit(self, rows: ArrayView2<f32>) -> Scaler {
         let fold = |start: Array1<f64>, step: fn(f64, f64) -> f64, centres: &Array1<f64>| {
             rows.rows().into_iter().fold(start, |mut totals, row| {
@@ -43,7 +43,7 @@ impl Scaling {
             })
         };
         let (zeros, count) = (Array1::zeros(rows.ncols()), rows.nrows().max(1) as f64);
-        let (offsets, spreads) = match self {
+        let (offsets, scales) = match self {
             Self::Standard => {
                 let means = fold(zeros.clone(), |sum, x| sum + x, &zeros) / count;
                 let variances = fold(zeros, |sum, x| sum + x * x, &means) / count;
@@ -56,21 +56,22 @@ impl Scaling {
             }
             Self::None => (zeros.clone(), zeros),
         };
-        // A spread far under the values' own precision is the rounding error of a constant.
+        // A scale far below the values' precision is only the rounding error of a constant column.
         let or_one =
-            |&spread: &f64, offset: &f64| if spread > 1e-10 * offset.abs() { spread } else { 1.0 };
-        Scaler { spreads: Zip::from(&spreads).and(&offsets).map_collect(or_one), offsets }
+            |&scale: &f64, offset: &f64| if scale > 1e-10 * offset.abs() { scale } else { 1.0 };
+        Scaler { scales: Zip::from(&scales).and(&offsets).map_collect(or_one), offsets }
     }
 }
 
 impl Scaler {
-    /// Scales rows that have the columns that it was fitted on.
+    /// Scales rows that have the columns that it was fitted on. Fails if `rows` has the wrong
+    /// number of columns or a value that is not finite, or if a deserialized value is inconsistent.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        check_parts(self.offsets.len() == self.spreads.len())?;
+        check_parts(self.offsets.len() == self.scales.len())?;
         check_rows(&rows, self.offsets.len())?;
-        let columns = Zip::from(rows).and_broadcast(&self.offsets).and_broadcast(&self.spreads);
-        Ok(columns.map_collect(|&x, offset, spread| {
-            ((f64::from(x) - offset) / spread).clamp(-LIMIT, LIMIT) as f32
+        let columns = Zip::from(rows).and_broadcast(&self.offsets).and_broadcast(&self.scales);
+        Ok(columns.map_collect(|&x, offset, scale| {
+            ((f64::from(x) - offset) / scale).clamp(-LIMIT, LIMIT) as f32
         }))
     }
 }

@@ -1,12 +1,12 @@
-//! Ranks features by what they tell about the genre.
+//! Ranks features by their information gain about the genre.
 
 use genrekit_core::Dataset;
 use serde::Serialize;
 
-/// The ranges of equal count that a column is cut into.
+/// The number of quantile bins that a column is cut into.
 const BINS: usize = 10;
 
-/// What one column tells about the genre.
+/// One column's information gain about the genre.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Gain {
     /// The column's position in the data.
@@ -14,11 +14,11 @@ pub struct Gain {
     pub column: usize,
     /// The column's name.
     pub feature: String,
-    /// The entropy of the genre, less its entropy once the column's decile is known.
+    /// The entropy of the genre, minus its entropy once the column's decile is known.
     pub bits: f64,
 }
 
-/// The columns of `data` from the most informative down.
+/// The information gain of each column of `data`, sorted from highest to lowest.
 pub fn information_gain(data: &Dataset) -> Vec<Gain> {
     let rows = data.rows();
     let weighted_entropy = |members: &[(f32, usize)]| {
@@ -55,15 +55,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_telling_column_gains_the_whole_entropy_and_others_nothing() {
+    fn an_informative_column_gains_the_whole_entropy_and_others_nothing() {
         let mut data =
-            Dataset::builder(["constant", "noise", "telling"].map(String::from).to_vec());
+            Dataset::builder(["constant", "noise", "informative"].map(String::from).to_vec());
         for n in 0..40 {
             let track = Track::new(n.to_string(), if n < 20 { "a" } else { "b" });
             data.push(track, &[1.0, (n % 2) as f32, n as f32]).unwrap();
         }
         let gains = information_gain(&data.build().unwrap());
-        assert_eq!((gains[0].feature.as_str(), gains[0].column), ("telling", 2));
+        assert_eq!((gains[0].feature.as_str(), gains[0].column), ("informative", 2));
         assert!((gains[0].bits - 1.0).abs() < 1e-12 && gains[1].bits < 1e-12);
     }
 }

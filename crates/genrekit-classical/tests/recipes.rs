@@ -29,7 +29,7 @@ fn recipes() -> impl Iterator<Item = Recipe> {
     })
 }
 
-fn firsts(probabilities: &Array2<f32>) -> Vec<usize> {
+fn predictions(probabilities: &Array2<f32>) -> Vec<usize> {
     for row in probabilities.rows() {
         assert!(row.iter().all(|&p| p > 0.0) && (row.sum() - 1.0).abs() < 1e-5, "{row}");
     }
@@ -43,12 +43,12 @@ fn each_learns_saves_and_ignores_the_thread_count() {
         let fit =
             |jobs| with_jobs(NonZeroUsize::new(jobs).unwrap(), || recipe.fit(&data, 3).unwrap());
         let probabilities = fit(1).probabilities(data.rows()).unwrap();
-        assert_eq!(firsts(&probabilities), data.classes(), "{recipe:?}");
+        assert_eq!(predictions(&probabilities), data.classes(), "{recipe:?}");
         let loaded: Pipeline =
             serde_json::from_str(&serde_json::to_string(&fit(3)).unwrap()).unwrap();
         assert_eq!(loaded.probabilities(data.rows()).unwrap(), probabilities, "{recipe:?}");
         // Far outside the training data, and no rows at all.
-        firsts(&loaded.probabilities(array![[1e30, -1e30]].view()).unwrap());
+        predictions(&loaded.probabilities(array![[1e30, -1e30]].view()).unwrap());
         assert_eq!(loaded.probabilities(Array2::zeros((0, 2)).view()).unwrap().dim(), (0, 3));
         assert!(loaded.probabilities(array![[1.0]].view()).is_err());
         assert!(loaded.probabilities(array![[1.0, f32::NAN]].view()).is_err());
@@ -61,7 +61,7 @@ fn a_constant_column_gives_a_right_result_or_a_clear_message() {
     for recipe in recipes() {
         match recipe.fit(&data, 0) {
             Ok(model) => {
-                assert_eq!(firsts(&model.probabilities(data.rows()).unwrap()), data.classes())
+                assert_eq!(predictions(&model.probabilities(data.rows()).unwrap()), data.classes())
             }
             Err(error) => assert_eq!(error.to_string(), "naive Bayes needs y to vary within \"a\""),
         }
@@ -69,12 +69,15 @@ fn a_constant_column_gives_a_right_result_or_a_clear_message() {
 }
 
 #[test]
-fn an_absent_class_is_never_first_and_a_lone_class_is_refused() {
+fn an_absent_class_is_never_predicted_and_a_single_class_is_refused() {
     let data = blobs(10, noise);
     let tracks = |classes: &[usize]| Vec::from_iter((0..30).filter(|n| classes.contains(&(n % 3))));
     for recipe in recipes() {
         let model = recipe.fit(&data.subset(&tracks(&[1, 2])), 0).unwrap();
-        assert!(!firsts(&model.probabilities(data.rows()).unwrap()).contains(&0), "{recipe:?}");
+        assert!(
+            !predictions(&model.probabilities(data.rows()).unwrap()).contains(&0),
+            "{recipe:?}"
+        );
         let error = recipe.fit(&data.subset(&tracks(&[1])), 0).unwrap_err();
         assert_eq!(
             error.to_string(),
@@ -84,25 +87,25 @@ fn an_absent_class_is_never_first_and_a_lone_class_is_refused() {
 }
 
 #[test]
-fn one_track_a_genre_is_enough() {
+fn one_track_per_genre_is_enough() {
     let data = blobs(1, noise);
     for recipe in recipes() {
         let probabilities = recipe.fit(&data, 0).unwrap().probabilities(data.rows()).unwrap();
-        assert_eq!(firsts(&probabilities), [0, 1, 2], "{recipe:?}");
+        assert_eq!(predictions(&probabilities), [0, 1, 2], "{recipe:?}");
     }
 }
 
 #[test]
-fn selection_keeps_the_telling_column() {
+fn selection_keeps_the_informative_column() {
     let recipe = Recipe { select: Some(1), ..Recipe::new(Knn::default()) };
     let model = recipe.fit(&blobs(40, noise), 0).unwrap();
     let probabilities = model.probabilities(array![[2.0, 0.0], [2.0, 1e6]].view()).unwrap();
     assert_eq!(probabilities.row(0), probabilities.row(1));
-    assert_eq!(firsts(&probabilities), [2, 2]);
+    assert_eq!(predictions(&probabilities), [2, 2]);
 }
 
 #[test]
-fn calibration_takes_false_confidence_away() {
+fn calibration_removes_overconfidence() {
     let mut data = Dataset::builder(vec!["x".into()]);
     for n in 0..400 {
         let label = if (n as f32 * 78.233).sin() * 43_758.547 % 2.0 > 0.0 { "a" } else { "b" };

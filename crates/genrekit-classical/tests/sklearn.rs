@@ -9,7 +9,7 @@ const TRAINING_ROWS: usize = 400;
 
 fn expected(name: &str) -> Vec<f32> {
     let file = SafeTensors::deserialize(include_bytes!("../../../fixtures/sklearn.safetensors"));
-    let tensor = file.and_then(|file| file.tensor(name)).expect("a sound fixture");
+    let tensor = file.and_then(|file| file.tensor(name)).expect("a valid fixture");
     tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
 }
 

@@ -1,4 +1,4 @@
-//! The tree and naive Bayes, with smartcore as a second opinion.
+//! The tree and naive Bayes, compared with smartcore's.
 #![cfg(feature = "smartcore")]
 
 use genrekit_classical::smartcore::linalg::basic::matrix::DenseMatrix;
@@ -22,17 +22,17 @@ fn blobs() -> Dataset {
     data.build().expect("some tracks")
 }
 
-fn firsts(learner: &impl Learner) -> Vec<usize> {
+fn predictions(learner: &impl Learner) -> Vec<usize> {
     let data = blobs();
     let found = learner.fit(&data, 0).and_then(|model| model.probabilities(data.rows()));
-    found.expect("sound data").rows().into_iter().map(|row| ranking(row)[0]).collect()
+    found.expect("valid data").rows().into_iter().map(|row| ranking(row)[0]).collect()
 }
 
 #[test]
 fn naive_bayes_agrees() {
     type Theirs = GaussianNB<f64, u32, DenseMatrix<f64>, Vec<u32>>;
     let theirs = Smartcore::<Theirs, _>::new(GaussianNBParameters::default());
-    assert_eq!(firsts(&NaiveBayes {}), firsts(&theirs));
+    assert_eq!(predictions(&NaiveBayes {}), predictions(&theirs));
 }
 
 #[test]
@@ -46,15 +46,15 @@ fn the_tree_agrees_and_keeps_to_its_limits() {
         let theirs =
             DecisionTreeClassifierParameters::default().with_criterion(theirs).with_max_depth(3);
         let shallow = DecisionTree { criterion: ours, max_depth: Some(2), ..tree() };
-        assert_eq!(firsts(&shallow), firsts(&Smartcore::<Theirs, _>::new(theirs)));
+        assert_eq!(predictions(&shallow), predictions(&Smartcore::<Theirs, _>::new(theirs)));
     }
     for criterion in [Criterion::Gini, Criterion::Entropy, Criterion::ClassificationError] {
-        assert_eq!(firsts(&DecisionTree { criterion, ..tree() }), blobs().classes());
+        assert_eq!(predictions(&DecisionTree { criterion, ..tree() }), blobs().classes());
     }
-    for uncut in [
+    for unsplit in [
         DecisionTree { min_samples_split: 301, ..tree() },
         DecisionTree { min_samples_leaf: 151, ..tree() },
     ] {
-        assert_eq!(firsts(&uncut), [0; 300]);
+        assert_eq!(predictions(&unsplit), [0; 300]);
     }
 }

@@ -13,14 +13,15 @@ use crate::{Error, Layout, Result, fold_name};
 /// One recording in a [`Dataset`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Track {
-    /// What the track is called in reports, artist lists and split lists. Splits take tracks of one
-    /// genre for copies if their names differ only in folder, extension or a last `.7`.
+    /// What the track is called in reports, artist lists and split lists. Splits treat tracks of
+    /// one genre as copies if their names differ only in folder, extension or a final segment
+    /// number such as `.7`.
     pub name: String,
     /// Its genre.
     pub label: String,
     /// Who made it, if that is known.
     pub artist: Option<String>,
-    /// Any other bond, such as an album: splits keep the tracks of a group together.
+    /// An album or any other group. Splits keep the tracks of a group together.
     pub group: Option<String>,
 }
 
@@ -31,7 +32,8 @@ impl Track {
     }
 }
 
-/// Labelled examples, each of which belongs to a track. Subsets share their values.
+/// Labelled examples, each of which belongs to a track. A subset refers to the same values, without
+/// copying them.
 #[derive(Clone, Debug)]
 pub struct Dataset {
     layout: Layout,
@@ -40,11 +42,12 @@ pub struct Dataset {
     /// Track `t` owns the rows `starts[t]..starts[t + 1]`.
     starts: Vec<usize>,
     classes: Vec<usize>,
-    /// For each track, a number that its copies have too, if those were searched for.
+    /// A recording ID for each track, equal for copies. `None` if copies were not searched for.
     recordings: Option<Vec<usize>>,
-    shared: Arc<Array2<f32>>,
-    /// For a subset: the place of each of its rows in `shared`, and their copy once it is needed.
-    picked: Option<(Vec<usize>, OnceLock<Array2<f32>>)>,
+    all_rows: Arc<Array2<f32>>,
+    /// For a subset: the index of each of its rows in `all_rows`, and a copy of those rows that is
+    /// made on first use.
+    selection: Option<(Vec<usize>, OnceLock<Array2<f32>>)>,
 }
 
 impl PartialEq for Dataset {
@@ -60,8 +63,11 @@ impl Dataset {
         DatasetBuilder::new(layout.into())
     }
 
-    /// A data set with one of `rows` for each of `tracks`: scikit-learn's `X` and `y`. For tracks of
-    /// several rows, use the [builder](Dataset::builder).
+    /// A data set with one of `rows` for each of `tracks`: scikit-learn's `X` and `y`. For tracks
+    /// of several rows, use the [builder](Dataset::builder).
+    ///
+    /// Fails if there are no tracks, if `rows` is not shaped `(tracks, layout width)`, or if a
+    /// value is not finite.
     ///
     /// ```
     /// use genrekit_core::{Dataset, Track, ndarray::array};
@@ -101,7 +107,7 @@ impl Dataset {
         self.classes.len()
     }
 
-    /// Whether it is a subset of no tracks.
+    /// Whether there are no rows, which only an empty [subset](Dataset::subset) can have.
     pub fn is_empty(&self) -> bool {
         self.classes.is_empty()
     }
@@ -116,21 +122,23 @@ impl Dataset {
         &self.tracks
     }
 
-    /// All examples, one a row. A subset copies its rows for this; [`Dataset::row`] does not.
+    /// All examples, one per row. A subset copies its rows for this; [`Dataset::row`] does not.
     pub fn rows(&self) -> ArrayView2<'_, f32> {
-        match &self.picked {
-            Some((places, copy)) => copy.get_or_init(|| self.shared.select(Axis(0), places)).view(),
-            None => self.shared.view(),
+        match &self.selection {
+            Some((indices, copy)) => {
+                copy.get_or_init(|| self.all_rows.select(Axis(0), indices)).view()
+            }
+            None => self.all_rows.view(),
         }
     }
 
     /// One example.
     pub fn row(&self, row: usize) -> ArrayView1<'_, f32> {
-        self.shared.row(self.place(row))
+        self.all_rows.row(self.source_row(row))
     }
 
-    fn place(&self, row: usize) -> usize {
-        self.picked.as_ref().map_or(row, |(places, _)| places[row])
+    fn source_row(&self, row: usize) -> usize {
+        self.selection.as_ref().map_or(row, |(indices, _)| indices[row])
     }
 
     /// The class of each row.
@@ -159,8 +167,8 @@ impl Dataset {
         &mut self.tracks
     }
 
-    /// Gives each track a number that the copies of its recording have too, so that splits keep them
-    /// together. It fails unless there is one number for each track.
+    /// Sets a recording ID for each track. Copies of one recording have the same ID, so that splits
+    /// keep them together. Fails unless there is one ID for each track.
     pub fn set_recordings(&mut self, recordings: Vec<usize>) -> Result<()> {
         if recordings.len() != self.tracks.len() {
             return Err(Error::parameter("recordings", "there must be one for each track"));
@@ -169,17 +177,17 @@ impl Dataset {
         Ok(())
     }
 
-    /// The numbers that [`Dataset::set_recordings`] has given the tracks, if it has.
+    /// Each track's recording ID, if [`Dataset::set_recordings`] has been called.
     pub fn recordings(&self) -> Option<&[usize]> {
         self.recordings.as_deref()
     }
 
-    /// The same rows, each as a track of its own by no artist. A split of these puts pieces of one recording
-    /// on both sides, which is what the papers' protocols do.
+    /// Makes each row a track of its own, with no artist. A split of the result puts segments of
+    /// one recording on both sides, as the papers' protocols do.
     pub fn rows_as_tracks(&self) -> Self {
-        let owners =
+        let track_of_each_row =
             (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
-        let tracks: Vec<Track> = owners
+        let tracks: Vec<Track> = track_of_each_row
             .enumerate()
             .map(|(row, track)| Track::new(row.to_string(), &self.tracks[track].label))
             .collect();
@@ -195,7 +203,7 @@ impl Dataset {
         })
     }
 
-    /// Refuses data with fewer than two genres, from which nothing can be learned.
+    /// Fails if the data has fewer than two genres, which is too few to train on.
     pub fn check_learnable(&self) -> Result<()> {
         match self.classes.first() {
             Some(&first) if self.classes.iter().any(|&class| class != first) => Ok(()),
@@ -207,8 +215,8 @@ impl Dataset {
         }
     }
 
-    /// For each class, whether a model fitted on this data could name it: it has rows, and so has
-    /// some other class.
+    /// For each class, whether a model fitted on this data could predict it. That needs rows of
+    /// this class and of at least one other.
     pub fn learnable_classes(&self) -> Vec<bool> {
         let mut is_learnable = vec![false; self.labels.len()];
         if self.check_learnable().is_ok() {
@@ -217,10 +225,10 @@ impl Dataset {
         is_learnable
     }
 
-    /// The given tracks alone. Labels and classes keep their meaning, so some may have no rows.
+    /// Selects tracks by index. Labels and classes keep their meaning, so some may have no rows.
     ///
     /// # Panics
-    /// If a number is not a track's.
+    /// If an index is out of range.
     pub fn subset(&self, tracks: &[usize]) -> Self {
         self.select(tracks, |track| self.rows_of(track))
     }
@@ -239,19 +247,22 @@ impl Dataset {
             recordings: self
                 .recordings()
                 .map(|all| tracks.iter().map(|&track| all[track]).collect()),
-            shared: Arc::clone(&self.shared),
-            picked: Some((rows.iter().map(|&row| self.place(row)).collect(), OnceLock::new())),
+            all_rows: Arc::clone(&self.all_rows),
+            selection: Some((
+                rows.iter().map(|&row| self.source_row(row)).collect(),
+                OnceLock::new(),
+            )),
             classes: rows.iter().map(|&row| self.classes[row]).collect(),
         }
     }
 
-    /// The same data with `labels` as its genres, such as a model's. They are matched as
-    /// [folded names](fold_name), and it fails if a track's genre is not among them.
+    /// Replaces the list of genres with `labels`, such as a model's. Genres are matched by their
+    /// [folded names](fold_name). Fails if one of the data's genres is not in `labels`.
     pub fn with_labels(mut self, labels: &[String]) -> Result<Self> {
         let class_of = |own: &String| {
             let class = labels.iter().position(|label| fold_name(label) == fold_name(own));
             class.ok_or_else(|| {
-                Error::Unsuitable(format!("the genre {own:?} is none of {}", labels.join(", ")))
+                Error::Unsuitable(format!("the genre {own:?} is not one of {}", labels.join(", ")))
             })
         };
         let classes = self.labels.iter().map(class_of).collect::<Result<Vec<_>>>()?;
@@ -259,7 +270,8 @@ impl Dataset {
         Ok(Self { labels: labels.to_vec(), ..self })
     }
 
-    /// The same tracks, described by other columns.
+    /// Returns a data set of these tracks with new feature columns. Fails unless `rows` has one row
+    /// for each existing row, and one column for each name.
     pub fn with_columns(&self, columns: Vec<String>, rows: Array2<f32>) -> Result<Self> {
         check_shape(rows.view(), (self.len(), columns.len()))?;
         Ok(Self {
@@ -268,8 +280,8 @@ impl Dataset {
             tracks: self.tracks.clone(),
             starts: self.starts.clone(),
             recordings: self.recordings.clone(),
-            shared: Arc::new(rows),
-            picked: None,
+            all_rows: Arc::new(rows),
+            selection: None,
             classes: self.classes.clone(),
         })
     }

@@ -12,10 +12,10 @@ pub enum Error {
     /// The operating system refused a read or a write.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// The input holds nothing.
+    /// The input is empty.
     #[error("empty: {0}")]
     Empty(String),
-    /// The input ends before it says that it does.
+    /// The input is shorter than its header states.
     #[error("cut off: {0}")]
     Truncated(String),
     /// The input breaks the rules of its format.
@@ -27,17 +27,20 @@ pub enum Error {
     /// The input is past a documented limit.
     #[error("over the limit: {0}")]
     Limit(String),
-    /// The input is well formed, but cannot serve the job asked of it.
+    /// The input is well formed, but not suitable for the requested operation.
     #[error("{0}")]
     Unsuitable(String),
-    /// A model file is sound, but holds a type that the program does not know.
+    /// A model file is intact, but holds a type that the program does not know.
     #[error(
-        "the model has a front end or a classifier that this program lacks (in Rust, name the types that it was trained with to `Model::load_custom`): {0}"
+        "the model has a front end or a classifier that this program lacks (in Rust, call \
+         `Model::load_custom` with the types that it was trained with): {0}"
     )]
     UnknownPart(String),
-    /// A table does not say which of its rows are pieces of one recording.
+    /// A table does not say which of its rows are segments of one recording.
     #[error(
-        "the table names no tracks, so pieces of one recording could land on both sides of a split; name the column that tells recordings apart, or say that each row is a different one"
+        "the table names no tracks, so segments of one recording could land on both sides of a \
+         split; name the column that identifies the recording, or state that each row is a \
+         different recording"
     )]
     UnnamedTracks,
     /// A setting is out of range.
@@ -51,7 +54,7 @@ pub enum Error {
     /// A failure in a feature, a front end or a learner of your own.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
-    /// Any of the above, in a named file.
+    /// Another error, with the file that it is about.
     #[error("{}: {cause}", path.display())]
     File {
         /// The file or folder.
@@ -62,12 +65,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// An [`Error::Parameter`].
+    /// Makes an [`Error::Parameter`] for the setting `name`.
     pub fn parameter(name: &str, reason: impl Display) -> Self {
         Self::Parameter { name: name.to_owned(), reason: reason.to_string() }
     }
 
-    /// An [`Error::Other`], from any error or from a message.
+    /// Makes an [`Error::Other`] from any error or from a message.
     pub fn other(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Other(cause.into())
     }

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Examples, FrontEnd, Layout, Result, Signal};
 
-/// Values of your own that describe audio. [`FrontEnd::with`] puts them beside a front end's.
+/// A custom audio feature. [`FrontEnd::with`] appends its values to a front end's columns.
 pub trait Feature: Send + Sync {
     /// The name of each value.
     fn names(&self) -> Vec<String>;
 
-    /// One value for each name. `audio` is what one example describes, at the front end's rate.
+    /// Computes one value for each name. `audio` is the segment that one example covers, at the
+    /// front end's sample rate. An error makes [`FrontEnd::examples`] fail.
     fn values(&self, audio: &Signal) -> Result<Vec<f32>>;
 }
 
@@ -34,9 +35,9 @@ impl<F: FrontEnd, X: Feature> WithFeature<F, X> {
 
     fn values_in(&self, window: &Signal, span: &Range<f64>) -> Result<Vec<f32>> {
         let Signal { ref samples, sample_rate } = *window;
-        let place = |seconds: f64| (seconds * f64::from(sample_rate)).round() as usize;
-        let end = place(span.end).min(samples.len());
-        match &samples[place(span.start).min(end)..end] {
+        let sample_index = |seconds: f64| (seconds * f64::from(sample_rate)).round() as usize;
+        let end = sample_index(span.end).min(samples.len());
+        match &samples[sample_index(span.start).min(end)..end] {
             part if part.len() == samples.len() => self.feature.values(window),
             part => self.feature.values(&Signal { samples: part.to_vec(), sample_rate }),
         }

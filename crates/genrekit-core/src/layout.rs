@@ -7,12 +7,12 @@ use crate::{Error, Result};
 pub enum Layout {
     /// Features with these names.
     Columns(Vec<String>),
-    /// The pixels of an image of this height and width, line after line.
+    /// The pixels of an image of this height and width, in row-major order.
     Image([usize; 2]),
 }
 
 impl Layout {
-    /// The values in a row.
+    /// The number of values in a row.
     pub fn width(&self) -> usize {
         match self {
             Self::Columns(names) => names.len(),
@@ -28,7 +28,8 @@ impl Layout {
         }
     }
 
-    /// Refuses rows of no values, and two columns of one name: a model finds its columns by name.
+    /// Fails if a row has no values, or if two columns have the same name, since a model finds its
+    /// columns by name.
     pub fn check(&self) -> Result<()> {
         let mut seen = HashSet::new();
         let reason = match self.columns().iter().find(|&name| !seen.insert(name)) {

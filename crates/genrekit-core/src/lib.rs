@@ -1,8 +1,8 @@
 //! The types and traits that the genrekit crates share.
 //!
 //! Data flows one way: a [`Signal`] is cut into windows, a [`FrontEnd`] turns each window into
-//! [`Examples`], and a [`Classifier`], fitted by a [`Learner`], turns those into probabilities.
-//! An [`AudioModel`] is the whole way from a window to its scores.
+//! [`Examples`], and a [`Classifier`], fitted by a [`Learner`], turns those into probabilities. An
+//! [`AudioModel`] covers all the steps from a window to its scores.
 //!
 //! ```
 //! use genrekit_core::Windows;
@@ -10,12 +10,12 @@
 //! // 75 seconds of audio, cut into 30-second windows. The last one ends with the song.
 //! let mut windows = Windows::new(30.0, 8000)?;
 //! let mut starts = Vec::new();
-//! let mut note = |window: genrekit_core::Window| {
+//! let mut record = |window: genrekit_core::Window| {
 //!     starts.push(window.start_seconds);
 //!     Ok(())
 //! };
-//! windows.push(&vec![0.0; 75 * 8000], &mut note)?;
-//! windows.finish(&mut note)?;
+//! windows.push(&vec![0.0; 75 * 8000], &mut record)?;
+//! windows.finish(&mut record)?;
 //! assert_eq!(starts, [0.0, 30.0, 45.0]);
 //! # Ok::<(), genrekit_core::Error>(())
 //! ```

@@ -1,16 +1,16 @@
-//! When two names mean the same thing.
+//! Normalizes the names of genres, artists and recordings, so that they can be compared.
 
 use unicode_normalization::UnicodeNormalization;
 
-/// What two spellings of one genre or artist have in common: letter case, Unicode form, spacing
-/// and a final full stop do not count.
+/// Normalizes a genre or artist name for comparison, ignoring letter case, Unicode form, spacing
+/// and a final full stop.
 pub fn fold_name(name: &str) -> String {
     let name = String::from_iter(name.nfkc()).to_lowercase();
     let words = name.trim_end_matches('.').split(|c: char| c.is_whitespace() || c.is_control());
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
-/// The words that a piece's own number follows, as in `Symphony No.5`.
+/// Words after which a number is part of the title, as in `Symphony No.5`.
 const COUNTING_WORDS: &str = "\
     no nos nr n num op opus vol volume pt part parte partie teil mov mvt mvmt movement act scene \
     ch chap chapter ep episode track take disc cd side book v ver version bwv k kv d rv hob woo";
@@ -25,17 +25,18 @@ pub fn split_number(stem: &str) -> Option<(&str, u32)> {
         .map(|number| (rest, number))
 }
 
-/// Whether a number after `text` would count pieces of music, as after `Symphony No` or `Vol`.
+/// Whether `text` ends in a word such as `No` or `Vol`, after which a number is part of the title
+/// and not a segment number.
 pub fn ends_in_counting_word(text: &str) -> bool {
     let last = text.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
     COUNTING_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(last))
 }
 
-/// What the copies and pieces of one recording have in common. A title counts in any folder, but
-/// `01` or `Track 1` is another song on every album.
+/// A key that is equal for the copies and segments of one recording. The folder is ignored, except
+/// for names such as `01` or `Track 1`, which every album has.
 pub(crate) fn recording(name: &str) -> String {
-    let piece = split_number(name).filter(|(rest, _)| !ends_in_counting_word(rest));
-    let path = fold_name(piece.map_or(name, |(rest, _)| rest));
+    let segment = split_number(name).filter(|(rest, _)| !ends_in_counting_word(rest));
+    let path = fold_name(segment.map_or(name, |(rest, _)| rest));
     let file = path.rsplit('/').next().unwrap_or_default();
     let is_title = file.replace("track", "").chars().any(char::is_alphabetic);
     if is_title { file.to_owned() } else { path }
@@ -46,7 +47,7 @@ mod tests {
     use super::recording;
 
     #[test]
-    fn copies_and_pieces_are_one_recording() {
+    fn copies_and_segments_are_one_recording() {
         for name in ["So What", "ogg/SO WHAT", "So What.0", "cut/So What.12"] {
             assert_eq!(recording(name), "so what");
         }

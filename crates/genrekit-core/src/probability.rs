@@ -1,15 +1,16 @@
-//! What every classifier needs, and the way from the probabilities of examples to the genres of a track.
+//! Helpers for classifiers: normalizing, checking, averaging and ranking class probabilities.
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::{Classifier, Error, Result};
 
-/// The least probability that any class is given.
+/// The lowest probability that any class is given.
 pub const FLOOR: f32 = 1e-6;
 
-/// Scales each row of weights to a sum of 1, with no class at exactly 0.
+/// Scales each row of weights to a sum of 1, with no class at exactly 0. Fails if a weight is
+/// negative or NaN, or if a row's sum overflows or is too close to 0.
 pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
-    let free = 1.0 - FLOOR * weights.ncols() as f32;
+    let above_floor = 1.0 - FLOOR * weights.ncols() as f32;
     for mut row in weights.rows_mut() {
         let sum = row.sum();
         if !(sum.is_normal() && row.iter().all(|&weight| weight >= 0.0)) {
@@ -17,31 +18,32 @@ pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
                 "the model overflows or underflows on these values; scale them".into(),
             ));
         }
-        row.mapv_inplace(|weight| FLOOR + free * weight / sum);
+        row.mapv_inplace(|weight| FLOOR + above_floor * weight / sum);
     }
     Ok(weights)
 }
 
-/// Asks a classifier about `rows`, and refuses anything but a probability for each of `classes`.
+/// Computes a classifier's probabilities for `rows`, and validates them. Fails if the classifier
+/// fails, or unless each row has `classes` probabilities that sum to 1.
 pub fn checked(
     classifier: &(impl Classifier + ?Sized),
     rows: ArrayView2<f32>,
     classes: usize,
 ) -> Result<Array2<f32>> {
     let (found, shape) = (classifier.probabilities(rows)?, (rows.nrows(), classes));
-    let is_unsound = |row: &ArrayView1<f32>| {
+    let is_invalid = |row: &ArrayView1<f32>| {
         !row.iter().all(|p| (0.0..=1.0).contains(p)) || (row.sum() - 1.0).abs() > 1e-3
     };
-    let fault = match found.outer_iter().find(is_unsound) {
+    let fault = match found.outer_iter().find(is_invalid) {
         _ if found.dim() != shape => format!("its shape is {:?}, not {shape:?}", found.dim()),
-        Some(row) => format!("{row} are not shares that sum to 1"),
+        Some(row) => format!("{row} are not probabilities that sum to 1"),
         None => return Ok(found),
     };
     let cause = format!("the classifier does not give a probability for each genre: {fault}");
     Err(Error::Unsuitable(cause))
 }
 
-/// Refuses rows that a model of `width` columns cannot take.
+/// Fails unless `rows` has `width` columns and only finite values.
 pub fn check_rows(rows: &ArrayView2<f32>, width: usize) -> Result<()> {
     if rows.ncols() != width {
         let reason = format!("they have {} columns, and the model takes {width}", rows.ncols());
@@ -61,7 +63,7 @@ pub struct TrackMean {
 }
 
 impl TrackMean {
-    /// Takes in more examples, one a row.
+    /// Adds the probabilities of more examples, one per row.
     pub fn add(&mut self, probabilities: ArrayView2<f32>) {
         self.sums.resize(probabilities.ncols(), 0.0);
         for row in probabilities.rows() {
@@ -70,21 +72,21 @@ impl TrackMean {
         self.examples += probabilities.nrows();
     }
 
-    /// Takes in all the examples that `other` has.
+    /// Adds all the examples in `other`.
     pub fn merge(&mut self, other: &Self) {
         self.sums.resize(self.sums.len().max(other.sums.len()), 0.0);
         self.sums.iter_mut().zip(&other.sums).for_each(|(sum, more)| *sum += more);
         self.examples += other.examples;
     }
 
-    /// The mean, or `None` before any example.
+    /// The mean probabilities, or `None` if no example was added.
     pub fn probabilities(&self) -> Option<Vec<f32>> {
         let mean = |sum: &f64| (sum / self.examples as f64) as f32;
         (self.examples > 0).then(|| self.sums.iter().map(mean).collect())
     }
 }
 
-/// The classes from the likeliest down. Of equals, the earlier class comes first.
+/// The classes, sorted from most to least probable. In a tie, the lower class comes first.
 pub fn ranking<'a>(probabilities: impl IntoIterator<Item = &'a f32>) -> Vec<usize> {
     let mut classes = Vec::from_iter(probabilities.into_iter().enumerate());
     classes.sort_by(|a, b| b.1.total_cmp(a.1));

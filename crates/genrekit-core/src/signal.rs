@@ -9,7 +9,7 @@ pub const SAMPLE_RATES: RangeInclusive<u32> = 1_000..=768_000;
 /// stored at 32-bit integer scale, and keeps every power spectrum finite.
 pub const MAX_AMPLITUDE: f32 = 1e10;
 
-/// Audio quieter than this RMS level, -80 dB below full scale, counts as silence.
+/// Audio quieter than this RMS level, 80 dB below full scale, counts as silence.
 pub const SILENCE_RMS: f32 = 1e-4;
 
 /// Mono audio in memory.
@@ -17,7 +17,7 @@ pub const SILENCE_RMS: f32 = 1e-4;
 pub struct Signal {
     /// The samples, with full scale at ±1.
     pub samples: Vec<f32>,
-    /// Samples a second.
+    /// The sample rate, in hertz.
     pub sample_rate: u32,
 }
 
@@ -27,7 +27,7 @@ impl Signal {
         self.samples.len() as f64 / f64::from(self.sample_rate)
     }
 
-    /// Refuses a signal at another rate than `rate`.
+    /// Fails if the signal's sample rate is not `rate`.
     pub fn check_rate_is(&self, rate: u32) -> Result<()> {
         let reason = || format!("{} Hz is not {rate} Hz", self.sample_rate);
         (self.sample_rate == rate)
@@ -35,8 +35,8 @@ impl Signal {
             .ok_or_else(|| Error::parameter("sample rate", reason()))
     }
 
-    /// The samples at an RMS level of -20 dB, which is typical of GTZAN, so that loudness cannot
-    /// change what is made of them. Silence stays under it.
+    /// The samples, normalized to an RMS level of -20 dB, which is typical of GTZAN, so that
+    /// loudness cannot affect a prediction. Silence stays below that level.
     pub fn at_one_level(&self) -> Vec<f32> {
         let energy: f64 = self.samples.iter().map(|&sample| f64::from(sample).powi(2)).sum();
         let gain = 0.1 / (energy / self.samples.len() as f64).sqrt().max(SILENCE_RMS.into());
@@ -47,7 +47,7 @@ impl Signal {
     pub fn is_silent(&self) -> bool {
         let allowed = f64::from(SILENCE_RMS).powi(2) * self.samples.len() as f64;
         let mut energy = 0.0;
-        // Music exceeds the allowance within a few chunks, so most of it is never read.
+        // Music exceeds the limit within a few chunks, so most of it is never read.
         self.samples.chunks(4096).all(|chunk| {
             let samples = || chunk.iter().copied().map(f64::from);
             let offset = samples().sum::<f64>() / chunk.len() as f64;
@@ -57,7 +57,7 @@ impl Signal {
     }
 }
 
-/// Refuses a rate outside [`SAMPLE_RATES`].
+/// Fails if `rate` is outside [`SAMPLE_RATES`].
 pub fn check_rate(rate: u32) -> Result<()> {
     if SAMPLE_RATES.contains(&rate) {
         return Ok(());
@@ -66,7 +66,7 @@ pub fn check_rate(rate: u32) -> Result<()> {
     Err(Error::Limit(format!("a sample rate of {rate} Hz is outside {low} to {high} Hz")))
 }
 
-/// Refuses samples that are NaN, infinite or beyond [`MAX_AMPLITUDE`].
+/// Fails if a sample is NaN, infinite or beyond [`MAX_AMPLITUDE`].
 #[inline(always)] // So that it is vectorized at the SIMD level of its caller.
 pub fn check_samples(samples: &[f32]) -> Result<()> {
     if samples.iter().fold(true, |good, sample| good & (sample.abs() <= MAX_AMPLITUDE)) {

@@ -1,4 +1,4 @@
-//! Splits that keep together whatever a model could recognize: tracks, their copies and artists.
+//! Train/test splits that avoid leakage by keeping tracks, their copies and artists on one side.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -20,17 +20,17 @@ pub struct Fold {
     pub test: Vec<usize>,
 }
 
-/// The numbers up to a count, in sets that can be joined: union-find.
+/// A union-find structure over the indices `0..count`.
 #[derive(Clone, Debug)]
 pub struct DisjointSets(Vec<usize>);
 
 impl DisjointSets {
-    /// Each number from 0 to `count` in a set of its own.
+    /// Puts each index in `0..count` in a set of its own.
     pub fn new(count: usize) -> Self {
         Self((0..count).collect())
     }
 
-    /// The member that stands for the set of `member`, which must be under the count.
+    /// The representative of the set that holds `member`, which must be less than the count.
     pub fn root(&mut self, mut member: usize) -> usize {
         while self.0[member] != member {
             self.0[member] = self.0[self.0[member]];
@@ -39,14 +39,14 @@ impl DisjointSets {
         member
     }
 
-    /// Makes one set of those that hold `one` and `other`.
+    /// Merges the sets that hold `one` and `other`.
     pub fn join(&mut self, one: usize, other: usize) {
         let (one, other) = (self.root(one), self.root(other));
         self.0[one] = other;
     }
 }
 
-/// Sets of tracks that are never parted by a split.
+/// Groups of tracks that a split keeps on one side, as in scikit-learn's `StratifiedGroupKFold`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Groups {
     of_track: Vec<usize>,
@@ -54,15 +54,16 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// Joins [copies and groups](Groups::apart_from_artists), and tracks by one artist.
+    /// Groups tracks by artist, and also by [copy and album](Groups::apart_from_artists).
     pub fn of(data: &Dataset) -> Self {
         let artists = data.tracks().iter().map(|track| track.artist.as_deref().map(fold_name));
         Self::apart_from_artists(data).join(artists)
     }
 
-    /// Joins only copies and tracks in one group. Copies have identical rows, the same number in
-    /// [`Dataset::recordings`], or one genre and one title, whatever their folder, letter case and
-    /// segment number. A title that several artists have used marks no copies.
+    /// Groups copies, and tracks with the same [`group`](crate::Track::group), but not tracks by
+    /// one artist. Copies have identical rows, the same ID in [`Dataset::recordings`], or one genre
+    /// and one title, whatever their folder, letter case and segment number. A title that several
+    /// artists use is not taken as a sign of a copy.
     pub fn apart_from_artists(data: &Dataset) -> Self {
         let tracks = data.tracks();
         let fingerprint = |track| {
@@ -90,7 +91,7 @@ impl Groups {
             .join(tracks.iter().map(|track| track.group.as_deref().map(fold_name)))
     }
 
-    /// Joins nothing.
+    /// Puts each track in a group of its own.
     pub fn singletons(data: &Dataset) -> Self {
         let count = data.tracks().len();
         Self { of_track: (0..count).collect(), count }
@@ -122,7 +123,8 @@ impl Groups {
         Self { of_track: self.of_track.iter().map(renumber).collect(), count: numbers.len() }
     }
 
-    /// Stratified cross-validation: each track is tested in exactly one of `count` folds.
+    /// Stratified cross-validation: each track is tested in exactly one of `count` folds. Fails if
+    /// `count` is less than 2 or more than the number of groups.
     pub fn folds(&self, data: &Dataset, count: usize, seed: u64) -> Result<Vec<Fold>> {
         if !(2..=self.count).contains(&count) {
             let groups = self.count;
@@ -132,27 +134,32 @@ impl Groups {
             );
             return Err(Error::parameter("number of folds", reason));
         }
-        let parts = self.deal(data, &vec![1.0; count], seed);
+        let parts = self.assign(data, &vec![1.0; count], seed);
         Ok((0..count).map(|test| fold(&parts, test)).collect())
     }
 
-    /// One stratified split, with about `share` of each genre's tracks held out.
-    pub fn hold_out(&self, data: &Dataset, share: f64, seed: u64) -> Result<Fold> {
-        if !(0.0 < share && share < 1.0) {
-            return Err(Error::parameter("hold-out share", format!("{share} is outside 0 to 1")));
+    /// One stratified split, with about `fraction` of each genre's tracks held out. Fails if
+    /// `fraction` is not between 0 and 1, or if one side would be empty.
+    pub fn hold_out(&self, data: &Dataset, fraction: f64, seed: u64) -> Result<Fold> {
+        if !(0.0 < fraction && fraction < 1.0) {
+            return Err(Error::parameter(
+                "hold-out fraction",
+                format!("{fraction} is outside 0 to 1"),
+            ));
         }
-        let fold = fold(&self.deal(data, &[1.0 - share, share], seed), 1);
+        let fold = fold(&self.assign(data, &[1.0 - fraction, fraction], seed), 1);
         if fold.train.is_empty() || fold.test.is_empty() {
             let groups = self.count;
-            let reason = format!("{share} of {groups} tracks or artists leaves one side empty");
-            return Err(Error::parameter("hold-out share", reason));
+            let reason = format!("{fraction} of {groups} tracks or artists leaves one side empty");
+            return Err(Error::parameter("hold-out fraction", reason));
         }
         Ok(fold)
     }
 
-    /// The part that each track lands in. Groups are dealt from the largest down, each to the
-    /// part that has the least of its genres for that part's size.
-    fn deal(&self, data: &Dataset, sizes: &[f64], seed: u64) -> Vec<usize> {
+    /// Assigns each track to a part, where `sizes` are the parts' relative sizes. Groups are taken
+    /// from the largest down. Each goes to the part that has the fewest tracks of its genres,
+    /// relative to the part's size.
+    fn assign(&self, data: &Dataset, sizes: &[f64], seed: u64) -> Vec<usize> {
         let mut totals = vec![0.0; data.labels().len()];
         let mut members = vec![BTreeMap::<usize, f64>::new(); self.count];
         for (track, &group) in self.of_track.iter().enumerate() {
@@ -164,23 +171,24 @@ impl Groups {
         order.shuffle(&mut random);
         order.sort_by_cached_key(|&group| Reverse(members[group].values().sum::<f64>() as usize));
 
-        let mut held = vec![vec![0.0; totals.len()]; sizes.len()];
+        let mut class_counts = vec![vec![0.0; totals.len()]; sizes.len()];
         let mut filled = vec![0.0; sizes.len()];
         let mut part_of_group = vec![0; self.count];
         for group in order {
-            let crowding = |part: usize| {
+            let imbalance = |part: usize| {
                 let growth = |(&class, &count): (&usize, &f64)| {
-                    count * (2.0 * held[part][class] + count) / (totals[class] * totals[class])
+                    count * (2.0 * class_counts[part][class] + count)
+                        / (totals[class] * totals[class])
                 };
                 members[group].iter().map(growth).sum::<f64>() / sizes[part]
             };
             let fullness = |part: usize| filled[part] / sizes[part];
             let part = (0..sizes.len()).min_by(|&a, &b| {
-                crowding(a).total_cmp(&crowding(b)).then(fullness(a).total_cmp(&fullness(b)))
+                imbalance(a).total_cmp(&imbalance(b)).then(fullness(a).total_cmp(&fullness(b)))
             });
             let part = part.unwrap_or_default();
             for (&class, &count) in &members[group] {
-                held[part][class] += count;
+                class_counts[part][class] += count;
                 filled[part] += count;
             }
             part_of_group[group] = part;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::probability::{checked, ranking};
 use crate::{Dataset, Feature, Layout, Result, Signal, WithFeature};
 
-/// What a [`FrontEnd`] makes of a signal.
+/// The examples that a [`FrontEnd`] extracts from a signal.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Examples {
     /// One row for each example.
@@ -23,7 +23,7 @@ impl Examples {
     }
 }
 
-/// Turns audio into the examples that a model learns from and is asked about.
+/// Turns audio into the examples that a model is trained on and predicts from.
 pub trait FrontEnd: Send + Sync {
     /// The rate that audio is resampled to before it reaches [`FrontEnd::examples`].
     fn sample_rate(&self) -> u32;
@@ -34,10 +34,12 @@ pub trait FrontEnd: Send + Sync {
     /// What the values in a row are.
     fn layout(&self) -> Layout;
 
-    /// The examples in one window. A signal too short to describe has none.
+    /// Extracts the examples in one window. A window that is too short has none. The built-in front
+    /// ends fail if the window has the wrong sample rate or an invalid sample.
     fn examples(&self, window: &Signal) -> Result<Examples>;
 
-    /// The same front end with the values of `feature` as further columns, whose names must be new.
+    /// Appends the values of `feature` to this front end's columns. Fails if a column name is
+    /// repeated, or if the front end produces images.
     fn with<X: Feature>(self, feature: X) -> Result<WithFeature<Self, X>>
     where
         Self: Sized,
@@ -51,11 +53,12 @@ pub trait Learner: Sync {
     /// The fitted model.
     type Classifier: Classifier;
 
-    /// Fits a model. The same data and `seed` give the same model.
+    /// Fits a model. The same data and `seed` give the same model. The built-in learners fail if a
+    /// setting is out of range, or if the data has fewer than two genres.
     fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier>;
 
-    /// Fits a model that is about as sure as [`Learner::fit`]'s, in less time if it can. Calibration
-    /// uses this on each of its folds.
+    /// Fits a model whose confidence is close to that of [`Learner::fit`]'s model, in less time if
+    /// possible. Calibration uses this on each of its folds. Fails when [`Learner::fit`] would.
     fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
         self.fit(data, seed)
     }
@@ -68,32 +71,36 @@ pub trait Learner: Sync {
 
 /// Turns examples into class probabilities.
 pub trait Classifier: Send + Sync {
-    /// One row of probabilities for each of `rows`, with a column for each of the training
-    /// data's [labels](Dataset::labels). Each row sums to 1, as after
+    /// One row of probabilities for each of `rows`, with a column for each of the training data's
+    /// [labels](Dataset::labels). Each row sums to 1, as after
     /// [`from_weights`](crate::probability::from_weights).
+    ///
+    /// The built-in classifiers fail if `rows` has the wrong number of columns or a value that is
+    /// not finite.
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
 
-    /// The likeliest genre for each of `rows`. `labels` are the training data's.
+    /// The most probable genre for each of `rows`. `labels` are the training data's. Fails if
+    /// [`Classifier::probabilities`] fails, or does not give a probability for each label.
     fn predict<'a>(&self, rows: ArrayView2<f32>, labels: &'a [String]) -> Result<Vec<&'a str>> {
         let probabilities = checked(self, rows, labels.len())?;
         Ok(probabilities.outer_iter().map(|row| &*labels[ranking(row)[0]]).collect())
     }
 
-    /// How its training went, if that ran in epochs.
+    /// The loss and accuracy of each training epoch. It is empty unless training ran in epochs.
     fn history(&self) -> &[Epoch] {
         &[]
     }
 }
 
-/// The mean loss and the share of right examples in one pass over the training data.
+/// The mean loss and accuracy of one pass over the training data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Epoch {
-    /// The loss on the training examples, as they were met.
+    /// The mean loss on the training examples during the pass.
     pub loss: f64,
-    /// The accuracy on them.
+    /// The accuracy on the training examples.
     pub accuracy: f64,
     /// The loss on the validation examples after the pass, if there are any.
     pub validation_loss: Option<f64>,
-    /// The accuracy on them.
+    /// The accuracy on the validation examples, if there are any.
     pub validation_accuracy: Option<f64>,
 }

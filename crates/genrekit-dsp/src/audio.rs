@@ -7,8 +7,8 @@ use ndarray::{ArrayBase, Data, Ix1};
 
 /// Mono audio: a [`Signal`], or bare samples in a slice, a vector or an array.
 ///
-/// A signal at another rate than the plan's is an error. Bare samples, such as [`hpss`](crate::hpss)
-/// gives, are taken to be at that rate, which is 22,050 Hz for every default plan.
+/// Bare samples, such as [`hpss`](crate::hpss) returns, are assumed to be at the plan's sample
+/// rate, which is 22,050 Hz by default.
 ///
 /// ```
 /// use genrekit_dsp::{Mfcc, Signal, Stft, hpss, rms};
@@ -23,8 +23,15 @@ use ndarray::{ArrayBase, Data, Ix1};
 /// assert_eq!(error.to_string(), "invalid sample rate: 44100 Hz is not 22050 Hz");
 /// # Ok::<(), genrekit_dsp::Error>(())
 /// ```
+///
+/// # Invalid audio
+///
+/// A feature fails on audio that is empty, is too short for one frame without padding, or has a
+/// sample that is NaN, infinite or beyond [`MAX_AMPLITUDE`](genrekit_core::MAX_AMPLITUDE). It also
+/// fails on a [`Signal`] at another rate than the plan's, and on an array that is not contiguous.
 pub trait Audio: Debug + Sync {
-    /// The samples, for a plan that was made for `sample_rate`.
+    /// The samples, for a plan that was made for `sample_rate`. Fails if a [`Signal`] has another
+    /// rate, or if an array is not contiguous.
     fn samples_at(&self, sample_rate: u32) -> Result<&[f32]>;
 }
 
@@ -54,8 +61,9 @@ impl Audio for Vec<f32> {
 
 impl<S: Data<Elem = f32> + Sync> Audio for ArrayBase<S, Ix1> {
     fn samples_at(&self, _: u32) -> Result<&[f32]> {
-        let scattered = || Error::parameter("samples", "the array has a stride; use `to_vec`");
-        self.as_slice().ok_or_else(scattered)
+        let not_contiguous =
+            || Error::parameter("samples", "the array is not contiguous; use `to_vec`");
+        self.as_slice().ok_or_else(not_contiguous)
     }
 }
 

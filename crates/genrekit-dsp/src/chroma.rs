@@ -41,6 +41,9 @@ impl Chroma {
     }
 
     /// The chromagram, shaped `(12, frames)`, at the [estimated](crate::estimate_tuning) tuning.
+    ///
+    /// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong
+    /// sample rate.
     pub fn compute<'a>(&self, input: impl Into<Input<'a>>) -> Result<Array2<f32>> {
         let input = input.into();
         let (mut peaks, mut cache) = (Peaks::new(&self.stft), BlockCache::default());
@@ -50,7 +53,8 @@ impl Chroma {
         })?;
         let bank = self.bank(peaks.tuning_step());
         let mut array = Array2::zeros((PITCH_CLASSES, self.stft.frame_count(input)?));
-        let mut fill = |frames, power: &[Row]| put_columns(&mut array, frames, &fold(bank, power));
+        let mut fill =
+            |frames, power: &[Row]| put_columns(&mut array, frames, &block_chroma(bank, power));
         if !cache.replay(&mut fill) {
             self.stft.for_each_block(input, fill)?;
         }
@@ -58,6 +62,9 @@ impl Chroma {
     }
 
     /// The chromagram for a known `tuning`, in semitones from A440.
+    ///
+    /// Fails if `tuning` is beyond ±12 semitones, or if `input` is
+    /// [invalid](crate::Input#invalid-input).
     pub fn compute_tuned<'a>(
         &self,
         input: impl Into<Input<'a>>,
@@ -67,7 +74,8 @@ impl Chroma {
             return Err(Error::parameter("tuning", format!("{tuning} is outside ±12 semitones")));
         }
         let bank = filters(&self.stft, tuning);
-        let compute = |power: &[Row], out: &mut [Row]| out.copy_from_slice(&fold(&bank, power));
+        let compute =
+            |power: &[Row], out: &mut [Row]| out.copy_from_slice(&block_chroma(&bank, power));
         self.stft.map_blocks(input.into(), PITCH_CLASSES, compute)
     }
 
@@ -83,7 +91,7 @@ impl Default for Chroma {
 }
 
 /// One block's chroma.
-pub(crate) fn fold(bank: &FilterBank, power: &[Row]) -> [Row; PITCH_CLASSES] {
+pub(crate) fn block_chroma(bank: &FilterBank, power: &[Row]) -> [Row; PITCH_CLASSES] {
     let mut chroma = [Row::ZERO; PITCH_CLASSES];
     bank.apply(power, &mut chroma);
     run!(scale_to_unit_max(&mut chroma));
@@ -99,11 +107,11 @@ fn scale_to_unit_max<S: Simd>(simd: S, rows: &mut [Row]) {
     }
 }
 
-/// Each bin spreads over the classes near its pitch as a Gaussian of unit norm, weighted by a
-/// Gaussian over octaves that is centred on A5.
+/// The chroma filters. Each bin contributes to the pitch classes near it by a Gaussian of unit
+/// norm, weighted by a Gaussian over octaves that is centred on A5.
 fn filters(stft: &Stft, tuning: f64) -> FilterBank {
     let semitones_above_a0 = |bin: usize| {
-        // 0 Hz has no pitch: it stands an octave and a half under the first bin.
+        // 0 Hz has no pitch: it is placed an octave and a half under the first bin.
         let bin = if bin == 0 { 0.5f64.powf(1.5) } else { bin as f64 };
         12.0 * (bin * stft.bin_hz() / 27.5).log2() - tuning
     };

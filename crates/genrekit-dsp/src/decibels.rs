@@ -29,7 +29,8 @@ pub fn power_to_db<D: Dimension>(power: &ArrayRef<f32, D>) -> Array<f32, D> {
     Array::from_shape_vec(power.raw_dim(), values).expect("the length is the input's")
 }
 
-/// The decibel floor of one signal: all of it is observed before any is converted.
+/// Converts one signal to decibels. The floor depends on the peak, so every block must be observed
+/// before any is converted.
 #[derive(Default)]
 pub(crate) struct DecibelScale {
     peak: f32,
@@ -63,8 +64,8 @@ fn decibels<S: Simd>(simd: S, power: &mut [Row], floor: f32) {
         for odd in [7.0, 5.0, 3.0, 1.0] {
             series = series.mul_add(z * z, 1.0 / odd);
         }
-        let octaves: f32x16<S> = exponent.to_float();
-        row.store(octaves.mul_add(10.0 * LOG10_2, z * series * (20.0 * LOG10_E)));
+        let float_exponent: f32x16<S> = exponent.to_float();
+        row.store(float_exponent.mul_add(10.0 * LOG10_2, z * series * (20.0 * LOG10_E)));
     }
 }
 

@@ -1,4 +1,4 @@
-//! All 57 summaries from a single STFT.
+//! All 57 features from a single STFT.
 
 use std::fmt;
 use std::ops::Range;
@@ -23,7 +23,7 @@ use crate::tempo::Tempo;
 use crate::temporal::{block_crossing_rate, block_rms};
 use crate::tuning::Peaks;
 
-/// The number of summaries.
+/// The number of features that an [`Extractor`] computes.
 pub const FEATURE_COUNT: usize = 2 * SERIES.len() + 1 + 2 * COEFFICIENTS;
 const COEFFICIENTS: usize = 20;
 const SERIES: [&str; 8] = [
@@ -37,7 +37,7 @@ const SERIES: [&str; 8] = [
     "perceptr",
 ];
 
-/// The names of the 57 features, as and in the order that GTZAN's `features_30_sec.csv` has them.
+/// The names of the 57 features, spelled and ordered as in GTZAN's `features_30_sec.csv`.
 pub fn feature_names() -> &'static [String] {
     static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
         let pair = |series: String| ["mean", "var"].map(|summary| format!("{series}_{summary}"));
@@ -78,10 +78,10 @@ pub struct Extractor {
     mfcc: Mfcc,
     chroma: Chroma,
     tempo: Tempo,
-    idle: Mutex<Vec<Workspace>>,
+    idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
-/// What the first pass over a signal needs, and learns for the second.
+/// The buffers of one call, and the results that the first pass keeps for the second.
 struct Workspace {
     separator: Separator,
     shape: Shape,
@@ -95,16 +95,19 @@ type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
 
 impl Extractor {
     /// Plans an extractor. The published tables use the default framing and 128 bands.
+    ///
+    /// Fails if a setting is out of range, if there are fewer than 20 bands, or if the hop is
+    /// longer than a frame or does not suit [`Tempo::new`].
     pub fn new(framing: Framing, mel: MelOptions) -> Result<Self> {
         let stft = Stft::new(framing)?;
         let extractor = Self {
             mfcc: Mfcc::new(&Mel::new(&stft, mel)?, COEFFICIENTS)?,
             chroma: Chroma::new(&stft),
             tempo: Tempo::new(framing)?,
-            idle: Mutex::default(),
+            idle_workspaces: Mutex::default(),
             stft,
         };
-        extractor.idle().push(extractor.workspace()?);
+        extractor.idle_workspaces().push(extractor.workspace()?);
         Ok(extractor)
     }
 
@@ -114,6 +117,9 @@ impl Extractor {
     }
 
     /// The features of a signal in memory.
+    ///
+    /// Fails if `audio` is [invalid](crate::Audio#invalid-audio), such as empty or at the wrong
+    /// sample rate.
     pub fn extract(&self, audio: &(impl Audio + ?Sized)) -> Result<Features> {
         let samples = self.stft.samples(audio)?;
         self.extract_stream(|sink| sink(samples))
@@ -121,9 +127,13 @@ impl Extractor {
 
     /// The features of a stream of any length, exactly as if it were in memory.
     ///
-    /// `play` hands the whole signal to its argument, in chunks of any size. Chroma and MFCCs
-    /// depend on the tuning and the peak level of the whole signal, so one too long for its
-    /// spectrogram to be kept (six minutes, by default) is played a second time.
+    /// `source` passes the whole signal to the callback that it is given, in chunks of any size.
+    /// Chroma and MFCCs depend on the tuning and the peak level of the whole signal. So if the
+    /// spectrogram is too long to cache (six minutes, by default), `source` is called a second
+    /// time.
+    ///
+    /// Fails if `source` fails, if the audio is [invalid](crate::Audio#invalid-audio), or if the
+    /// second call gives a different length.
     ///
     /// ```
     /// let samples: Vec<f32> = (0..50_000).map(|n| (n as f32 * 0.1).sin()).collect();
@@ -132,13 +142,13 @@ impl Extractor {
     /// assert_eq!(streamed, extractor.extract(&samples)?);
     /// # Ok::<(), genrekit_dsp::Error>(())
     /// ```
-    pub fn extract_stream(&self, mut play: impl FnMut(Sink) -> Result<()>) -> Result<Features> {
-        let reused = self.idle().pop();
+    pub fn extract_stream(&self, mut source: impl FnMut(Sink) -> Result<()>) -> Result<Features> {
+        let reused = self.idle_workspaces().pop();
         let mut work = reused.map_or_else(|| self.workspace(), Ok)?;
         let framing = self.framing();
         let mut for_each_span = |visit: &mut dyn FnMut(Span)| {
             let mut framer = Framer::new(framing);
-            play(&mut |samples| framer.push(samples, &mut *visit))?;
+            source(&mut |samples| framer.push(samples, &mut *visit))?;
             framer.finish(visit)
         };
         let mut series = [Moments::default(); SERIES.len()];
@@ -146,7 +156,7 @@ impl Extractor {
         let mel = &self.mfcc.mel;
         let mut bands = vec![Row::ZERO; mel.bands()];
 
-        // First, all that depends on nearby frames alone.
+        // First pass: the features that depend only on nearby frames.
         let mut scale = DecibelScale::default();
         let mut add_parts = |h: &[f32], p: &[f32]| {
             harmonic.add(h);
@@ -172,11 +182,11 @@ impl Extractor {
         })?;
         work.separator.finish(length, add_parts);
 
-        // Then all that needs the tuning or the decibel floor.
+        // Second pass: the features that need the tuning or the decibel floor.
         let chroma_bank = self.chroma.bank(work.peaks.tuning_step());
         let mut mfccs = [Moments::default(); COEFFICIENTS];
         let mut second_pass = |frames: Range<usize>, power: &[Row]| {
-            for row in chroma::fold(chroma_bank, power) {
+            for row in chroma::block_chroma(chroma_bank, power) {
                 chroma.add(&row.0[..frames.len()]);
             }
             let mut coefficients = [Row::ZERO; COEFFICIENTS];
@@ -188,16 +198,16 @@ impl Extractor {
         };
         if !work.cache.replay(&mut second_pass) {
             let mut block = Block::for_power(&self.stft);
-            let replayed = for_each_span(&mut |span| {
+            let second_length = for_each_span(&mut |span| {
                 self.stft.transform(&span, &mut block);
                 second_pass(span.frames, block.power());
             })?;
-            if replayed != length {
+            if second_length != length {
                 return Err(Error::Unsuitable("the audio changed while it was read".into()));
             }
         }
         let tempo = self.tempo.estimate(&work.onsets.take())? as f32;
-        self.idle().push(work);
+        self.idle_workspaces().push(work);
 
         let values = series.iter().flat_map(Moments::summary).chain([tempo]);
         let values: Vec<f32> = values.chain(mfccs.iter().flat_map(Moments::summary)).collect();
@@ -214,8 +224,8 @@ impl Extractor {
         })
     }
 
-    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Workspace>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    fn idle_workspaces(&self) -> std::sync::MutexGuard<'_, Vec<Workspace>> {
+        self.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

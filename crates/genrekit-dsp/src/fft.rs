@@ -27,7 +27,7 @@ pub(crate) struct RealFft {
     twiddles: Option<[Vec<f32>; 2]>,
 }
 
-/// Aligned room for one transform, in either direction.
+/// Aligned buffers for one transform, in either direction.
 pub(crate) struct FftBuffers {
     data: Vec<Row>,
     scratch: Vec<Row>,
@@ -149,13 +149,13 @@ fn store<S: Simd>(vector: S::f32s, values: &mut [f32], start: usize) {
 fn butterfly<S: Simd>(low: Bins<S>, high: Bins<S>, cos: S::f32s, sin: S::f32s) -> [Bins<S>; 2] {
     let high = (high.0.reverse(), high.1.reverse());
     let (sum, difference) = ((low.0 + high.0, low.1 - high.1), (low.0 - high.0, low.1 + high.1));
-    let turned = (
+    let rotated = (
         cos.mul_sub(difference.1, sin * difference.0),
         cos.mul_add(difference.0, sin * difference.1),
     );
     [
-        (sum.0 + turned.0, sum.1 - turned.1),
-        ((sum.0 - turned.0).reverse(), (-sum.1 - turned.1).reverse()),
+        (sum.0 + rotated.0, sum.1 - rotated.1),
+        ((sum.0 - rotated.0).reverse(), (-sum.1 - rotated.1).reverse()),
     ]
 }
 

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::simd::{Row, run};
 
-/// Filters that share each load of the input.
+/// The number of filters that are applied together, so that they reuse each load of the input.
 const GROUP: usize = 4;
 
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub(crate) struct FilterBank {
     shape: (usize, usize),
 }
 
-/// Neighbouring filters, over just the inputs that one of them weighs.
+/// Neighbouring filters, stored only for the inputs at which one of them is not zero.
 #[derive(Clone, Debug)]
 struct Group {
     start: usize,

@@ -18,15 +18,16 @@ const MAX_LENGTH: usize = 1 << 16;
 pub struct Framing {
     /// The rate of the samples, in hertz: librosa's `sr`, 22,050.
     pub sample_rate: u32,
-    /// The samples in a frame, from 2 to 65,536: `n_fft` or `frame_length`, 2048.
+    /// The number of samples in a frame, from 2 to 65,536: `n_fft` or `frame_length`, 2048.
     pub frame_length: usize,
-    /// The samples from one frame to the next, from 1 to 65,536: `hop_length`, 512.
+    /// The number of samples from one frame to the next, from 1 to 65,536: `hop_length`, 512.
     pub hop_length: usize,
-    /// What lies beyond the signal's ends: `center` and `pad_mode`.
+    /// How the signal's ends are padded: `center` and `pad_mode`.
     pub padding: Padding,
 }
 
-/// What fills half a frame at each end, so that frame `t` is centred on sample `t * hop_length`.
+/// The padding of half a frame at each end, so that frame `t` is centred on sample
+/// `t * hop_length`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Padding {
@@ -47,7 +48,7 @@ impl Default for Framing {
     }
 }
 
-/// The samples under one block of frames, padded where it passes an end of the signal.
+/// The samples of one block of frames, padded where it passes an end of the signal.
 pub(crate) struct Span<'a> {
     pub samples: &'a [f32],
     /// The part of `samples` that is not padding.
@@ -57,7 +58,8 @@ pub(crate) struct Span<'a> {
 }
 
 impl Framing {
-    /// The frames in a signal of `samples` samples, or an error if there is none.
+    /// The number of frames in a signal of `samples` samples. Fails if a setting is out of range,
+    /// or if the signal is too short for one frame.
     pub fn frame_count(&self, samples: usize) -> Result<usize> {
         self.check()?;
         match self.frames_within(samples + 2 * self.pad()) {
@@ -87,7 +89,7 @@ impl Framing {
         if self.padding == Padding::None { 0 } else { self.frame_length / 2 }
     }
 
-    /// The samples that `frames` frames cover.
+    /// The number of samples that `frames` frames cover.
     pub(crate) fn extent(&self, frames: usize) -> usize {
         (frames - 1) * self.hop_length + self.frame_length
     }
@@ -104,14 +106,14 @@ impl Framing {
     /// Visits the blocks that hold `frames`, given the signal's samples from `offset` on.
     fn visit(
         &self,
-        known: &[f32],
+        buffered: &[f32],
         offset: usize,
         frames: Range<usize>,
         mut visit: impl FnMut(Span),
     ) -> Result<()> {
-        let length = (offset + known.len()) as isize;
-        let sample = |index: isize| known[index as usize - offset];
-        let beyond = |index: isize| match self.padding {
+        let length = (offset + buffered.len()) as isize;
+        let sample = |index: isize| buffered[index as usize - offset];
+        let padding_at = |index: isize| match self.padding {
             Padding::Zeros | Padding::None => 0.0,
             Padding::Edge => sample(index.clamp(0, length - 1)),
             Padding::Reflect => {
@@ -125,15 +127,15 @@ impl Framing {
             let start = (first * self.hop_length) as isize - self.pad() as isize;
             let end = start + self.extent(frames.len()) as isize;
             let (from, to) = (start.max(0), end.min(length));
-            let inside = &known[from as usize - offset..to as usize - offset];
+            let inside = &buffered[from as usize - offset..to as usize - offset];
             run!(check(inside))?;
             let real = (from - start) as usize..(to - start) as usize;
             if (from, to) == (start, end) {
                 visit(Span { samples: inside, real, frames });
             } else {
-                let mut padded: Vec<f32> = (start..from).map(beyond).collect();
+                let mut padded: Vec<f32> = (start..from).map(padding_at).collect();
                 padded.extend_from_slice(inside);
-                padded.extend((to..end).map(beyond));
+                padded.extend((to..end).map(padding_at));
                 visit(Span { samples: &padded, real, frames });
             }
         }
@@ -146,32 +148,37 @@ fn check<S: Simd>(_: S, samples: &[f32]) -> Result<()> {
     check_samples(samples)
 }
 
-/// Cuts a stream into the very blocks that the whole signal would give.
+/// Cuts a stream into exactly the blocks that the whole signal would give.
 pub(crate) struct Framer {
     framing: Framing,
     /// The samples that are still needed, and the position of the first of them.
-    known: Vec<f32>,
+    buffered: Vec<f32>,
     offset: usize,
     next_frame: usize,
 }
 
 impl Framer {
     pub fn new(framing: Framing) -> Self {
-        Self { framing, known: Vec::new(), offset: 0, next_frame: 0 }
+        Self { framing, buffered: Vec::new(), offset: 0, next_frame: 0 }
     }
 
     pub fn push(&mut self, samples: &[f32], mut visit: impl FnMut(Span)) -> Result<()> {
         let (hop, pad) = (self.framing.hop_length, self.framing.pad());
-        for piece in samples.chunks(LANES * self.framing.frame_length) {
-            self.known.extend_from_slice(piece);
-            let length = self.offset + self.known.len();
+        for chunk in samples.chunks(LANES * self.framing.frame_length) {
+            self.buffered.extend_from_slice(chunk);
+            let length = self.offset + self.buffered.len();
             let ready = self.framing.frames_within(pad + length) / LANES * LANES;
             if ready > self.next_frame {
-                self.framing.visit(&self.known, self.offset, self.next_frame..ready, &mut visit)?;
+                self.framing.visit(
+                    &self.buffered,
+                    self.offset,
+                    self.next_frame..ready,
+                    &mut visit,
+                )?;
                 self.next_frame = ready;
                 // The next block starts here, unless it must mirror samples from before.
                 let keep = (ready * hop).min(length - 1).saturating_sub(pad);
-                self.known.drain(..keep - self.offset);
+                self.buffered.drain(..keep - self.offset);
                 self.offset = keep;
             }
         }
@@ -180,9 +187,9 @@ impl Framer {
 
     /// Visits the last blocks, and returns the stream's length.
     pub fn finish(self, visit: impl FnMut(Span)) -> Result<usize> {
-        let length = self.offset + self.known.len();
+        let length = self.offset + self.buffered.len();
         let frames = self.next_frame..self.framing.frame_count(length)?;
-        self.framing.visit(&self.known, self.offset, frames, visit)?;
+        self.framing.visit(&self.buffered, self.offset, frames, visit)?;
         Ok(length)
     }
 }

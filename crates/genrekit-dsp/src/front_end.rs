@@ -12,63 +12,66 @@ use crate::{Extractor, FEATURE_COUNT, Framing, MelOptions, feature_names};
 ///
 /// It serializes as its settings alone. Cloning is cheap.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Recipe", into = "Recipe")]
+#[serde(try_from = "StoredSettings", into = "StoredSettings")]
 pub struct FeatureFrontEnd {
-    recipe: Recipe,
+    settings: StoredSettings,
     extractor: Arc<Extractor>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Recipe {
+struct StoredSettings {
     window_seconds: f64,
     framing: Framing,
     mel: MelOptions,
 }
 
 impl FeatureFrontEnd {
-    /// librosa's default settings, on windows of `window_seconds`.
+    /// Makes a front end with librosa's default settings, on windows of `window_seconds`. Fails if
+    /// a window is shorter than one frame or longer than an hour.
     pub fn new(window_seconds: f64) -> Result<Self> {
         Self::with_settings(window_seconds, Framing::default(), MelOptions::default())
     }
 
-    /// Other frames or bands, on windows of `window_seconds`, which must hold a frame.
+    /// Makes a front end with custom framing and mel bands, on windows of `window_seconds`. Fails
+    /// if a window is shorter than one frame or longer than an hour, or if [`Extractor::new`]
+    /// rejects the settings.
     pub fn with_settings(window_seconds: f64, framing: Framing, mel: MelOptions) -> Result<Self> {
-        Recipe { window_seconds, framing, mel }.try_into()
+        StoredSettings { window_seconds, framing, mel }.try_into()
     }
 
-    /// The extractor behind it.
+    /// The extractor that computes the features.
     pub fn extractor(&self) -> &Extractor {
         &self.extractor
     }
 }
 
-impl TryFrom<Recipe> for FeatureFrontEnd {
+impl TryFrom<StoredSettings> for FeatureFrontEnd {
     type Error = Error;
 
-    fn try_from(recipe: Recipe) -> Result<Self> {
-        let Recipe { window_seconds, framing, mel } = recipe;
+    fn try_from(settings: StoredSettings) -> Result<Self> {
+        let StoredSettings { window_seconds, framing, mel } = settings;
         Windows::new(window_seconds, framing.sample_rate)?;
         if window_seconds * f64::from(framing.sample_rate) < framing.frame_length as f64 {
             let reason = format!("{window_seconds} s is shorter than one frame");
             return Err(Error::parameter("window length", reason));
         }
-        Ok(Self { recipe, extractor: Arc::new(Extractor::new(framing, mel)?) })
+        Ok(Self { settings, extractor: Arc::new(Extractor::new(framing, mel)?) })
     }
 }
 
-impl From<FeatureFrontEnd> for Recipe {
+impl From<FeatureFrontEnd> for StoredSettings {
     fn from(front_end: FeatureFrontEnd) -> Self {
-        front_end.recipe
+        front_end.settings
     }
 }
 
 impl FrontEnd for FeatureFrontEnd {
     fn sample_rate(&self) -> u32 {
-        self.recipe.framing.sample_rate
+        self.settings.framing.sample_rate
     }
 
     fn window_seconds(&self) -> f64 {
-        self.recipe.window_seconds
+        self.settings.window_seconds
     }
 
     fn layout(&self) -> Layout {
@@ -77,7 +80,7 @@ impl FrontEnd for FeatureFrontEnd {
 
     fn examples(&self, window: &Signal) -> Result<Examples> {
         window.check_rate_is(self.sample_rate())?;
-        if window.samples.len() < self.recipe.framing.frame_length {
+        if window.samples.len() < self.settings.framing.frame_length {
             return Ok(Examples { rows: Array2::zeros((0, FEATURE_COUNT)), spans: Vec::new() });
         }
         Ok(Examples::one(window, self.extractor.extract(window)?.values))

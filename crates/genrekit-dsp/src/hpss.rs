@@ -15,12 +15,12 @@ use crate::median::sliding_medians;
 use crate::simd::{LANES, Row, run, transpose};
 use crate::stft::{Block, Stft};
 
-/// The two parts of a signal, each as long as it is.
+/// The harmonic and percussive parts of a signal, each as long as the signal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Separated {
-    /// What is steady in time.
+    /// The part that is steady over time, such as held notes.
     pub harmonic: Array1<f32>,
-    /// What is broad in frequency.
+    /// The part that is broad in frequency, such as drum hits.
     pub percussive: Array1<f32>,
 }
 
@@ -28,6 +28,8 @@ pub struct Separated {
 ///
 /// With `H` the median power of the 31 frames around a bin and `P` that of the 31 bins around it,
 /// the harmonic part is the inverse STFT of `S H / (H + P)`. The percussive part is the rest.
+///
+/// Fails if the hop is longer than a frame, or if `audio` is [invalid](crate::Audio#invalid-audio).
 ///
 /// ```
 /// let mut samples: Vec<f32> = (0..44_100).map(|n| 0.1 * (n as f32 * 0.2).sin()).collect();
@@ -51,7 +53,8 @@ pub fn hpss(audio: &(impl Audio + ?Sized), stft: &Stft) -> Result<Separated> {
     Ok(Separated { harmonic: harmonic.into(), percussive: percussive.into() })
 }
 
-/// Separates a stream, one block behind it: a block's medians reach into both of its neighbours.
+/// Separates a stream with a delay of one block, since a block's medians need both neighbouring
+/// blocks.
 pub(crate) struct Separator {
     stft: Stft,
     /// The block to separate next, and the one after it.
@@ -59,7 +62,7 @@ pub(crate) struct Separator {
     next: Pending,
     /// The power of the block before, frame after frame.
     previous: Vec<Row>,
-    adder: OverlapAdd,
+    overlap_add: OverlapAdd,
     percussive: Vec<f32>,
     emitted: usize,
 }
@@ -78,7 +81,7 @@ impl Separator {
             current: pending(),
             next: pending(),
             previous: vec![Row::ZERO; LANES * stft.tiles()],
-            adder: OverlapAdd::new(stft)?,
+            overlap_add: OverlapAdd::new(stft)?,
             percussive: Vec::new(),
             emitted: 0,
         })
@@ -91,7 +94,7 @@ impl Separator {
         span.samples.clone_into(&mut self.next.samples);
         self.next.real = span.real.clone();
         if span.frames.start == 0 {
-            self.adder.clear();
+            self.overlap_add.clear();
             self.emitted = 0;
         } else {
             self.separate(span.frames.end, emit);
@@ -108,14 +111,14 @@ impl Separator {
         emit(&uncovered, &uncovered);
     }
 
-    /// Separates the current block, when `known` frames have come.
-    fn separate(&mut self, known: usize, mut emit: impl FnMut(&[f32], &[f32])) {
+    /// Separates the current block, given the number of frames so far.
+    fn separate(&mut self, frames_so_far: usize, mut emit: impl FnMut(&[f32], &[f32])) {
         let Pending { block, samples, real } = &mut self.current;
         let (frames, tiles) = (block.frames.clone(), self.stft.tiles());
         let mut spectra = std::mem::take(&mut block.spectra);
         let blocks = [&self.previous, &block.by_frame, &self.next.block.by_frame];
         let neighbours = std::array::from_fn(|i| {
-            let frame = mirror(frames.start + i, known);
+            let frame = mirror(frames.start + i, frames_so_far);
             // Only outputs past the signal's end mirror back beyond the previous block.
             let index = (frame + LANES).saturating_sub(frames.start);
             &blocks[index / LANES][index % LANES * tiles..][..tiles]
@@ -123,11 +126,11 @@ impl Separator {
         run!(keep_harmonic(&neighbours, block.power(), &mut spectra));
         for (frame, spectrum) in spectra.chunks_exact_mut(2 * tiles).take(frames.len()).enumerate()
         {
-            self.adder.add(frame, spectrum);
+            self.overlap_add.add(frame, spectrum);
         }
         block.spectra = spectra;
 
-        self.adder.drain(frames.end == known, |harmonic, weights| {
+        self.overlap_add.drain(frames.end == frames_so_far, |harmonic, weights| {
             let end = real.end.min(harmonic.len());
             let range = real.start.min(end)..end;
             samples[range.clone()].clone_into(&mut self.percussive);

@@ -16,12 +16,18 @@ const MAX_POWER: f32 = 1e32;
 
 /// What a spectral feature is computed from. A reference to any [`Audio`] or to a two-dimensional
 /// array converts to it.
+///
+/// # Invalid input
+///
+/// A feature fails on [invalid audio](Audio#invalid-audio). It also fails on a spectrogram that has
+/// no frames, has another number of bins than the plan, or has a value that is negative, NaN or
+/// above 1e32.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Input<'a> {
     /// Audio at the plan's sample rate.
     Samples(&'a [f32]),
-    /// Audio in another form.
+    /// Any [`Audio`], such as a signal with its sample rate.
     Audio(&'a dyn Audio),
     /// A power spectrogram shaped `(bins, frames)`, as [`Stft::power`] gives it.
     Power(ArrayView2<'a, f32>),
@@ -64,7 +70,7 @@ impl Stft {
         }
     }
 
-    /// The frames in a spectrogram of this shape, if this plan could have made it.
+    /// The number of frames in a spectrogram of this shape, if this plan could have made it.
     pub(crate) fn check_shape(&self, (bins, frames): (usize, usize)) -> Result<usize> {
         if bins == self.bins() && frames > 0 {
             return Ok(frames);
@@ -105,7 +111,7 @@ impl Stft {
         Ok(())
     }
 
-    /// A feature of `height` values a frame, which `compute` makes from a block's power.
+    /// A feature of `height` values per frame, which `compute` makes from a block's power.
     pub(crate) fn map_blocks(
         &self,
         input: Input,
@@ -123,7 +129,7 @@ impl Stft {
         Ok(array)
     }
 
-    /// A feature of one value a frame.
+    /// A feature of one value per frame.
     pub(crate) fn map_frames(
         &self,
         input: Input,
@@ -154,10 +160,14 @@ impl BlockCache {
         self.overflowed |= self.rows.len() + block.len() > Self::MAX_ROWS;
         if !self.overflowed {
             if self.rows.len() + block.len() > self.rows.capacity() {
-                // Aligned memory cannot grow in place, so it grows seldom: a clip, then a song.
-                let room = if self.rows.is_empty() { Self::MAX_ROWS / 8 } else { Self::MAX_ROWS };
-                let old =
-                    std::mem::replace(&mut self.rows, with_huge_pages(Vec::with_capacity(room)));
+                // Aligned memory cannot grow in place, so it grows in two steps: to the size of a
+                // clip, and then to the limit.
+                let capacity =
+                    if self.rows.is_empty() { Self::MAX_ROWS / 8 } else { Self::MAX_ROWS };
+                let old = std::mem::replace(
+                    &mut self.rows,
+                    with_huge_pages(Vec::with_capacity(capacity)),
+                );
                 self.rows.extend_from_slice(&old);
             }
             self.rows.extend_from_slice(block);

@@ -14,16 +14,19 @@ use crate::stft::Stft;
 impl Stft {
     /// The signal of `length` samples whose STFT is nearest to `spectrogram`, which is shaped
     /// `(bins, frames)`. Samples that no window covers are zero.
+    ///
+    /// Fails if the spectrogram has the wrong shape or gives samples that are not finite, or if the
+    /// hop is longer than a frame.
     pub fn inverse(
         &self,
         spectrogram: ArrayView2<Complex32>,
         length: usize,
     ) -> Result<Array1<f32>> {
         let (framing, frames) = (self.framing(), self.check_shape(spectrogram.dim())?);
-        let mut adder = OverlapAdd::new(self)?;
+        let mut overlap_add = OverlapAdd::new(self)?;
         let mut spectrum = self.empty_spectrum();
-        let room = framing.extent(frames).max(framing.pad() + length);
-        let mut padded = with_huge_pages(Vec::with_capacity(room));
+        let capacity = framing.extent(frames).max(framing.pad() + length);
+        let mut padded = with_huge_pages(Vec::with_capacity(capacity));
         for (index, block) in spectrogram.axis_chunks_iter(Axis(1), LANES).enumerate() {
             for (frame, column) in block.columns().into_iter().enumerate() {
                 let (re, im) = parts_mut(&mut spectrum);
@@ -31,10 +34,10 @@ impl Stft {
                     .iter()
                     .zip(re.iter_mut().zip(im))
                     .for_each(|(bin, (re, im))| (*re, *im) = (bin.re, bin.im));
-                adder.add(frame, &mut spectrum);
+                overlap_add.add(frame, &mut spectrum);
             }
             let is_last = (index + 1) * LANES >= frames;
-            adder.drain(is_last, |samples, _| padded.extend_from_slice(samples));
+            overlap_add.drain(is_last, |samples, _| padded.extend_from_slice(samples));
         }
         padded.resize(framing.pad() + length, 0.0);
         if !padded.iter().fold(true, |finite, sample| finite & sample.is_finite()) {

@@ -18,7 +18,7 @@
 //! let power = stft.power(&samples)?;
 //! assert!((spectral_centroid(&power, &stft)?[20] - 440.0).abs() < 5.0);
 //!
-//! // The 57 summaries of the GTZAN feature table, from a single STFT.
+//! // The 57 features of the GTZAN feature table, from a single STFT.
 //! let features = Extractor::default().extract(&samples)?;
 //! assert!((features.get("rms_mean").unwrap() - 0.7).abs() < 0.02);
 //! # Ok::<(), genrekit_dsp::Error>(())

@@ -89,14 +89,15 @@ pub struct Mel {
 }
 
 impl Mel {
-    /// Builds the filters. It fails unless the range rises from 0 Hz or more, and the number of bands
-    /// is from 1 to 1024. As in librosa, bands may be [empty](Mel::empty_bands).
+    /// Builds the filters. It fails unless `0 <= min_hz < max_hz <= 1e6` and the number of bands is
+    /// from 1 to 1024. As in librosa, bands may be [empty](Mel::empty_bands).
     pub fn new(stft: &Stft, options: MelOptions) -> Result<Self> {
         let MelOptions { bands, min_hz, max_hz, scale } = options;
         let nyquist = f64::from(stft.framing().sample_rate) / 2.0;
         let max_hz = max_hz.unwrap_or(nyquist);
         if !(0.0 <= min_hz && min_hz < max_hz && max_hz <= MAX_HZ) {
-            let reason = format!("{min_hz} to {max_hz} Hz is not within 0 to {MAX_HZ} Hz");
+            let reason =
+                format!("{min_hz} to {max_hz} Hz is not a rising range within 0 to {MAX_HZ} Hz");
             return Err(Error::parameter("mel range", reason));
         }
         if !(1..=MAX_BANDS).contains(&bands) {
@@ -138,6 +139,9 @@ impl Mel {
     }
 
     /// The power in each band, shaped `(bands, frames)`.
+    ///
+    /// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong
+    /// sample rate.
     pub fn compute<'a>(&self, input: impl Into<Input<'a>>) -> Result<Array2<f32>> {
         self.stft.map_blocks(input.into(), self.bands(), |power, out| self.bank.apply(power, out))
     }

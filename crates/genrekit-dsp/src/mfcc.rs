@@ -28,7 +28,8 @@ pub struct Mfcc {
 }
 
 impl Mfcc {
-    /// Plans `coefficients` coefficients, of which librosa takes 20.
+    /// Plans MFCCs with this many coefficients; librosa's default is 20. Fails unless
+    /// `coefficients` is from 1 to the number of mel bands.
     pub fn new(mel: &Mel, coefficients: usize) -> Result<Self> {
         let bands = mel.bands();
         if !(1..=bands).contains(&coefficients) {
@@ -43,6 +44,9 @@ impl Mfcc {
     }
 
     /// The coefficients, shaped `(coefficients, frames)`.
+    ///
+    /// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong
+    /// sample rate.
     pub fn compute<'a>(&self, input: impl Into<Input<'a>>) -> Result<Array2<f32>> {
         let input = input.into();
         let mut array = Array2::zeros((self.dct.filters(), self.mel.stft.frame_count(input)?));
@@ -54,7 +58,8 @@ impl Mfcc {
         Ok(array)
     }
 
-    /// The DCT, shaped `(coefficients, bands)`, for a mel spectrogram that is in decibels already.
+    /// The DCT matrix, shaped `(coefficients, bands)`, for a mel spectrogram that is in decibels
+    /// already.
     pub fn transform(&self) -> Array2<f32> {
         self.dct.matrix()
     }

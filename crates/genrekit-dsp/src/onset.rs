@@ -1,4 +1,4 @@
-//! Onset strength: how much the spectrum has just risen.
+//! Onset strength: the increase in the spectrum from one frame to the next.
 
 use genrekit_core::Result;
 use ndarray::Array1;
@@ -8,18 +8,22 @@ use crate::median::{median, sorting_network};
 use crate::mel::Mel;
 use crate::simd::{LANES, Row, run};
 
-/// How the rises in all bands become one value.
+/// How the increases in all mel bands are combined into one onset strength.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Aggregate {
-    /// Their mean, librosa's default.
+    /// The mean over the bands, librosa's default.
     #[default]
     Mean,
-    /// Their median, which librosa's beat tracker and the 57 features use.
+    /// The median over the bands, which librosa's beat tracker and the 57 features use.
     Median,
 }
 
-/// The rise of the mel spectrogram since the frame before, in decibels, with falls counted as
-/// zero: `librosa.onset.onset_strength`. Padded frames are delayed by half a frame, as there.
+/// The increase in the mel spectrogram since the previous frame, in decibels, with decreases
+/// counted as zero: `librosa.onset.onset_strength`. As in librosa, the result is delayed by half a
+/// frame if the frames are padded.
+///
+/// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong sample
+/// rate.
 ///
 /// ```
 /// use genrekit_dsp::{Aggregate, Mel, onset_strength};
@@ -44,7 +48,7 @@ pub fn onset_strength<'a>(
 
 /// Builds the onset envelope block by block.
 pub(crate) struct Onsets {
-    /// The network that finds the median, if that is the aggregate.
+    /// The sorting network that finds the median, if that is the aggregate.
     network: Option<Vec<(u16, u16)>>,
     delay: usize,
     /// Each band's level in the last frame so far.
@@ -78,7 +82,7 @@ impl Onsets {
         self.envelope.extend_from_slice(&strengths.0[..frames]);
     }
 
-    /// Gives the envelope, and makes ready for another signal.
+    /// Returns the envelope, and resets for another signal.
     pub fn take(&mut self) -> Vec<f32> {
         let mut envelope = std::mem::take(&mut self.envelope);
         let delay = self.delay.min(envelope.len() - 1);

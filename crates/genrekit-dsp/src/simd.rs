@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 pub(crate) use genrekit_core::run;
 
-/// The frames in a block.
+/// The number of frames in a block.
 pub(crate) const LANES: usize = 16;
 
 /// Sixteen values on one cache line: usually one bin or band, for each frame of a block.

@@ -10,13 +10,16 @@ use crate::input::Input;
 use crate::simd::{Row, run};
 use crate::stft::Stft;
 
-/// librosa's `roll_percent`.
+/// The default fraction for [`spectral_rolloff`]: librosa's `roll_percent`.
 pub const DEFAULT_ROLLOFF: f32 = 0.85;
 
 /// The mean frequency of each frame, `Σ f |S(f)| / Σ |S(f)|`, in hertz:
 /// `librosa.feature.spectral_centroid`. A silent frame gives 0.
 ///
-/// An array must be [power](Stft::power), where librosa takes magnitudes.
+/// A spectrogram must hold [power](Stft::power), whereas librosa takes magnitudes.
+///
+/// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong sample
+/// rate.
 ///
 /// ```
 /// let tone: Vec<f32> = (0..8192).map(|n| [0.0, 1.0, 0.0, -1.0][n % 4]).collect();
@@ -32,7 +35,10 @@ pub fn spectral_centroid<'a>(input: impl Into<Input<'a>>, stft: &Stft) -> Result
 /// The standard deviation of frequency about the centroid, weighted by `|S(f)|`, in hertz:
 /// `librosa.feature.spectral_bandwidth`.
 ///
-/// An array must be [power](Stft::power), where librosa takes magnitudes.
+/// A spectrogram must hold [power](Stft::power), whereas librosa takes magnitudes.
+///
+/// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong sample
+/// rate.
 ///
 /// ```
 /// let tone: Vec<f32> = (0..8192).map(|n| [0.0, 1.0, 0.0, -1.0][n % 4]).collect();
@@ -44,10 +50,13 @@ pub fn spectral_bandwidth<'a>(input: impl Into<Input<'a>>, stft: &Stft) -> Resul
     stft.map_frames(input.into(), |power| shape.measure(power).bandwidth())
 }
 
-/// The frequency of the first bin at which the running sum of `|S(f)|` reaches `share` of the
+/// The frequency of the first bin at which the running sum of `|S(f)|` reaches `fraction` of the
 /// frame's total, in hertz: `librosa.feature.spectral_rolloff`.
 ///
-/// An array must be [power](Stft::power), where librosa takes magnitudes.
+/// A spectrogram must hold [power](Stft::power), whereas librosa takes magnitudes.
+///
+/// Fails if `fraction` is not between 0 and 1, or if `input` is
+/// [invalid](crate::Input#invalid-input).
 ///
 /// ```
 /// use genrekit_dsp::{DEFAULT_ROLLOFF, spectral_rolloff};
@@ -60,16 +69,20 @@ pub fn spectral_bandwidth<'a>(input: impl Into<Input<'a>>, stft: &Stft) -> Resul
 pub fn spectral_rolloff<'a>(
     input: impl Into<Input<'a>>,
     stft: &Stft,
-    share: f32,
+    fraction: f32,
 ) -> Result<Array1<f32>> {
-    if !(0.0 < share && share < 1.0) {
-        return Err(Error::parameter("share", format!("{share} is not between 0 and 1")));
+    if !(0.0 < fraction && fraction < 1.0) {
+        return Err(Error::parameter(
+            "rolloff fraction",
+            format!("{fraction} is not between 0 and 1"),
+        ));
     }
     let mut shape = Shape::new(stft);
-    stft.map_frames(input.into(), |power| shape.measure(power).rolloff(share))
+    stft.map_frames(input.into(), |power| shape.measure(power).rolloff(fraction))
 }
 
-/// What the three features share about one block. Frequencies are in bins until they are given.
+/// The sums over one block that all three features use. Frequencies are kept in bins, and converted
+/// to hertz at the end.
 pub(crate) struct Shape {
     bin_hz: f32,
     magnitudes: Vec<Row>,
@@ -96,8 +109,8 @@ impl Shape {
         self.in_hertz(run!(bandwidth(self)))
     }
 
-    pub fn rolloff(&self, share: f32) -> Row {
-        self.in_hertz(run!(rolloff(self, share)))
+    pub fn rolloff(&self, fraction: f32) -> Row {
+        self.in_hertz(run!(rolloff(self, fraction)))
     }
 
     fn in_hertz(&self, bins: Row) -> Row {
@@ -122,23 +135,23 @@ fn measure<S: Simd>(simd: S, power: &[Row], shape: &mut Shape) {
 #[simd]
 fn bandwidth<S: Simd>(simd: S, shape: &Shape) -> Row {
     let centroid = shape.centroid.load(simd);
-    let [mut spread, mut bin] = [f32x16::splat(simd, 0.0); 2];
+    let [mut squared_deviations, mut bin] = [f32x16::splat(simd, 0.0); 2];
     for magnitude in &shape.magnitudes {
         let distance = bin - centroid;
-        spread = magnitude.load(simd).mul_add(distance * distance, spread);
+        squared_deviations = magnitude.load(simd).mul_add(distance * distance, squared_deviations);
         bin += 1.0;
     }
-    Row(*(spread / shape.total.load(simd).max(f32::MIN_POSITIVE)).sqrt())
+    Row(*(squared_deviations / shape.total.load(simd).max(f32::MIN_POSITIVE)).sqrt())
 }
 
-/// Counts the bins at which the running sum is still short.
+/// Counts the bins at which the running sum is still below the target.
 #[simd]
-fn rolloff<S: Simd>(simd: S, shape: &Shape, share: f32) -> Row {
-    let target = shape.total.load(simd) * share;
-    let [zero, mut sum, mut short] = [f32x16::splat(simd, 0.0); 3];
+fn rolloff<S: Simd>(simd: S, shape: &Shape, fraction: f32) -> Row {
+    let target = shape.total.load(simd) * fraction;
+    let [zero, mut sum, mut bins_below] = [f32x16::splat(simd, 0.0); 3];
     for magnitude in &shape.magnitudes {
         sum += magnitude.load(simd);
-        short += sum.simd_lt(target).select(zero + 1.0, zero);
+        bins_below += sum.simd_lt(target).select(zero + 1.0, zero);
     }
-    Row(*short)
+    Row(*bins_below)
 }

@@ -45,14 +45,16 @@ pub struct Stft {
 }
 
 impl Stft {
-    /// Plans a transform with a [`hann`] window as long as the frame.
+    /// Plans a transform with a [`hann`] window as long as the frame. Fails if a setting of
+    /// `framing` is out of range.
     pub fn new(framing: Framing) -> Result<Self> {
         framing.check()?;
         Self::with_window(framing, &hann(framing.frame_length))
     }
 
     /// Plans a transform with any window. One shorter than the frame is centred in it, as with
-    /// librosa's `win_length`.
+    /// librosa's `win_length`. Fails if a setting of `framing` is out of range, or if the window is
+    /// empty, is longer than a frame, or has a value outside ±2.
     pub fn with_window(framing: Framing, window: &[f32]) -> Result<Self> {
         framing.check()?;
         let length = framing.frame_length;
@@ -70,7 +72,7 @@ impl Stft {
         self.framing
     }
 
-    /// The frequency bins in a frame: `frame_length / 2 + 1`.
+    /// The number of frequency bins in a frame: `frame_length / 2 + 1`.
     pub fn bins(&self) -> usize {
         self.framing.frame_length / 2 + 1
     }
@@ -81,6 +83,9 @@ impl Stft {
     }
 
     /// The complex spectrogram, shaped `(bins, frames)`.
+    ///
+    /// Fails if `audio` is [invalid](crate::Audio#invalid-audio), such as empty or at the wrong
+    /// sample rate.
     pub fn forward(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<Complex32>> {
         let samples = self.samples(audio)?;
         let (bins, frames) = (self.bins(), self.framing.frame_count(samples.len())?);
@@ -98,12 +103,18 @@ impl Stft {
     }
 
     /// The power spectrogram `|STFT|²`, shaped `(bins, frames)`.
+    ///
+    /// Fails if `audio` is [invalid](crate::Audio#invalid-audio), such as empty or at the wrong
+    /// sample rate.
     pub fn power(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
         let (samples, bins) = (self.samples(audio)?, self.bins());
         self.map_blocks(samples.into(), bins, |power, out| out.copy_from_slice(power))
     }
 
     /// The magnitude spectrogram `|STFT|`, shaped `(bins, frames)`.
+    ///
+    /// Fails if `audio` is [invalid](crate::Audio#invalid-audio), such as empty or at the wrong
+    /// sample rate.
     pub fn magnitude(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
         Ok(self.power(audio)?.mapv_into(f32::sqrt))
     }
@@ -112,7 +123,7 @@ impl Stft {
         f64::from(self.framing.sample_rate) / self.framing.frame_length as f64
     }
 
-    /// The rows that one frame's bins fill.
+    /// The number of `Row`s that one frame's bins fill.
     pub(crate) fn tiles(&self) -> usize {
         self.bins().div_ceil(LANES)
     }
@@ -163,7 +174,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// A block that keeps power alone, and so stays in a nearer cache.
+    /// A block that keeps only the power, and so fits in a faster CPU cache.
     pub fn for_power(stft: &Stft) -> Self {
         Self::new(stft, 1)
     }

@@ -15,13 +15,17 @@ use crate::stft::{Stft, hann};
 
 /// The length of each autocorrelation: `ac_size`.
 const WINDOW_SECONDS: usize = 8;
-/// The centre of the prior, which is log-normal with a deviation of one octave: `start_bpm`.
-const LIKELIEST_BPM: f64 = 120.0;
+/// The centre of the prior, which is log-normal with a standard deviation of one octave:
+/// `start_bpm`.
+const START_BPM: f64 = 120.0;
 const MAX_BPM: f64 = 320.0;
 /// Correlations under this are rounding error.
 const NOISE: f32 = 2e-7;
 
-/// The tempo of audio in beats a minute: `librosa.feature.tempo(y=...)`, on `mel`'s frames.
+/// The tempo of audio in beats per minute: `librosa.feature.tempo(y=...)`, on `mel`'s frames.
+///
+/// Fails if `input` is [invalid](crate::Input#invalid-input), or if the hop does not suit
+/// [`Tempo::new`].
 ///
 /// ```
 /// let clicks: Vec<f32> = (0..220_500).map(|n| f32::from(n % (20 * 512) == 0)).collect();
@@ -34,8 +38,8 @@ pub fn tempo<'a>(input: impl Into<Input<'a>>, mel: &Mel) -> Result<f64> {
 
 /// A planned tempo estimate from onsets: `librosa.feature.tempo(onset_envelope=...)`.
 ///
-/// The tempo is the lag with the best sum of a prior around 120 beats a minute and the logarithm
-/// of the onset envelope's autocorrelation, averaged over 8-second windows.
+/// The onset envelope's autocorrelation is averaged over 8-second windows. The tempo is the lag
+/// that maximizes its logarithm plus a log prior centred on 120 beats per minute.
 ///
 /// ```
 /// use genrekit_dsp::{Aggregate, Mel, Tempo, onset_strength};
@@ -51,11 +55,12 @@ pub struct Tempo {
     /// Transforms windows of the envelope, with room for every lag.
     stft: Stft,
     lags: usize,
-    frames_a_minute: f64,
+    frames_per_minute: f64,
 }
 
 impl Tempo {
-    /// Plans for onset envelopes with `framing`'s rate and hop.
+    /// Plans for onset envelopes with `framing`'s rate and hop. Fails if a setting of `framing` is
+    /// out of range, or unless 8 seconds hold 4 to 32,768 hops.
     pub fn new(framing: Framing) -> Result<Self> {
         framing.check()?;
         let Framing { sample_rate, hop_length, .. } = framing;
@@ -70,12 +75,13 @@ impl Tempo {
         let mut window = hann(lags);
         window.resize(frame_length, 0.0);
         let framing = Framing { frame_length, hop_length: 1, padding: Padding::None, sample_rate };
-        let frames_a_minute = 60.0 * f64::from(sample_rate) / hop_length as f64;
-        Ok(Self { stft: Stft::with_window(framing, &window)?, lags, frames_a_minute })
+        let frames_per_minute = 60.0 * f64::from(sample_rate) / hop_length as f64;
+        Ok(Self { stft: Stft::with_window(framing, &window)?, lags, frames_per_minute })
     }
 
-    /// The tempo of a whole [onset envelope](crate::onset_strength), in beats a minute. For
-    /// audio, use [`tempo`].
+    /// The tempo of a whole [onset envelope](crate::onset_strength), in beats per minute. For
+    /// audio, use [`tempo`]. Fails if the envelope is empty, or has a value that is NaN, infinite
+    /// or beyond ±1e10.
     pub fn estimate<'a>(&self, onsets: impl IntoIterator<Item = &'a f32>) -> Result<f64> {
         let mut total = vec![0.0; self.stft.bins()];
         let mut frames = 0;
@@ -87,7 +93,8 @@ impl Tempo {
         Ok(self.best_tempo(total.iter().map(|sum| (sum / f64::from(frames)) as f32)))
     }
 
-    /// The tempo around each frame: librosa's `aggregate=None`.
+    /// The tempo around each frame of an onset envelope: librosa's `aggregate=None`. Fails if the
+    /// envelope is empty, or has a value that is NaN, infinite or beyond ±1e10.
     pub fn by_frame<'a>(
         &self,
         onsets: impl IntoIterator<Item = &'a f32>,
@@ -113,8 +120,8 @@ impl Tempo {
         };
         let (half, size, bins) = (self.lags / 2, self.stft.window.len(), self.stft.bins());
         let ramp = (0..half).map(|step| step as f32 / half as f32);
-        let mut padded: Vec<f32> = ramp.clone().map(|share| share * first).collect();
-        padded.extend(onsets.iter().copied().chain(ramp.rev().map(|share| share * last)));
+        let mut padded: Vec<f32> = ramp.clone().map(|fraction| fraction * first).collect();
+        padded.extend(onsets.iter().copied().chain(ramp.rev().map(|fraction| fraction * last)));
         padded.resize(onsets.len() + size, 0.0);
 
         let (mut buffers, mut spectrum) = (self.stft.fft.buffers(), self.stft.empty_spectrum());
@@ -134,11 +141,11 @@ impl Tempo {
         let (mut buffers, mut spectrum) = (self.stft.fft.buffers(), self.stft.empty_spectrum());
         parts_mut(&mut spectrum).0.iter_mut().zip(power).for_each(|(re, power)| *re = power);
         let correlation = self.stft.fft.inverse(&mut spectrum, &mut buffers);
-        let mut best = (f64::NEG_INFINITY, LIKELIEST_BPM);
+        let mut best = (f64::NEG_INFINITY, START_BPM);
         for (lag, &strength) in correlation.iter().enumerate().take(self.lags).skip(1) {
-            let bpm = self.frames_a_minute / lag as f64;
+            let bpm = self.frames_per_minute / lag as f64;
             let strength = if strength > NOISE { f64::from(strength) } else { 0.0 };
-            let score = (1e6 * strength).ln_1p() - 0.5 * (bpm / LIKELIEST_BPM).log2().powi(2);
+            let score = (1e6 * strength).ln_1p() - 0.5 * (bpm / START_BPM).log2().powi(2);
             if bpm < MAX_BPM && score > best.0 {
                 best = (score, bpm);
             }

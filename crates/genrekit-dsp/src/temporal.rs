@@ -13,6 +13,9 @@ use crate::simd::{LANES, Row, run, sum_by};
 
 /// The root mean square of each frame, `sqrt(mean(x²))`: `librosa.feature.rms`.
 ///
+/// Fails if a setting of `framing` is out of range, or if `audio` is
+/// [invalid](crate::Audio#invalid-audio).
+///
 /// ```
 /// assert_eq!(genrekit_dsp::rms(&[0.5; 8192], Default::default())?[8], 0.5);
 /// # Ok::<(), genrekit_dsp::Error>(())
@@ -21,10 +24,13 @@ pub fn rms(audio: &(impl Audio + ?Sized), framing: Framing) -> Result<Array1<f32
     map_spans(audio.samples_at(framing.sample_rate)?, framing, block_rms)
 }
 
-/// The share of each frame's samples whose sign differs from the one before:
+/// The fraction of each frame's samples whose sign differs from the one before:
 /// `librosa.feature.zero_crossing_rate`.
 ///
-/// Samples within 1e-10 of zero count as positive, and padding never crosses.
+/// Samples within 1e-10 of zero count as positive, and padding adds no crossings.
+///
+/// Fails if a setting of `framing` is out of range, or if `audio` is
+/// [invalid](crate::Audio#invalid-audio).
 ///
 /// ```
 /// let square: Vec<f32> = (0..8192).map(|n| [1.0, 1.0, -1.0, -1.0][n % 4]).collect();
@@ -54,16 +60,16 @@ pub(crate) fn block_rms(span: &Span, framing: &Framing) -> Row {
 }
 
 pub(crate) fn block_crossing_rate(span: &Span, framing: &Framing) -> Row {
-    // The crossings into the samples in a range, from their predecessors.
-    let entering = |range: Range<usize>| {
+    // Counts the samples in a range whose sign differs from the previous sample's.
+    let crossings_in = |range: Range<usize>| {
         let (start, end) = (range.start.max(span.real.start + 1), range.end.min(span.real.end));
         if start < end { run!(crossings(&span.samples[start - 1..end])) } else { 0.0 }
     };
-    let mut counts = frame_sums(span, framing, entering);
+    let mut counts = frame_sums(span, framing, crossings_in);
     for (frame, count) in counts.iter_mut().enumerate().take(span.frames.len()) {
         // The predecessor of a frame's first sample lies outside it.
         let first = frame * framing.hop_length;
-        *count = (*count - entering(first..first + 1)) / framing.frame_length as f32;
+        *count = (*count - crossings_in(first..first + 1)) / framing.frame_length as f32;
     }
     Row(counts)
 }

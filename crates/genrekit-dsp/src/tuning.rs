@@ -10,18 +10,21 @@ use crate::input::Input;
 use crate::simd::{Row, lane_max, run};
 use crate::stft::Stft;
 
-/// Tunings are whole cents, from -50 to 49. A step counts from the lowest.
+/// Tunings are whole cents, from -50 to 49. A tuning step is an index into them.
 pub(crate) const STEPS: usize = 100;
 const PITCH_HZ: Range<f64> = 150.0..4000.0;
-/// A peak has more than this share of its frame's largest power.
+/// A peak has more than this fraction of its frame's largest power.
 const THRESHOLD: f32 = 0.1;
-/// About an hour of music. Beyond it, an even sample of the peaks stands for them all.
+/// About an hour of music. Beyond it, the peaks are subsampled evenly.
 const MAX_PEAKS: usize = 1 << 21;
 
 /// The deviation from A440 in semitones, from -0.5 to 0.49: `librosa.estimate_tuning(S=power)`.
 ///
 /// It is the commonest deviation, to the cent, among the stronger half of the spectral peaks from
 /// 150 to 4000 Hz. A signal with no peak gives 0.
+///
+/// Fails if `input` is [invalid](crate::Input#invalid-input), such as empty or at the wrong sample
+/// rate.
 ///
 /// ```
 /// let step = 446.0 * std::f64::consts::TAU / 22_050.0; // 23 cents sharp
@@ -73,7 +76,7 @@ impl Peaks {
         run!(find_peaks(power, self));
     }
 
-    /// Notes the vertex of the parabola through a peak's bin and its two neighbours.
+    /// Records the vertex of the parabola through a peak's bin and its two neighbours.
     #[inline(always)]
     fn push(&mut self, bin: usize, [below, at, above]: [f32; 3]) {
         self.seen += 1;

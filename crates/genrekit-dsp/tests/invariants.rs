@@ -74,7 +74,8 @@ proptest! {
         hop_length in 1..400usize,
         seed: u32,
     ) {
-        let framing = Framing { frame_length, hop_length, padding: Padding::None, sample_rate: 4000 };
+        let framing =
+            Framing { frame_length, hop_length, padding: Padding::None, sample_rate: 4000 };
         let samples = signal(8000, seed);
         let mean = |sum: f32| sum / frame_length as f32;
         let (levels, rates): (Vec<f32>, Vec<f32>) = (samples.windows(frame_length))
@@ -90,15 +91,15 @@ proptest! {
 }
 
 #[test]
-fn a_signal_too_long_to_keep_is_played_twice_with_the_same_result() {
+fn a_signal_too_long_to_cache_is_read_twice_with_the_same_result() {
     let samples = signal(400 * 22_050, 1);
-    let mut plays = 0;
-    let play = |sink: &mut dyn FnMut(&[f32]) -> Result<()>| {
-        plays += 1;
+    let mut calls = 0;
+    let source = |sink: &mut dyn FnMut(&[f32]) -> Result<()>| {
+        calls += 1;
         sink(&samples)
     };
-    let features = Extractor::default().extract_stream(play).unwrap();
-    assert_eq!(plays, 2);
+    let features = Extractor::default().extract_stream(source).unwrap();
+    assert_eq!(calls, 2);
     let chroma = Chroma::default().compute(&samples).unwrap();
     let mfcc = Mfcc::default().compute(&samples).unwrap();
     for (name, values) in

@@ -41,12 +41,12 @@ impl Case {
     }
 
     fn expected(&self, key: &str) -> Vec<f32> {
-        let file = SafeTensors::deserialize(EXPECTED).expect("a sound fixture");
+        let file = SafeTensors::deserialize(EXPECTED).expect("a valid fixture");
         let tensor = file.tensor(&format!("{}.{key}", self.name)).expect("a known key");
         tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
     }
 
-    /// The error of each value, as a share of the largest expected one.
+    /// The error of each value, as a fraction of the largest expected one.
     fn errors<'a>(&self, key: &str, found: impl IntoIterator<Item = &'a f32>) -> Vec<f32> {
         let (expected, found) = (self.expected(key), Vec::from_iter(found));
         assert_eq!(found.len(), expected.len(), "{} {key}", self.name);
@@ -133,7 +133,7 @@ fn onsets_and_tempo() {
 }
 
 #[test]
-fn the_57_summaries() {
+fn the_57_features() {
     for case in cases().filter(|case| case.stft.framing().padding != Padding::None) {
         let extractor = Extractor::new(case.stft.framing(), case.options).unwrap();
         let found = extractor.extract(&case.samples).unwrap();

@@ -1,13 +1,13 @@
-//! Measures a learner on tracks and artists that it has not heard.
+//! Evaluates a learner on held-out tracks and artists.
 //!
-//! A [`Plan`] fixes the folds, so that every [`Learner`] meets the same ones. Each
+//! A [`Plan`] fixes the folds, so that every [`Learner`] is tested on the same ones. Each
 //! [`Evaluation`] serializes, and a [`Report`] shows several on one HTML page.
 //!
 //! ```
 //! use genrekit_eval::ndarray::{Array2, ArrayView2};
 //! use genrekit_eval::{Classifier, Dataset, Learner, Plan, Protocol, Result, Track};
 //!
-//! /// Calls everything above the mean tempo metal.
+//! /// Predicts metal for any tempo above the mean.
 //! struct Threshold(f32);
 //!
 //! impl Learner for Threshold {

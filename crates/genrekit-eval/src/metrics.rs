@@ -11,7 +11,7 @@ use serde::Serialize;
 const Z: f64 = 1.959_964;
 const CONFIDENCE_BINS: usize = 10;
 
-/// What one fold gave. It has no tracks if none could be scored.
+/// The results of one fold. It has no tracks if none could be scored.
 #[derive(Debug, Default)]
 pub(crate) struct FoldOutcome {
     pub tracks: Vec<TrackOutcome>,
@@ -33,85 +33,87 @@ pub(crate) struct TrackOutcome {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Metrics {
-    /// The share of held-out tracks whose first genre is right.
+    /// The fraction of held-out tracks whose predicted genre is correct.
     pub accuracy: f64,
-    /// Its 95% confidence interval. Tracks by one artist, and repeats, do not count as
-    /// independent evidence.
+    /// The 95% confidence interval of `accuracy`. Tracks by one artist, and repeats, do not count
+    /// as independent evidence.
     pub accuracy_interval: [f64; 2],
-    /// The share of held-out segments whose first genre is right.
+    /// The fraction of held-out segments whose predicted genre is correct.
     pub segment_accuracy: f64,
-    /// Its 95% confidence interval.
+    /// The 95% confidence interval of `segment_accuracy`.
     pub segment_accuracy_interval: [f64; 2],
     /// The mean recall of the scored genres.
     pub balanced_accuracy: f64,
-    /// The share of tracks whose genre is among the first three.
+    /// The fraction of tracks whose true genre is among the three most probable.
     pub top3_accuracy: f64,
-    /// The mean of `-ln` of the probability of the right genre.
+    /// The mean of `-ln` of the probability of the true genre.
     pub log_loss: f64,
-    /// The mean probability of the first genre. A calibrated model's is near its accuracy.
+    /// The mean probability of the predicted genre. A calibrated model's is near its accuracy.
     pub mean_confidence: f64,
     /// The mean time of one fit.
     pub fit_seconds: f64,
     /// The mean time to predict one fold.
     pub predict_seconds: f64,
-    /// The tracks that were scored, each counted once.
+    /// The number of tracks that were scored, each counted once.
     pub tracks: usize,
-    /// Their segments.
+    /// The number of segments in the scored tracks.
     pub segments: usize,
     /// Each genre's scores, in the order of the data's labels.
     pub classes: Vec<ClassMetrics>,
-    /// Counts over all repeats: a row for each true genre, a column for each predicted one.
+    /// The confusion matrix, summed over all repeats: a row for each true genre, a column for each
+    /// predicted one.
     pub confusion: Vec<Vec<usize>>,
     /// Genres with tracks that could not be scored, since holding them out left none to fit on.
     pub unscored: Vec<String>,
-    /// Accuracy against confidence.
+    /// The calibration curve: accuracy against confidence.
     pub reliability: Vec<ConfidenceBin>,
-    /// For a learner that trains in epochs, each fold's.
+    /// Each fold's training history, for a learner that trains in epochs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub curves: Vec<Vec<Epoch>>,
-    /// What each track was taken for, fold after fold. It is not serialized.
+    /// The prediction for each held-out track, fold after fold. It is not serialized.
     #[serde(skip)]
     pub held_out: Vec<HeldOut>,
 }
 
-/// What a model made of a track that it was not fitted on.
+/// A model's prediction for a track that it was not fitted on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct HeldOut {
     /// The track's name. A paper's protocol numbers its rows instead.
     pub name: String,
-    /// Its genre.
+    /// The track's true genre.
     pub label: String,
-    /// The model's first genre.
+    /// The predicted genre.
     pub predicted: String,
     /// The probability of each genre, in the order of the data's labels.
     pub probabilities: Vec<f32>,
 }
 
-/// One genre's scores. A ratio with nothing to count is `None`.
+/// One genre's scores. A score is `None` if its denominator is zero or the genre has no scored
+/// track.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ClassMetrics {
     /// The genre.
     pub label: String,
-    /// Its tracks that were scored.
+    /// The number of this genre's tracks that were scored.
     pub tracks: usize,
-    /// Of the tracks called this genre, the share that are.
+    /// The fraction of the tracks predicted as this genre that truly are.
     pub precision: Option<f64>,
-    /// Of this genre's tracks, the share that were called so.
+    /// The fraction of this genre's tracks that were predicted as it.
     pub recall: Option<f64>,
-    /// The harmonic mean of the two.
+    /// The harmonic mean of precision and recall.
     pub f1: Option<f64>,
 }
 
 /// The predictions whose confidence lies in one tenth of the range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct ConfidenceBin {
-    /// Their number.
+    /// The number of predictions in the bin.
     pub count: usize,
-    /// Their mean confidence.
+    /// The mean confidence of the bin's predictions.
     pub confidence: f64,
-    /// The share that were right.
+    /// The fraction of the bin's predictions that were correct.
     pub accuracy: f64,
 }
 
@@ -120,14 +122,13 @@ impl Metrics {
     pub fn warning(&self) -> Option<String> {
         (!self.unscored.is_empty()).then(|| {
             let genres = self.unscored.join(", ");
-            format!(
-                "Too few artists or tracks to be held out, so left out of the scores: {genres}."
-            )
+            format!("These genres have too few artists or tracks to be scored: {genres}.")
         })
     }
 
-    /// Measures answers that a model has already given. Each track of `answers` has one row, which
-    /// holds its probability for each of the data's labels. It fails for rows of another length.
+    /// Scores predictions that a model has already given. Each track of `answers` has one row,
+    /// which holds its probability for each of the data's labels. It fails for rows of another
+    /// length.
     pub fn of_answers(answers: &Dataset) -> Result<Self> {
         check_rows(&answers.rows(), answers.labels().len())?;
         let outcome = |track| {
@@ -151,7 +152,7 @@ impl Metrics {
         if outcomes.is_empty() {
             return Err(Error::Unsuitable(format!(
                 "no track can be scored: each genre needs two artists or tracks, one to fit on and \
-                 one to hold out, and these lack them: {}",
+                 one to hold out, and these genres have fewer: {}",
                 unscored.join(", ")
             )));
         }
@@ -163,7 +164,8 @@ impl Metrics {
         let mut held_out = Vec::with_capacity(outcomes.len());
         for TrackOutcome { track, probabilities, right_segments } in outcomes.iter().copied() {
             let (class, order) = (data.class_of(*track), ranking(probabilities));
-            let (is_right, sureness) = (order[0] == class, f64::from(probabilities[order[0]]));
+            let (is_right, top_probability) =
+                (order[0] == class, f64::from(probabilities[order[0]]));
             held_out.push(HeldOut {
                 name: data.tracks()[*track].name.clone(),
                 label: labels[class].clone(),
@@ -175,11 +177,11 @@ impl Metrics {
             by_segment.add(groups.of_track(*track), *right_segments, data.rows_of(*track).len());
             top3 += f64::from(order.iter().take(3).any(|&other| other == class));
             log_loss -= f64::from(probabilities[class].max(f32::MIN_POSITIVE)).ln();
-            confidence += sureness;
-            let bin =
-                &mut bins[((sureness * CONFIDENCE_BINS as f64) as usize).min(CONFIDENCE_BINS - 1)];
+            confidence += top_probability;
+            let bin = &mut bins
+                [((top_probability * CONFIDENCE_BINS as f64) as usize).min(CONFIDENCE_BINS - 1)];
             bin.count += 1;
-            bin.confidence += (sureness - bin.confidence) / bin.count as f64;
+            bin.confidence += (top_probability - bin.confidence) / bin.count as f64;
             bin.accuracy += (f64::from(is_right) - bin.accuracy) / bin.count as f64;
         }
 
@@ -192,9 +194,9 @@ impl Metrics {
         let fitted = || folds.iter().filter(|fold| !fold.tracks.is_empty());
         let count = outcomes.len() as f64;
         Ok(Self {
-            accuracy: by_track.share(),
+            accuracy: by_track.fraction(),
             accuracy_interval: by_track.interval(tracks.len()),
-            segment_accuracy: by_segment.share(),
+            segment_accuracy: by_segment.fraction(),
             segment_accuracy_interval: by_segment.interval(segments),
             balanced_accuracy: mean(classes.iter().filter_map(|class| class.recall)),
             top3_accuracy: top3 / count,
@@ -220,16 +222,16 @@ impl Metrics {
 impl ClassMetrics {
     fn new(label: &str, tracks: usize, class: usize, confusion: &[Vec<usize>]) -> Self {
         let (right, actual) = (confusion[class][class], confusion[class].iter().sum::<usize>());
-        let called = confusion.iter().map(|row| row[class]).sum::<usize>();
+        let predicted = confusion.iter().map(|row| row[class]).sum::<usize>();
         let ratio = |part: usize, whole: usize| {
             (actual > 0 && whole > 0).then(|| part as f64 / whole as f64)
         };
         Self {
             label: label.to_owned(),
             tracks,
-            precision: ratio(right, called),
+            precision: ratio(right, predicted),
             recall: ratio(right, actual),
-            f1: ratio(2 * right, actual + called),
+            f1: ratio(2 * right, actual + predicted),
         }
     }
 }
@@ -255,22 +257,25 @@ impl Proportion {
         self.groups.values().map(|(_, tried)| tried).sum()
     }
 
-    fn share(&self) -> f64 {
+    fn fraction(&self) -> f64 {
         self.groups.values().map(|(right, _)| right).sum::<f64>() / self.tried()
     }
 
-    /// Wilson's interval, for the number of independent trials that would vary as much as the
-    /// groups do. That number lies between the count of groups and `items`.
+    /// Wilson's score interval, with an effective sample size: the number of independent trials
+    /// that would vary as much as the groups do. It lies between the number of groups and `items`.
     fn interval(&self, items: usize) -> [f64; 2] {
-        let (p, groups) = (self.share(), self.groups.len() as f64);
-        let scatter: f64 =
+        let (p, groups) = (self.fraction(), self.groups.len() as f64);
+        let squared_errors: f64 =
             self.groups.values().map(|(right, tried)| (right - p * tried).powi(2)).sum();
-        let variance = scatter / self.tried().powi(2);
+        let variance = squared_errors / self.tried().powi(2);
         let n =
             if variance > 0.0 { p * (1.0 - p) / variance } else { 0.0 }.clamp(groups, items as f64);
-        let (centre, shrink) = (p + Z * Z / (2.0 * n), 1.0 + Z * Z / n);
-        let reach = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
-        [((centre - reach) / shrink).clamp(0.0, p), ((centre + reach) / shrink).clamp(p, 1.0)]
+        let (centre, denominator) = (p + Z * Z / (2.0 * n), 1.0 + Z * Z / n);
+        let half_width = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
+        [
+            ((centre - half_width) / denominator).clamp(0.0, p),
+            ((centre + half_width) / denominator).clamp(p, 1.0),
+        ]
     }
 }
 
@@ -279,7 +284,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_interval_is_wilsons_and_copies_of_evidence_do_not_narrow_it() {
+    fn the_interval_is_wilsons_and_repeated_results_do_not_narrow_it() {
         for copies in [1, 10] {
             let mut proportion = Proportion::default();
             (0..100)

@@ -17,38 +17,44 @@ const MAX_REPEATS: usize = 1000;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Protocol {
-    /// Stratified k-fold cross-validation, with tracks, their copies and artists kept whole.
+    /// Stratified k-fold cross-validation, in which each track, its copies and its artist stay on
+    /// one side.
     Folds {
         /// The number of folds.
         folds: usize,
-        /// How many times they are dealt anew.
+        /// How many times the cross-validation is run, each time with new folds.
         repeats: usize,
     },
-    /// One stratified split with this share held out, and the same things kept whole.
+    /// One stratified split with this fraction held out. Each track, its copies and its artist stay
+    /// on one side.
     HoldOut(f64),
-    /// A split that someone else made. Copies and group mates of its test tracks are not fitted on.
+    /// A predefined split. Training tracks are left out if they are copies of a test track, or in
+    /// the same group as one.
     Given(Fold),
-    /// Lau and Ajoodha's: shuffled rows, an 80/20 split, and 3 × 10 folds on the 80.
+    /// Lau and Ajoodha's protocol: shuffled rows, an 80/20 split, and 3 × 10 folds on the 80%.
     ///
     /// It puts segments of one track, and tracks by one artist, on both sides.
     Lau,
-    /// Theirs for the CNN: shuffled rows, and the 80/20 split alone. It leaks in the same way.
+    /// Lau and Ajoodha's protocol for the CNN: shuffled rows, and one 80/20 split. It puts segments
+    /// of one track, and tracks by one artist, on both sides.
     LauCnn,
-    /// El Achkar et al.'s: equally many tracks of each genre, the first three slices of each, and
-    /// ten folds of those slices, shuffled. A network's own validation ninth makes each fold 8/1/1.
-    /// It puts slices of one track on both sides. Rows of features are all kept.
+    /// El Achkar et al.'s protocol: equally many tracks of each genre, the first three slices of
+    /// each, and ten folds of those slices, shuffled. A network holds out a ninth of its training
+    /// data for validation, so each fold is split 8/1/1. It puts slices of one track on both sides.
+    /// With features in place of slices, all rows of a track are used.
     ElAchkar,
     /// El Achkar et al.'s protocol with this many slices of each track in place of three.
     ElAchkarSlices(usize),
 }
 
 impl Protocol {
-    /// Whether it is a paper's, and so puts pieces of one track or one artist on both sides.
+    /// Whether the protocol is from a paper, and so puts segments of one track or one artist on
+    /// both sides.
     pub fn is_from_a_paper(&self) -> bool {
         matches!(self, Self::Lau | Self::LauCnn | Self::ElAchkar | Self::ElAchkarSlices(_))
     }
 
-    /// The most slices of each track that it uses, if it has a limit.
+    /// The most slices of each track that the protocol uses, if it has a limit.
     pub fn slices_per_track(&self) -> Option<usize> {
         match self {
             Self::ElAchkar => Some(3),
@@ -77,13 +83,13 @@ pub struct Plan<'a> {
     whole: Option<Trial<'a>>,
 }
 
-/// What one learner scored.
+/// The scores of one learner.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
-    /// The name that it was given.
+    /// The learner's name, as given to [`Plan::evaluate`].
     pub learner: String,
-    /// Its scores over all folds.
+    /// The learner's scores over all folds.
     #[serde(flatten)]
     pub metrics: Metrics,
     /// How the folds were formed.
@@ -91,17 +97,22 @@ pub struct Evaluation {
     /// For [`Protocol::Lau`], the accuracy on the held-out 20%.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test_accuracy: Option<f64>,
-    /// For [`Protocol::Lau`] on segments, the share of tracks that are right on ten folds that
-    /// keep tracks whole.
+    /// For [`Protocol::Lau`] on segments, the accuracy by track on ten folds that keep tracks
+    /// whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_track_accuracy: Option<f64>,
-    /// The share of segments that are right on those folds.
+    /// For [`Protocol::Lau`] on segments, the accuracy by segment on ten folds that keep tracks
+    /// whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_track_segment_accuracy: Option<f64>,
 }
 
 impl<'a> Plan<'a> {
-    /// Splits `data`. `seed` deals the folds, and is passed on to the learners.
+    /// Splits `data`. `seed` determines the folds, and is passed on to the learners.
+    ///
+    /// Fails if the data has fewer than two genres, if it has too few tracks or artists for the
+    /// protocol, if a number in the protocol is out of range, or if a side of a given split is
+    /// empty.
     pub fn new(data: &'a Dataset, protocol: Protocol, seed: u64) -> Result<Self> {
         data.check_learnable()?;
         Self::split(data, protocol, seed).map_err(|error| match (error, copy_count(data)) {
@@ -128,19 +139,24 @@ impl<'a> Plan<'a> {
                     .slices_per_track()
                     .filter(|_| matches!(data.layout(), Layout::Image(_)));
                 let rows = balanced(data).first_rows(limit.unwrap_or(usize::MAX)).rows_as_tracks();
-                let name = "El Achkar et al.'s protocol: equally many tracks a genre, and 10 folds";
+                let name =
+                    "El Achkar et al.'s protocol: equally many tracks per genre, and 10 folds";
                 let split = |groups: &Groups, rows: &Dataset| groups.folds(rows, 10, seed);
                 return Self::shuffled(data, rows, name, split, seed);
             }
             Protocol::Given(fold) => given(data, fold)?,
-            Protocol::HoldOut(share) => {
-                let fold = groups.hold_out(data, share, seed)?;
+            Protocol::HoldOut(fraction) => {
+                let fold = groups.hold_out(data, fraction, seed)?;
                 let held = format!("{} of {} tracks", fold.test.len(), data.tracks().len());
-                (vec![fold], format!("One stratified split holds out {held}. {}", kept_whole(data)))
+                (
+                    vec![fold],
+                    format!("One stratified split holds out {held}. {}", describe_groups(data)),
+                )
             }
             Protocol::Folds { folds, repeats } => {
                 let times = if repeats == 1 { String::new() } else { format!("{repeats} × ") };
-                let description = format!("{times}{folds} stratified folds. {}", kept_whole(data));
+                let description =
+                    format!("{times}{folds} stratified folds. {}", describe_groups(data));
                 (repeated_folds(data, &groups, folds, repeats, seed)?, description)
             }
         };
@@ -168,17 +184,17 @@ impl<'a> Plan<'a> {
         let rows = data.rows_as_tracks();
         let groups = Groups::singletons(&rows);
         let split = groups.hold_out(&rows, 0.2, seed)?;
-        let eighty = rows.subset(&split.train);
+        let training_rows = rows.subset(&split.train);
         let test = Trial { data: Cow::Owned(rows), groups, folds: vec![split] };
-        let groups = Groups::singletons(&eighty);
-        let folds = repeated_folds(&eighty, &groups, 10, 3, seed)?;
-        let main = Trial { data: Cow::Owned(eighty), groups, folds };
+        let groups = Groups::singletons(&training_rows);
+        let folds = repeated_folds(&training_rows, &groups, 10, 3, seed)?;
+        let main = Trial { data: Cow::Owned(training_rows), groups, folds };
 
         let mut description = "Lau and Ajoodha's protocol: shuffled rows, an 80/20 split, and \
-                               3 × 10 folds on the 80. Artists are on both sides"
+                               3 × 10 folds on the 80%. Artists are on both sides"
             .to_owned();
         let has_segments = data.len() > data.tracks().len();
-        // Too few tracks for these folds do not stop the paper's own protocol.
+        // If there are too few tracks for these extra folds, the paper's protocol still runs.
         let whole = has_segments
             .then(|| Self::new(data, Protocol::default(), seed).ok())
             .flatten()
@@ -186,7 +202,7 @@ impl<'a> Plan<'a> {
         if whole.is_some() {
             description += ", and so are segments of one track, so it overstates accuracy. The \
                             figures for whole tracks are from 10 stratified folds. ";
-            description += &kept_whole(data);
+            description += &describe_groups(data);
         } else if has_segments {
             description += ", and so are segments of one track, so it overstates accuracy.";
         } else {
@@ -205,8 +221,11 @@ impl<'a> Plan<'a> {
         &self.description
     }
 
-    /// Fits and tests `learner` on every fold, in parallel. `progress` is told the share of the
-    /// fits that are done.
+    /// Fits and tests `learner` on every fold, in parallel. `progress` is called with the fraction
+    /// of the fits that are done.
+    ///
+    /// Fails if fitting or predicting fails, if the model's probabilities are invalid, or if no
+    /// track can be scored.
     pub fn evaluate(
         &self,
         name: &str,
@@ -246,8 +265,8 @@ fn repeated_folds(
         ));
     }
     // Each repeat has a seed of its own, which no neighbouring `seed` shares.
-    let deal = |repeat: usize| groups.folds(data, count, seed ^ (repeat as u64) << 48);
-    Ok((0..repeats).map(deal).collect::<Result<Vec<_>>>()?.concat())
+    let folds_of_repeat = |repeat: usize| groups.folds(data, count, seed ^ (repeat as u64) << 48);
+    Ok((0..repeats).map(folds_of_repeat).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The first tracks of each genre, as many as the smallest genre has.
@@ -274,7 +293,7 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
     fold.train.retain(|&track| !tested.contains(&copies.of_track(track)));
 
     if fold.train.is_empty() {
-        let cause = "every training track is a copy or a group mate of a test track";
+        let cause = "every training track is a copy of a test track, or in the same group as one";
         return Err(Error::Unsuitable(cause.into()));
     }
 
@@ -282,39 +301,44 @@ fn given(data: &Dataset, mut fold: Fold) -> Result<(Vec<Fold>, String)> {
     let mut description = format!("The given split: {train} tracks to fit on, {test} to test.");
     if train < listed {
         description += &format!(
-            " Not fitted on, as copies or group mates of test tracks: {}.",
+            " Training tracks left out for being a copy of a test track or in its group: {}.",
             listed - train
         );
     }
     let artist = |&track: &usize| tracks[track].artist.as_deref().map(fold_name);
-    let heard: HashSet<String> = fold.train.iter().filter_map(artist).collect();
-    if !heard.is_empty() {
-        let familiar = fold.test.iter().filter_map(artist).filter(|name| heard.contains(name));
-        description +=
-            &format!(" Test tracks by artists that are fitted on: {}.", familiar.count());
+    let training_artists: HashSet<String> = fold.train.iter().filter_map(artist).collect();
+    if !training_artists.is_empty() {
+        let by_training_artists =
+            fold.test.iter().filter_map(artist).filter(|name| training_artists.contains(name));
+        description += &format!(
+            " Test tracks whose artist is in the training set: {}.",
+            by_training_artists.count()
+        );
     }
     Ok((vec![fold], description))
 }
 
-/// The tracks that repeat another's recording, if those were searched for.
+/// The number of tracks that are copies of another, if copies were searched for.
 fn copy_count(data: &Dataset) -> Option<usize> {
     data.recordings().map(|all| all.len() - HashSet::<_>::from_iter(all).len())
 }
 
-/// What the groups of `data` keep on one side.
-fn kept_whole(data: &Dataset) -> String {
+/// Describes what stays on one side of a split of `data`.
+fn describe_groups(data: &Dataset) -> String {
     let tracks = data.tracks();
     let groups = tracks.iter().filter_map(|track| track.group.as_deref()).map(fold_name);
     let (artists, groups) = (data.artist_count(), HashSet::<_>::from_iter(groups).len());
     let mut text = match copy_count(data) {
         Some(copies) => format!("Each track and its copies ({copies} found) stay on one side"),
-        None => "Re-encoded copies cannot be recognized in this data. Each track and its exact copies stay on one side".into(),
+        None => "Re-encoded copies cannot be recognized in this data. Each track and its exact \
+                 copies stay on one side"
+            .into(),
     };
     if groups > 0 {
         text += &format!(", as does each of {groups} albums or groups");
     }
     if artists == 0 {
-        return text + ". Artists are not known, so expect less on new artists.";
+        return text + ". Artists are not known, so expect lower accuracy on new artists.";
     }
     text += &format!(", as does each of {artists} artists.");
     match tracks.iter().filter(|track| track.artist.is_none()).count() {

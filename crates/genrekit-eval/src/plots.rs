@@ -6,7 +6,7 @@ use plotters::prelude::*;
 
 use crate::{Evaluation, Metrics};
 
-const INK: RGBColor = RGBColor(37, 99, 160);
+const PRIMARY: RGBColor = RGBColor(37, 99, 160);
 const ACCENT: RGBColor = RGBColor(217, 119, 6);
 const GRID: RGBColor = RGBColor(228, 231, 235);
 const FONT: (&str, u32) = ("sans-serif", 16);
@@ -30,8 +30,8 @@ fn with_two_axes<'a, 'b>(
     chart
 }
 
-fn percent(share: &f64) -> String {
-    format!("{:.0}%", 100.0 * share)
+fn percent(fraction: &f64) -> String {
+    format!("{:.0}%", 100.0 * fraction)
 }
 
 /// A bar for each learner's accuracy, with its confidence interval.
@@ -56,7 +56,7 @@ pub(crate) fn accuracies(evaluations: &[Evaluation]) -> String {
         for (index, Evaluation { learner, metrics, .. }) in evaluations.iter().enumerate() {
             let (y, [low, high]) = (count - 0.5 - index as f64, metrics.accuracy_interval);
             let bar = [(0.0, y - 0.3), (metrics.accuracy, y + 0.3)];
-            chart.draw_series([Rectangle::new(bar, INK.mix(0.55).filled())])?;
+            chart.draw_series([Rectangle::new(bar, PRIMARY.mix(0.55).filled())])?;
             chart.draw_series([ErrorBar::new_horizontal(
                 y,
                 low,
@@ -90,14 +90,14 @@ pub(crate) fn reliability(metrics: &Metrics) -> String {
         chart.draw_series(LineSeries::new([(0.0, 0.0), (1.0, 1.0)], BLACK.mix(0.4)))?;
         chart.draw_series(metrics.reliability.iter().map(|bin| {
             let radius = 2.0 + 12.0 * (bin.count as f64 / total as f64).sqrt();
-            Circle::new((bin.confidence, bin.accuracy), radius as u32, INK.mix(0.75).filled())
+            Circle::new((bin.confidence, bin.accuracy), radius as u32, PRIMARY.mix(0.75).filled())
         }))?;
         Ok(())
     })
 }
 
-/// Each fold's course over the epochs. `values` picks an epoch's training and validation figures.
-/// Without a `top`, the axis is fitted to the training figures.
+/// Each fold's training curves. `values` picks an epoch's training and validation figures. Without
+/// a `top`, the axis is fitted to the training figures.
 pub(crate) fn curves(
     folds: &[Vec<Epoch>],
     name: &str,
@@ -106,8 +106,9 @@ pub(crate) fn curves(
 ) -> String {
     let epochs = folds.iter().map(Vec::len).max().unwrap_or(0).max(2);
     // An early spike in the validation loss would flatten all the rest.
-    let room = folds.iter().flatten().filter_map(|epoch| values(epoch)[0]).map(|value| 1.5 * value);
-    let top = top.unwrap_or_else(|| room.fold(1e-3, f64::max));
+    let with_headroom =
+        folds.iter().flatten().filter_map(|epoch| values(epoch)[0]).map(|value| 1.5 * value);
+    let top = top.unwrap_or_else(|| with_headroom.fold(1e-3, f64::max));
     // Both axes are of floats: plotters 0.3.7 never finishes an integer axis without light lines.
     svg((440, 300), |area| {
         let mut chart = with_two_axes(area).build_cartesian_2d(1.0..epochs as f64, 0.0..top)?;
@@ -122,13 +123,13 @@ pub(crate) fn curves(
         .x_desc("Epoch")
         .y_desc(name)
         .draw()?;
-        for (fold, (side, ink)) in
-            folds.iter().flat_map(|fold| [(fold, (0, INK)), (fold, (1, ACCENT))])
+        for (fold, (side, colour)) in
+            folds.iter().flat_map(|fold| [(fold, (0, PRIMARY)), (fold, (1, ACCENT))])
         {
             let points = (1..)
                 .zip(fold)
                 .filter_map(|(x, epoch)| Some((f64::from(x), values(epoch)[side]?.min(top))));
-            chart.draw_series(LineSeries::new(points, ink.mix(0.7).stroke_width(2)))?;
+            chart.draw_series(LineSeries::new(points, colour.mix(0.7).stroke_width(2)))?;
         }
         Ok(())
     })

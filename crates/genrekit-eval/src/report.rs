@@ -6,7 +6,7 @@ use html_escape::encode_text as escape;
 
 use crate::{Evaluation, Metrics, Plan, plots};
 
-/// Figures as text, for a terminal or a page. The first cell of a row names it.
+/// A table of scores as text, for a terminal or a page. The first cell of a row names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SummaryTable {
     /// The name of each column.
@@ -15,8 +15,8 @@ pub struct SummaryTable {
     pub rows: Vec<Vec<String>>,
 }
 
-fn percent(share: impl Into<Option<f64>>) -> String {
-    share.into().map_or("–".into(), |share| format!("{:.1}%", 100.0 * share))
+fn percent(fraction: impl Into<Option<f64>>) -> String {
+    fraction.into().map_or("–".into(), |fraction| format!("{:.1}%", 100.0 * fraction))
 }
 
 fn interval([low, high]: [f64; 2]) -> String {
@@ -24,7 +24,7 @@ fn interval([low, high]: [f64; 2]) -> String {
 }
 
 impl SummaryTable {
-    /// A row for each learner.
+    /// A table with a row of scores for each learner.
     pub fn of_learners(evaluations: &[Evaluation]) -> Self {
         let has_segments = evaluations.iter().any(|e| e.metrics.segments != e.metrics.tracks);
         let has_unscored = evaluations.iter().any(|e| !e.metrics.unscored.is_empty());
@@ -53,7 +53,7 @@ impl SummaryTable {
         Self { header: headers.pop().unwrap_or_default(), rows }
     }
 
-    /// A row for each genre.
+    /// A table with the precision, recall and F1 of each genre.
     pub fn of_genres(metrics: &Metrics) -> Self {
         let rows = metrics.classes.iter().map(|class| {
             let scores = [class.precision, class.recall, class.f1].map(percent);
@@ -73,7 +73,7 @@ impl SummaryTable {
         Self { header, rows: labels().zip(&metrics.confusion).map(row).collect() }
     }
 
-    /// The lines that [`Display`] writes: the first column to the left, the others to the right.
+    /// The lines that [`Display`] writes: the first column is aligned left, and the others right.
     pub fn lines(&self) -> Vec<String> {
         let lines = || std::iter::once(&self.header).chain(&self.rows);
         let width = |column: usize| {
@@ -121,14 +121,14 @@ pub struct Report<'a> {
     pub title: &'a str,
     /// The plan that the evaluations ran on.
     pub plan: &'a Plan<'a>,
-    /// What each learner scored.
+    /// The scores of each learner.
     pub evaluations: &'a [Evaluation],
     /// Remarks about the data, such as the files that were skipped.
     pub notes: &'a [String],
 }
 
 impl Report<'_> {
-    /// How every report starts.
+    /// The text that every report starts with, which identifies the file.
     pub const SIGNATURE: &'static str =
         "<!DOCTYPE html>\n<meta name=\"generator\" content=\"genrekit\">";
 }
@@ -151,8 +151,8 @@ impl Display for Report<'_> {
         writeln!(
             f,
             "<p class=\"note\">Balanced accuracy is the mean recall of the genres. Confidence is \
-             the mean probability of the first genre: near the accuracy, it can be trusted. Fit is \
-             the mean time of one fit.</p>"
+             the mean probability of the predicted genre, and can be trusted if it is close to the \
+             accuracy. Fit is the mean time of one fit.</p>"
         )?;
         self.evaluations.iter().try_for_each(|evaluation| details(f, evaluation))?;
         if !self.notes.is_empty() {
@@ -186,8 +186,8 @@ fn details(f: &mut Formatter, Evaluation { learner, metrics, .. }: &Evaluation) 
     writeln!(f, "<h3>Confusion</h3>")?;
     SummaryTable::of_confusion(metrics).html(f, "matrix", |row, column| {
         let counts = &metrics.confusion[row];
-        let share = counts[column] as f64 / counts.iter().sum::<usize>().max(1) as f64;
-        let ink = if share > 0.65 { ";color:#fff" } else { "" };
-        format!(" style=\"background:rgba(37,99,160,{share:.2}){ink}\"")
+        let fraction = counts[column] as f64 / counts.iter().sum::<usize>().max(1) as f64;
+        let text_colour = if fraction > 0.65 { ";color:#fff" } else { "" };
+        format!(" style=\"background:rgba(37,99,160,{fraction:.2}){text_colour}\"")
     })
 }

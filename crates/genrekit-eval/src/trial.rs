@@ -11,7 +11,7 @@ use ndarray::{Array2, Axis};
 
 use crate::metrics::{FoldOutcome, Metrics, TrackOutcome};
 
-/// The values that are copied for one call of a classifier: 16 MiB.
+/// The number of values that are copied for one call of a classifier: 16 MiB.
 const BATCH_VALUES: usize = 4 << 20;
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl Trial<'_> {
         let probabilities = predict(&model, &test)?;
         let predict_seconds = start.elapsed().as_secs_f64() - fit_seconds;
 
-        let judge = |(index, &track): (usize, &usize)| {
+        let score_track = |(index, &track): (usize, &usize)| {
             let rows = probabilities.slice_axis(Axis(0), test.rows_of(index).into());
             let class = test.class_of(index);
             let mut mean = TrackMean::default();
@@ -72,7 +72,7 @@ impl Trial<'_> {
                     .count(),
             }
         };
-        let tracks = scored.iter().enumerate().map(judge).collect();
+        let tracks = scored.iter().enumerate().map(score_track).collect();
         Ok(FoldOutcome {
             tracks,
             unscored,

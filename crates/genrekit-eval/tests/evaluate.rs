@@ -1,26 +1,26 @@
-//! Metrics and reports, for a learner whose answers the test dictates.
+//! Metrics and reports, for a stub learner whose predictions the test sets.
 
 use genrekit_core::split::Fold;
 use genrekit_eval::ndarray::{Array2, ArrayView2, s};
 use genrekit_eval::*;
 
-/// Takes a row's first columns for its probabilities. The last column is its track's number, and
-/// a track that was fitted on is an error.
+/// Returns a row's first columns as its probabilities. The last column is its track's number, and
+/// predicting a training track is an error.
 #[derive(Default)]
 struct Echo {
-    heard: Vec<f32>,
+    training_tracks: Vec<f32>,
 }
 
 impl Learner for Echo {
     type Classifier = Self;
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<Self> {
-        Ok(Self { heard: data.rows().slice(s![.., -1]).to_vec() })
+        Ok(Self { training_tracks: data.rows().slice(s![.., -1]).to_vec() })
     }
 }
 
 impl Classifier for Echo {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        if rows.slice(s![.., -1]).iter().any(|track| self.heard.contains(track)) {
+        if rows.slice(s![.., -1]).iter().any(|track| self.training_tracks.contains(track)) {
             return Err(Error::Unsuitable("leak".into()));
         }
         Ok(rows.slice(s![.., ..-1]).to_owned())
@@ -93,7 +93,7 @@ fn only_the_papers_protocol_leaks() {
 }
 
 #[test]
-fn the_report_keeps_users_text_as_text() {
+fn the_report_escapes_the_users_text() {
     let data = sample();
     let plan = Plan::new(&data, Protocol::Folds { folds: 2, repeats: 1 }, 0).unwrap();
     let evaluations = [plan.evaluate("<i>", &Echo::default(), |_| {}).unwrap()];

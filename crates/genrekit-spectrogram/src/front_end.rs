@@ -8,7 +8,7 @@ use crate::image::{Kind, Spectrogram};
 use crate::slicing::{Slice, Slicing};
 
 /// A window with fewer samples than librosa's frame is too short to describe.
-const LEAST_SAMPLES: usize = 2048;
+const MIN_SAMPLES: usize = 2048;
 
 /// How audio becomes slices.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,28 +17,30 @@ pub struct SliceRecipe {
     pub image: Kind,
     /// The rate that all audio is resampled to: 22,050 Hz.
     pub sample_rate: u32,
-    /// The length of the windows that get an image each.
+    /// The length of the windows that a song is cut into, each of which becomes one image.
     pub window_seconds: f64,
-    /// The columns in a slice.
+    /// The number of columns in a slice.
     pub width: usize,
-    /// The columns from one slice to the next.
+    /// The number of columns from one slice to the next.
     pub hop: usize,
     /// Whether a slice is transposed, so that time runs down it.
     pub time_first: bool,
-    /// Whether each window is first brought to one level, so that loudness cannot change the
-    /// answer. It is on by default; the papers drew the audio as it was.
+    /// Whether each window is first normalized to a fixed RMS level, so that loudness cannot change
+    /// the prediction. It is on by default; the papers did not normalize.
     pub level_free: bool,
 }
 
 impl SliceRecipe {
-    /// The papers' slices of an `image` of each window: 128 × 128 for the STFT, and else the whole
-    /// window (but 80 × 128 for the compact network's mel). That is 647 × 128 for BBNN's mel, 217 × 315 for the CNN's, and 20 × 1292 for MFCCs
-    /// over 30 seconds or 20 × 130 over 3.
+    /// A recipe with the papers' slice size for this kind of `image`.
+    ///
+    /// STFT slices are 128 × 128, and the compact network's mel slices are 80 × 128. For the other
+    /// kinds, a slice is the whole window: 647 × 128 for BBNN's mel, 217 × 315 for the CNN's, and
+    /// 20 × 1292 for MFCCs over 30 seconds or 20 × 130 over 3.
     pub fn new(image: Kind, window_seconds: f64) -> Self {
         Self::sized(image, window_seconds, 22_050)
     }
 
-    /// The same at another rate, with the width and hop that [`SliceRecipe::new`] would give it.
+    /// Changes the sample rate, and resets the width and hop to their defaults at that rate.
     pub fn at_rate(self, sample_rate: u32) -> Self {
         let Self { width, hop, .. } = Self::sized(self.image, self.window_seconds, sample_rate);
         Self { sample_rate, width, hop, ..self }
@@ -69,7 +71,8 @@ pub struct SliceFrontEnd {
 }
 
 impl SliceFrontEnd {
-    /// Checks and plans a recipe.
+    /// Makes a front end from a recipe. Fails if the window length, the sample rate, the slice
+    /// width or hop, or a setting of the image is out of range.
     pub fn new(recipe: SliceRecipe) -> Result<Self> {
         Windows::new(recipe.window_seconds, recipe.sample_rate)?;
         let spectrogram = Spectrogram::new(recipe.image, recipe.sample_rate)?;
@@ -109,11 +112,11 @@ impl FrontEnd for SliceFrontEnd {
         window.check_rate_is(self.sample_rate())?;
         let mut examples =
             Examples { rows: Array2::zeros((0, self.layout().width())), spans: Vec::new() };
-        if window.samples.len() < LEAST_SAMPLES {
+        if window.samples.len() < MIN_SAMPLES {
             return Ok(examples);
         }
-        let levelled = self.recipe.level_free.then(|| window.at_one_level());
-        let image = self.spectrogram.compute(levelled.as_ref().unwrap_or(&window.samples))?;
+        let normalized = self.recipe.level_free.then(|| window.at_one_level());
+        let image = self.spectrogram.compute(normalized.as_ref().unwrap_or(&window.samples))?;
         let seconds = |column: usize| {
             (column as f64 * self.spectrogram.column_seconds()).min(window.seconds())
         };

@@ -12,7 +12,7 @@ use crate::sox::{self, Sox};
 
 /// How far under an image's peak a mel band is black.
 const MEL_RANGE_DB: f32 = 80.0;
-/// The columns of a stream that are drawn at once.
+/// The number of columns of a stream that are computed at once.
 const PIECE_COLUMNS: usize = 4096;
 
 /// What an image shows. Time runs to the right, and the highest band is the first row.
@@ -25,14 +25,14 @@ pub enum Kind {
     Stft,
     /// The mel spectrogram in decibels, scaled from 0 at 80 dB under its peak to 1 at the peak.
     Mel {
-        /// The samples in a frame.
+        /// The number of samples in a frame.
         frame_length: usize,
-        /// The samples from one column to the next.
+        /// The number of samples from one column to the next.
         hop_length: usize,
         /// The number of rows.
         bands: usize,
     },
-    /// librosa's 20 MFCCs, as they are.
+    /// librosa's 20 MFCCs, unscaled.
     Mfcc,
 }
 
@@ -45,7 +45,7 @@ impl Kind {
     pub const COMPACT_MEL: Self = Self::Mel { frame_length: 1024, hop_length: 512, bands: 80 };
 }
 
-/// A planned kind of image.
+/// A plan for computing one [`Kind`] of image at one sample rate.
 #[derive(Clone, Debug)]
 pub struct Spectrogram {
     plan: Plan,
@@ -62,7 +62,8 @@ enum Plan {
 }
 
 impl Spectrogram {
-    /// Plans images of audio at `sample_rate`.
+    /// Plans images of audio at `sample_rate`. Fails if the rate, or the frame length, hop or
+    /// number of bands of a mel image, is out of range.
     pub fn new(kind: Kind, sample_rate: u32) -> Result<Self> {
         let framing = Framing { sample_rate, ..Framing::default() };
         let mel = |framing, bands| {
@@ -98,7 +99,8 @@ impl Spectrogram {
         self.hop as f64 / f64::from(self.sample_rate)
     }
 
-    /// The rows of a slice: those of the image, less the STFT's top one.
+    /// The number of rows in a slice. It is the image's height, except that an STFT slice omits the
+    /// top row.
     pub fn slice_height(&self) -> usize {
         match &self.plan {
             Plan::Stft(_) => sox::ROWS - 1,
@@ -107,31 +109,35 @@ impl Spectrogram {
         }
     }
 
-    /// The image of a signal.
+    /// Computes the image of a signal. Fails if `audio` is [invalid](Audio#invalid-audio), such as
+    /// empty or at the wrong sample rate, or is too short for one column.
     pub fn compute(&self, audio: &(impl Audio + ?Sized)) -> Result<Array2<f32>> {
         let samples = audio.samples_at(self.sample_rate)?;
         let mut image = match &self.plan {
             Plan::Stft(sox) => return sox.draw(samples, sox.columns(samples.len())?),
             Plan::Mfcc(_, mfcc) => mfcc.compute(samples)?,
-            Plan::Mel(mel) => shade(power_to_db(&mel.compute(samples)?)),
+            Plan::Mel(mel) => to_grey_levels(power_to_db(&mel.compute(samples)?)),
         };
         image.invert_axis(Axis(0));
         Ok(image)
     }
 
-    /// The same for a stream, which `play` hands over in chunks. Memory holds the image, and only
-    /// a few minutes of the samples.
+    /// Computes the image of a stream. `source` passes the samples, in chunks, to the callback that
+    /// it is given. Only the image and a few minutes of samples are kept in memory.
+    ///
+    /// Fails if `source` fails, or if the audio is [invalid](Audio#invalid-audio) or too short for
+    /// one column.
     pub fn compute_stream(
         &self,
-        play: impl FnOnce(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
+        source: impl FnOnce(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
     ) -> Result<Array2<f32>> {
         let rows = match &self.plan {
             Plan::Stft(_) => sox::ROWS,
             Plan::Mel(mel) | Plan::Mfcc(mel, _) => mel.bands(),
         };
-        // Each piece is drawn with some columns around it, which are thrown away.
+        // Each piece is computed with a margin of extra columns, which is then discarded.
         let margin = self.frame_length.div_ceil(self.hop) + 1;
-        let (mut image, mut known, mut lead, mut length) =
+        let (mut image, mut buffered, mut lead, mut length) =
             (Array2::zeros((rows, 0)), Vec::new(), 0, 0);
         let mut append = |samples: &[f32], columns: Range<usize>| {
             let kept = |all: &Array2<f32>| s![.., columns.start..columns.end.min(all.ncols())];
@@ -146,26 +152,26 @@ impl Spectrogram {
             image.append(Axis(1), piece.view()).expect("the pieces are equally high");
             Ok::<(), Error>(())
         };
-        play(&mut |chunk| {
-            known.extend_from_slice(chunk);
+        source(&mut |chunk| {
+            buffered.extend_from_slice(chunk);
             length += chunk.len();
-            while let Some(piece) = known.get(..(lead + PIECE_COLUMNS + 2 * margin) * self.hop) {
+            while let Some(piece) = buffered.get(..(lead + PIECE_COLUMNS + 2 * margin) * self.hop) {
                 append(piece, lead..lead + PIECE_COLUMNS + margin)?;
-                known.drain(..(lead + PIECE_COLUMNS) * self.hop);
+                buffered.drain(..(lead + PIECE_COLUMNS) * self.hop);
                 lead = margin;
             }
             Ok(())
         })?;
         if lead == 0 {
-            return self.compute(&known);
+            return self.compute(&buffered);
         }
-        append(&known, lead..usize::MAX)?;
+        append(&buffered, lead..usize::MAX)?;
         let mut image = match &self.plan {
             Plan::Stft(sox) => {
                 let columns = sox.columns(length)?;
                 return Ok(image.slice_move(s![.., ..columns]));
             }
-            Plan::Mel(_) => shade(image),
+            Plan::Mel(_) => to_grey_levels(image),
             Plan::Mfcc(_, mfcc) => {
                 let floor = peak(&image) - MEL_RANGE_DB;
                 mfcc.transform().dot(&image.mapv_into(|level| level.max(floor)))
@@ -175,7 +181,7 @@ impl Spectrogram {
         Ok(image)
     }
 
-    /// The slices of one of this plan's images.
+    /// Cuts an image that this plan computed into slices.
     pub fn slices<'a>(
         &self,
         image: &'a ArrayRef2<f32>,
@@ -185,7 +191,8 @@ impl Spectrogram {
     }
 
     /// Writes one of this plan's images or slices as an 8-bit grey PNG, with the first row on top.
-    /// Values are shaded from 0 to 1, and MFCCs from -100 to 100.
+    /// Black to white is 0 to 1, or -100 to 100 for MFCCs. Fails if the image is empty, or if
+    /// writing to `out` fails.
     #[cfg(feature = "png")]
     pub fn write_png(&self, image: &ArrayRef2<f32>, out: impl std::io::Write) -> Result<()> {
         let (gain, offset) =
@@ -205,12 +212,12 @@ impl Spectrogram {
     }
 }
 
-/// Silence is at -100 dB throughout, and its peak is set so that it stays black.
+/// The highest level in decibels. It is at least -20 dB, so that silence, at -100 dB, stays black.
 fn peak(decibels: &Array2<f32>) -> f32 {
     decibels.fold(MEL_RANGE_DB - 100.0, |peak, &level| peak.max(level))
 }
 
-fn shade(decibels: Array2<f32>) -> Array2<f32> {
+fn to_grey_levels(decibels: Array2<f32>) -> Array2<f32> {
     let peak = peak(&decibels);
     decibels.mapv_into(|level| (1.0 + (level - peak) / MEL_RANGE_DB).max(0.0))
 }

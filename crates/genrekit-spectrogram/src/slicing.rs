@@ -21,14 +21,15 @@ pub struct Slicing {
 /// One slice of an image.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slice {
-    /// The image's columns that it shows.
+    /// The columns of the image that the slice covers.
     pub columns: Range<usize>,
-    /// Its rows and columns.
+    /// The slice's pixels, shaped `(rows, columns)`.
     pub pixels: Array2<f32>,
 }
 
 impl Slicing {
-    /// Slices of `width` columns, one every `hop`.
+    /// Makes slices of `width` columns, one every `hop` columns. Fails unless both are from 1 to
+    /// 65,536.
     pub fn new(width: usize, hop: usize) -> Result<Self> {
         for (name, value) in [("slice width", width), ("slice hop", hop)] {
             if !(1..=MAX_WIDTH).contains(&value) {

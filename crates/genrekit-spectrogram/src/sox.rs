@@ -10,41 +10,42 @@ use ndarray::Array2;
 
 pub(crate) const FRAME: usize = 256;
 pub(crate) const ROWS: usize = FRAME / 2 + 1;
-const COLUMNS_A_SECOND: usize = 20;
+const COLUMNS_PER_SECOND: usize = 20;
 const RANGE_DB: f32 = 120.0;
-/// The last of SoX's shades. The first is for anything under the range.
+/// The index of SoX's brightest grey level. Index 0 is for anything below the range.
 const TOP_SHADE: f32 = 250.0;
-/// The columns whose frames are transformed at once.
+/// The number of columns whose frames are transformed at once.
 const BATCH: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sox {
     stft: Stft,
-    frames_a_column: usize,
+    frames_per_column: usize,
 }
 
 impl Sox {
-    /// Frames overlap by at least half, and a whole number of them comes nearest to a column.
+    /// Chooses a hop at which frames overlap by at least half, and a whole number of hops is
+    /// closest to one column.
     pub fn new(sample_rate: u32) -> Result<Self> {
-        let column = (sample_rate as usize / COLUMNS_A_SECOND).max(1);
+        let column = (sample_rate as usize / COLUMNS_PER_SECOND).max(1);
         let hop_length = rounded_ratio(column, column.div_ceil(FRAME / 2));
         let framing =
             Framing { sample_rate, frame_length: FRAME, hop_length, padding: Padding::None };
         let stft = Stft::with_window(framing, &window(0, FRAME))?;
-        Ok(Self { stft, frames_a_column: rounded_ratio(column, hop_length) })
+        Ok(Self { stft, frames_per_column: rounded_ratio(column, hop_length) })
     }
 
-    /// The samples from one column to the next.
+    /// The number of samples from one column to the next.
     pub fn hop(&self) -> usize {
-        self.stft.framing().hop_length * self.frames_a_column
+        self.stft.framing().hop_length * self.frames_per_column
     }
 
-    /// The columns of a signal's image. Columns are a little narrower than a twentieth of a second,
-    /// and SoX stops at 20 for each second.
+    /// The number of columns in a signal's image. Columns are a little narrower than a twentieth of
+    /// a second, and SoX stops at 20 for each second.
     pub fn columns(&self, length: usize) -> Result<usize> {
         let columns =
-            rounded_ratio(COLUMNS_A_SECOND * length, self.stft.framing().sample_rate as usize)
-                .min(self.frames(length).div_ceil(self.frames_a_column));
+            rounded_ratio(COLUMNS_PER_SECOND * length, self.stft.framing().sample_rate as usize)
+                .min(self.frames(length).div_ceil(self.frames_per_column));
         if columns == 0 || length < FRAME {
             return Err(Error::Unsuitable(format!("{length} samples do not fill one column")));
         }
@@ -56,10 +57,10 @@ impl Sox {
         (length + hop.div_ceil(2)) / hop
     }
 
-    /// The first `columns` columns, of those that the samples reach: grey levels from 0 to 1, with
+    /// Computes up to `columns` columns, as far as the samples reach: grey levels from 0 to 1, with
     /// the highest frequency in the first row.
     pub fn draw(&self, samples: &[f32], columns: usize) -> Result<Array2<f32>> {
-        let (frames, group) = (self.frames(samples.len()), self.frames_a_column);
+        let (frames, group) = (self.frames(samples.len()), self.frames_per_column);
         let columns = columns.min(frames.div_ceil(group));
         let mut pixels = vec![0.0; ROWS * columns];
         for first in (0..columns).step_by(BATCH) {
@@ -101,8 +102,8 @@ impl Sox {
     }
 }
 
-/// A Hann window over `from..to` of a frame. Whole, it gives a full-scale tone a power of 1; SoX
-/// fades a shorter one by the square of its share.
+/// A Hann window over `from..to` of a frame. Over a whole frame, it gives a full-scale tone a power
+/// of 1. SoX scales a shorter window by the square of the fraction of the frame that it covers.
 fn window(from: usize, to: usize) -> Vec<f32> {
     let length = (to - from) as f32;
     let gain = 4.0 / length * (length / FRAME as f32).powi(2);
@@ -113,8 +114,9 @@ fn window(from: usize, to: usize) -> Vec<f32> {
 
 fn shade(power: f32) -> f32 {
     let decibels = 10.0 * LOG10_2 * power.log2();
-    let share = 1.0 + decibels / RANGE_DB;
-    let shade = if share < 0.0 { 0.0 } else { (1.0 + share * (TOP_SHADE - 1.0)).min(TOP_SHADE) };
+    let fraction = 1.0 + decibels / RANGE_DB;
+    let shade =
+        if fraction < 0.0 { 0.0 } else { (1.0 + fraction * (TOP_SHADE - 1.0)).min(TOP_SHADE) };
     // Both casts round down, and cost less than a call to `floor`.
     f32::from((0.5 + 255.0 * f32::from(shade as u8) / TOP_SHADE) as u8) / 255.0
 }

@@ -19,7 +19,7 @@ fn decode(png: &[u8]) -> Result<(u32, u32, Vec<u8>), png::DecodingError> {
 }
 
 #[test]
-fn the_stft_image_is_soxs_to_its_very_edges() {
+fn the_stft_image_matches_sox_including_its_edges() {
     for (rate, length) in [(22_050, 88_200), (22_050, 9500), (44_100, 88_200), (8000, 30_001)] {
         let (spectrogram, mut ours) = (Spectrogram::new(Kind::Stft, rate).unwrap(), Vec::new());
         spectrogram.write_png(&spectrogram.compute(&clip()[..length]).unwrap(), &mut ours).unwrap();
@@ -59,7 +59,7 @@ fn the_papers_inputs_have_their_shapes_at_any_level() {
 
 #[test]
 fn a_long_stream_gives_the_image_of_the_whole_signal() {
-    // It fades out, so that only the whole signal knows the decibel floor.
+    // It fades out, so that the decibel floor depends on the whole signal.
     let fade = |(n, sample): (usize, f32)| sample * (-2e-6 * n as f32).exp();
     let samples = Vec::from_iter(clip().into_iter().cycle().take(9_100_001).enumerate().map(fade));
     for (kind, tolerance) in [(Kind::Stft, 0.0), (Kind::BBNN_MEL, 1e-6), (Kind::Mfcc, 1e-3)] {

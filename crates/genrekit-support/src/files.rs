@@ -1,4 +1,4 @@
-//! Reading files within a limit, and writing them so that nothing is lost.
+//! Reads files up to a size limit, and writes them atomically.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,7 +10,8 @@ use tempfile::{NamedTempFile, TempPath};
 
 use genrekit_core::{Error, Result};
 
-/// The content of a file, or `None` if it has more than `limit` bytes.
+/// The content of a file, or `None` if it has more than `limit` bytes. Fails if the file cannot be
+/// read.
 pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
     // A pipe states no length, so the read is bounded too.
@@ -19,8 +20,8 @@ pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     Ok((!is_too_long).then_some(bytes))
 }
 
-/// Whether `path` is a file with content that `is_own` does not know by its first 1024 bytes, and
-/// so must not be replaced. A file that cannot be read is an error that names it.
+/// Whether `path` is a non-empty file that genrekit did not write, and so must not replace.
+/// `is_own` decides that from the first 1024 bytes. Fails, naming the file, if it cannot be read.
 pub fn is_foreign(path: &Path, is_own: impl FnOnce(&[u8]) -> bool) -> Result<bool> {
     let mut head = Vec::new();
     if path.is_file() {
@@ -30,8 +31,9 @@ pub fn is_foreign(path: &Path, is_own: impl FnOnce(&[u8]) -> bool) -> Result<boo
     Ok(!head.is_empty() && !is_own(&head))
 }
 
-/// Refuses, before any work is done, to write where the folder is missing, or over a file that is
-/// not an earlier `kind` of output. `is_own` judges by the file's first bytes.
+/// Checks an output path before any work is done. Fails if `path` is a folder, is in a folder that
+/// does not exist, or is a file that is unreadable or not an earlier output. `is_own` recognizes
+/// such an output by its first bytes, and `kind` names it in the message.
 pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<()> {
     let problem = if path.is_dir() {
         "is a folder".to_owned()
@@ -49,7 +51,9 @@ pub fn check_output(path: &Path, kind: &str, is_own: impl Fn(&[u8]) -> bool) -> 
 ///
 /// A link is followed, and an existing file's permissions are kept, as are its owner and extended
 /// attributes where the user may set them. A device or a pipe, such as `/dev/stdout`, is written
-/// directly. Errors name `path`.
+/// directly.
+///
+/// Fails if `write` fails, or if the file cannot be written or replaced. Errors name `path`.
 pub fn write_atomically<T>(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<T>,
@@ -66,7 +70,7 @@ pub fn write_atomically<T>(
             return fill(&File::options().write(true).open(path)?);
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let temporary = claim_temporary(&target)?;
+        let temporary = create_locked_temporary(&target)?;
         if let Some(metadata) = existing {
             #[cfg(unix)]
             copy_owner_and_attributes(&target, &metadata, temporary.as_file());
@@ -80,7 +84,8 @@ pub fn write_atomically<T>(
     replace().map_err(|error: Error| error.in_file(path))
 }
 
-/// Refuses a file that is read-only, or whose folder would not let [`write_atomically`] replace it.
+/// Fails if the file is missing or read-only, or if its folder would not let [`write_atomically`]
+/// replace it.
 pub fn check_replaceable(path: &Path) -> Result<()> {
     let denied = |cause: String| Error::Io(io::Error::new(ErrorKind::PermissionDenied, cause));
     // Replacing it needs only the folder's permission, but a read-only file is meant to stay.
@@ -93,9 +98,10 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
     trial.map(drop).map_err(|error| denied(format!("its folder cannot be written to: {error}")))
 }
 
-/// A hidden file whose name follows from `target`'s, so that the next write clears away what a
-/// kill has left. Its lock tells that apart from a write in progress, which is waited for.
-fn claim_temporary(target: &Path) -> io::Result<NamedTempFile> {
+/// Creates and locks a hidden temporary file. Its name is derived from `target`'s, so the next
+/// write removes one that a killed process left behind. If the file is locked, another write is in
+/// progress, and this waits for it.
+fn create_locked_temporary(target: &Path) -> io::Result<NamedTempFile> {
     let mut name = DefaultHasher::new();
     target.file_name().hash(&mut name);
     let path = target.with_file_name(format!(".genrekit-{:016x}", name.finish()));
@@ -120,7 +126,7 @@ fn claim_temporary(target: &Path) -> io::Result<NamedTempFile> {
     }
 }
 
-/// Only root may give a file away, and not every file system has attributes.
+/// Ignores failures: only root may change the owner, and not every file system has attributes.
 #[cfg(unix)]
 fn copy_owner_and_attributes(from: &Path, metadata: &fs::Metadata, to: &File) {
     use std::os::unix::fs::{MetadataExt, fchown};
@@ -155,10 +161,10 @@ mod tests {
     }
 
     #[test]
-    fn writers_take_turns_and_clear_away_what_a_kill_left() {
+    fn writers_take_turns_and_remove_a_stale_temporary_file() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("song.mp3");
-        claim_temporary(&path).unwrap().keep().unwrap();
+        create_locked_temporary(&path).unwrap().keep().unwrap();
         std::thread::scope(|scope| {
             for byte in 0..8 {
                 let write = move |file: &mut BufWriter<&File>| Ok(file.write_all(&[byte; 99_999])?);

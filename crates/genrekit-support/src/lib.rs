@@ -1,4 +1,4 @@
-//! What several genrekit crates need in common: files, threads, memory, FFTs and the model format.
+//! Shared utilities of the genrekit crates: files, threads, memory, FFTs and the model format.
 //!
 //! Nothing here knows about music. Programs reach these modules through the crate `genrekit`.
 

@@ -1,4 +1,4 @@
-//! Room for large results.
+//! Huge pages for large allocations.
 
 /// Asks Linux to back a large vector's untouched memory with huge pages, as NumPy does. Faulting
 /// in pages of 4 KiB takes twice as long as the STFT that fills them.

@@ -1,7 +1,7 @@
 //! Runs independent work on all cores, with results in input order.
 //!
 //! Work that starts more parallel work runs it on its own thread, so the cores are never
-//! oversubscribed, and the time that one item takes is its own.
+//! oversubscribed, and the time measured for one item includes no other item's work.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -13,8 +13,8 @@ use std::thread;
 
 use rayon_core::ThreadPoolBuilder;
 
-/// How far each thread may work ahead of the first result that is still due. This bounds the
-/// memory for results that wait behind one slow item.
+/// The number of items, per thread, that may be started ahead of the next result to emit. This
+/// bounds the memory for results that wait behind one slow item.
 const ITEMS_AHEAD: usize = 64;
 
 thread_local! {
@@ -33,13 +33,14 @@ pub fn with_jobs<T>(jobs: NonZeroUsize, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// The threads that parallel work may use: all cores, unless [`with_jobs`] says otherwise.
+/// The number of threads that parallel work may use: all cores, unless [`with_jobs`] says
+/// otherwise.
 pub fn jobs() -> usize {
     JOBS.get().or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
 }
 
 /// Applies `work` to each item in parallel, and hands the results to `emit` in order, on this
-/// thread, as they become ready. An error from `emit` stops the work.
+/// thread, as they become ready. An error from `emit` stops the work, and is returned.
 pub fn for_each<'a, I: Sync, T: Send, E>(
     items: &'a [I],
     work: impl Fn(&'a I) -> T + Sync,

@@ -22,11 +22,11 @@ pub struct Tensor {
 
 /// A type that tensors hold.
 pub trait Element: Copy + Serialize + DeserializeOwned {
-    /// Its name in safetensors.
+    /// The type's name in safetensors.
     const DTYPE: &str;
-    /// Appends its little-endian bytes.
+    /// Appends the element's little-endian bytes to `out`.
     fn write(self, out: &mut Vec<u8>);
-    /// Reads a run of them.
+    /// Reads consecutive elements from little-endian bytes.
     fn read_all(bytes: &[u8]) -> Vec<Self>;
 }
 
@@ -46,7 +46,7 @@ macro_rules! elements {
 elements!(f32 => "F32", f64 => "F64", u32 => "U32");
 
 thread_local! {
-    // serde passes no context to a field, so the tensors wait here.
+    // serde passes no context to a field, so the tensors are kept here.
     static STORE: RefCell<Option<Vec<Tensor>>> = const { RefCell::new(None) };
 }
 
@@ -55,8 +55,8 @@ struct Reference {
     tensor: usize,
 }
 
-/// Runs `work`, during which marked arrays are serialized into `tensors`, or deserialized out of
-/// them, by position.
+/// Runs `work`, during which fields that use this module are serialized into `tensors`, or
+/// deserialized from them, by index.
 pub fn with_store<T>(tensors: &mut Vec<Tensor>, work: impl FnOnce() -> T) -> T {
     struct Restore<'a>(&'a mut Vec<Tensor>, Option<Vec<Tensor>>);
     impl Drop for Restore<'_> {
@@ -69,7 +69,8 @@ pub fn with_store<T>(tensors: &mut Vec<Tensor>, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Serializes a marked array.
+/// Serializes an array: as a tensor inside [`with_store`], and as usual outside it. Fails if the
+/// serializer does.
 pub fn serialize<A: Element, D: Dimension + Serialize, S: Serializer>(
     array: &Array<A, D>,
     serializer: S,
@@ -87,7 +88,8 @@ pub fn serialize<A: Element, D: Dimension + Serialize, S: Serializer>(
     }
 }
 
-/// Deserializes a marked array.
+/// Deserializes an array: from a tensor inside [`with_store`], and as usual outside it. Fails if
+/// the deserializer does, or if the tensor is missing or has the wrong type or shape.
 pub fn deserialize<'de, A: Element, D: Dimension + Deserialize<'de>, S: Deserializer<'de>>(
     deserializer: S,
 ) -> Result<Array<A, D>, S::Error> {

@@ -52,7 +52,7 @@ impl<M, P> Smartcore<M, P> {
     }
 }
 
-// Deriving these would ask the same of `M`.
+// Deriving these would require `M` to implement them too.
 impl<M, P: Default> Default for Smartcore<M, P> {
     fn default() -> Self {
         Self::new(P::default())
@@ -119,7 +119,7 @@ fn matrix(rows: ArrayView2<f32>) -> Result<Matrix, Failed> {
 /// smartcore reports some bad input by panicking.
 fn call<T>(work: impl FnOnce() -> Result<T, Failed>) -> Result<T> {
     let outcome =
-        catch_unwind(AssertUnwindSafe(work)).map_err(|_| "it cannot take this data".into());
+        catch_unwind(AssertUnwindSafe(work)).map_err(|_| "it panicked on this data".into());
     let outcome = outcome.and_then(|result| result.map_err(|failure| failure.to_string()));
     outcome.map_err(|cause: String| Error::Unsuitable(format!("smartcore failed: {cause}")))
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{check_parts, check_rows, exponentiate, from_weights};
 
-/// Every variance gets this share of the largest column's, so that none is zero.
+/// This fraction of the largest column variance is added to every variance, so that none is zero:
+/// scikit-learn's `var_smoothing`.
 const SMOOTHING: f64 = 1e-9;
 
 /// Gaussian naive Bayes: scikit-learn's `GaussianNB`.
@@ -45,11 +46,12 @@ impl Learner for NaiveBayes {
         };
         let means = moment(&Array2::zeros((classes, rows.ncols())), |x| x);
         let variances = moment(&means, |x| x * x);
-        let shares = &counts / rows.nrows() as f64;
-        let overall = shares.dot(&(&variances + (&means - shares.dot(&means)).pow2()));
-        let least = SMOOTHING * overall.fold(SMOOTHING, |top, &variance| top.max(variance));
-        let precisions = (variances + least).recip();
-        let peaks = shares.ln() + precisions.ln().sum_axis(Axis(1)) / 2.0;
+        let priors = &counts / rows.nrows() as f64;
+        let column_variances = priors.dot(&(&variances + (&means - priors.dot(&means)).pow2()));
+        let epsilon =
+            SMOOTHING * column_variances.fold(SMOOTHING, |top, &variance| top.max(variance));
+        let precisions = (variances + epsilon).recip();
+        let peaks = priors.ln() + precisions.ln().sum_axis(Axis(1)) / 2.0;
         Ok(BayesModel { means, precisions, peaks })
     }
 }

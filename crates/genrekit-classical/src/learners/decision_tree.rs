@@ -7,7 +7,7 @@ use super::tree::{Criterion, Limits};
 /// One tree on all rows and columns: scikit-learn's `DecisionTreeClassifier`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DecisionTree {
-    /// The measure of impurity that splits lower. The default is Gini.
+    /// The measure of impurity that splits minimize. The default is Gini.
     pub criterion: Criterion,
     /// The most splits from the root to a leaf. The default, `None`, is no limit.
     pub max_depth: Option<usize>,

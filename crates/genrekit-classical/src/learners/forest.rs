@@ -10,22 +10,22 @@ use crate::math::{check_parts, check_rows, from_weights, inconsistent};
 
 /// The column that marks a leaf.
 const LEAF: u32 = u32::MAX;
-/// The rows that go down each tree together, while it is in cache.
+/// The number of rows that go down each tree together, while it is in cache.
 const BATCH: usize = 256;
-/// More trees hardly change how sure a forest is.
-const ROUGH_TREES: usize = 200;
+/// The most trees in a calibration fit. More hardly change a forest's confidence.
+const CALIBRATION_TREES: usize = 200;
 
 /// A random forest of Gini trees on bootstrap samples: scikit-learn's `RandomForestClassifier`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forest {
-    /// The number of trees: 1000.
+    /// The number of trees. The default is 1000.
     pub trees: usize,
-    /// The most splits from a root to a leaf: 10. `None` is no limit.
+    /// The most splits from a root to a leaf, or `None` for no limit. The default is 10.
     pub max_depth: Option<usize>,
-    /// The fewest drawn rows in a leaf: 1.
+    /// The fewest bootstrap samples in a leaf. The default is 1.
     pub min_leaf: u32,
-    /// The columns that each split chooses among. `None`, the default, is the square root of
-    /// their number.
+    /// The number of columns that each split chooses among. `None`, the default, is the square root
+    /// of their number.
     pub max_features: Option<usize>,
 }
 
@@ -57,7 +57,7 @@ pub struct ForestModel {
     /// A split's left child, which comes after it, or a leaf's row of `leaves`.
     #[serde(with = "genrekit_support::tensor")]
     links: Array1<u32>,
-    /// Class shares. Pure leaves use the first rows, one for each class.
+    /// The class probabilities of each leaf. Pure leaves use the first rows, one for each class.
     #[serde(with = "genrekit_support::tensor")]
     leaves: Array2<f32>,
 }
@@ -79,7 +79,7 @@ impl Learner for Forest {
     }
 
     fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<ForestModel> {
-        Self { trees: self.trees.min(ROUGH_TREES), ..self.clone() }.fit(data, seed)
+        Self { trees: self.trees.min(CALIBRATION_TREES), ..self.clone() }.fit(data, seed)
     }
 }
 
@@ -99,8 +99,10 @@ impl ForestModel {
                 let (column, threshold, link) = match node {
                     Node::Split { column, threshold, left } => (column, threshold, root + left),
                     Node::Pure { class } => (LEAF, 0.0, class),
-                    Node::Mixed { shares } => {
-                        leaves.push_row((&shares).into()).expect("there is a share for each class");
+                    Node::Mixed { fractions } => {
+                        leaves
+                            .push_row((&fractions).into())
+                            .expect("there is a value for each class");
                         (LEAF, 0.0, leaves.nrows() - 1)
                     }
                 };
@@ -114,7 +116,8 @@ impl ForestModel {
         Ok(Self { width, roots, columns, thresholds, links: links.into(), leaves })
     }
 
-    /// Adds each tree's shares to each row's, or returns `None` at a link that leads nowhere.
+    /// Adds each tree's class probabilities to each row's votes. Returns `None` if a link is
+    /// invalid.
     fn add_votes(&self, rows: &[f32], mut votes: ArrayViewMut2<f32>) -> Option<()> {
         let (columns, links) = (self.columns.as_slice()?, self.links.as_slice()?);
         let (thresholds, leaves) = (self.thresholds.as_slice()?, self.leaves.as_slice()?);
@@ -127,8 +130,8 @@ impl ForestModel {
                     let left = Some(*links.get(node)? as usize).filter(|&left| left > node)?;
                     node = left + usize::from(goes_right);
                 }
-                let shares = leaves.get(*links.get(node)? as usize * classes..)?;
-                votes.iter_mut().zip(shares).for_each(|(vote, share)| *vote += share);
+                let leaf = leaves.get(*links.get(node)? as usize * classes..)?;
+                votes.iter_mut().zip(leaf).for_each(|(vote, probability)| *vote += probability);
             }
         }
         Some(())

@@ -9,12 +9,12 @@ use crate::math::{check_parts, check_rows, from_weights, run};
 
 /// The `k` nearest neighbours by Euclidean distance: scikit-learn's `KNeighborsClassifier`.
 ///
-/// Each neighbour has one vote. One more vote is shared among all classes by the nearness of
-/// their nearest row, which breaks ties and ranks the classes that have no neighbour. The model
-/// holds the training rows.
+/// Each neighbour has one vote. One extra vote is divided among all classes, according to how close
+/// each class's nearest row is. That breaks ties, and ranks the classes that have no neighbour. The
+/// model holds the training rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Knn {
-    /// The number of neighbours: 1.
+    /// The number of neighbours. The default is 1.
     pub k: usize,
 }
 
@@ -51,21 +51,21 @@ impl KnnModel {
     fn vote(&self, distances: &[f32], mut votes: ArrayViewMut1<f32>) {
         // Distances are never negative, so their bits sort as they do.
         let mut nearest = std::collections::BinaryHeap::with_capacity(self.k + 1);
-        let mut reach = u32::MAX;
+        let mut kth_distance = u32::MAX;
         for (class, members) in self.points.classes().enumerate() {
             let least = run!(least_bits(&distances[members.clone()]));
             votes[class] = f32::from_bits(least).clamp(f32::MIN_POSITIVE, f32::MAX);
-            if least >= reach {
+            if least >= kth_distance {
                 continue;
             }
             for distance in &distances[members] {
-                if distance.to_bits() < reach {
+                if distance.to_bits() < kth_distance {
                     nearest.push((distance.to_bits(), class));
                     if nearest.len() > self.k {
                         nearest.pop();
                     }
                     if nearest.len() == self.k {
-                        reach = nearest.peek().map_or(reach, |farthest| farthest.0);
+                        kth_distance = nearest.peek().map_or(kth_distance, |farthest| farthest.0);
                     }
                 }
             }
@@ -83,11 +83,11 @@ impl Classifier for KnnModel {
         check_parts(self.k <= self.points.len())?;
         check_rows(&rows, self.points.columns())?;
         let mut votes = Array2::zeros((rows.nrows(), self.points.classes().len()));
-        let (mut lines, mut distances) = (votes.rows_mut().into_iter(), Vec::new());
+        let (mut vote_rows, mut distances) = (votes.rows_mut().into_iter(), Vec::new());
         for queries in rows.axis_chunks_iter(Axis(0), QUERIES) {
             self.points.distances(queries, &mut distances);
             for (distances, votes) in
-                distances.chunks_exact(self.points.padded_len()).zip(&mut lines)
+                distances.chunks_exact(self.points.padded_len()).zip(&mut vote_rows)
             {
                 self.vote(distances, votes);
             }

@@ -6,11 +6,12 @@ use super::perceptron::{Perceptron, Training};
 /// Multinomial logistic regression with an L2 penalty: scikit-learn's `LogisticRegression`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Logistic {
-    /// The inverse of the penalty's weight: 1.
+    /// The inverse of the regularization strength. The default is 1.
     pub c: f64,
-    /// The most steps of L-BFGS: 1000.
+    /// The most iterations of L-BFGS. The default is 1000.
     pub max_iterations: usize,
-    /// Fitting stops when no slope of the mean loss exceeds this: 1e-4.
+    /// Fitting stops when no component of the mean loss's gradient exceeds this. The default is
+    /// 1e-4.
     pub tolerance: f64,
 }
 

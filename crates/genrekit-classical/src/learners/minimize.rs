@@ -4,16 +4,16 @@ use lbfgs::Lbfgs;
 use ndarray::ArrayView1;
 
 const MEMORY: usize = 10;
-/// The share of the promised decrease that a step must achieve.
-const SUFFICIENT: f64 = 1e-4;
-/// The share of the slope that may remain after a step.
+/// The Armijo condition: the fraction of the predicted decrease that a step must achieve.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+/// The curvature condition: the fraction of the slope that may remain after a step.
 const CURVATURE: f64 = 0.9;
 const MAX_TRIALS: usize = 40;
-/// The relative change of a loss that single precision cannot tell from none.
+/// The smallest relative decrease of the loss that is worth a step in single precision.
 const RESOLUTION: f64 = 1e-9;
 
-/// Moves `point` downhill until no slope exceeds `tolerance`, no step helps, or `max_iterations`
-/// have passed. `objective` returns the loss at a point, and writes its gradient.
+/// Moves `point` downhill until no component of the gradient exceeds `tolerance`, no step helps, or
+/// `max_iterations` have passed. `objective` returns the loss at a point, and writes its gradient.
 pub(super) fn minimize(
     point: &mut Vec<f32>,
     max_iterations: usize,
@@ -22,16 +22,16 @@ pub(super) fn minimize(
 ) {
     let dot = |a: &[f32], b: &[f32]| f64::from(ArrayView1::from(a).dot(&ArrayView1::from(b)));
     let mut history = Lbfgs::<f32>::new(point.len(), MEMORY).with_sy_epsilon(f32::MIN_POSITIVE);
-    let [mut gradient, mut uphill, mut trial] = [(); 3].map(|()| point.clone());
+    let [mut gradient, mut ascent, mut trial] = [(); 3].map(|()| point.clone());
     let mut loss = objective(point, &mut gradient);
     for iteration in 0..max_iterations {
         if gradient.iter().all(|slope| slope.abs() <= tolerance) {
             return;
         }
         history.update_hessian(&gradient, point);
-        uphill.copy_from_slice(&gradient);
-        history.apply_hessian(&mut uphill);
-        let slope = dot(&gradient, &uphill);
+        ascent.copy_from_slice(&gradient);
+        history.apply_hessian(&mut ascent);
+        let slope = dot(&gradient, &ascent);
 
         let mut step = if iteration == 0 { slope.sqrt().recip() } else { 1.0 };
         let (mut too_short, mut too_long) = (0.0, f64::INFINITY);
@@ -42,16 +42,16 @@ pub(super) fn minimize(
             if trials > MAX_TRIALS || !is_promising {
                 return;
             }
-            for ((trial, start), uphill) in trial.iter_mut().zip(&*point).zip(&uphill) {
-                *trial = start - step as f32 * uphill;
+            for ((trial, start), ascent) in trial.iter_mut().zip(&*point).zip(&ascent) {
+                *trial = start - step as f32 * ascent;
             }
-            let reached = objective(&trial, &mut gradient);
-            if reached.is_nan() || reached > loss - SUFFICIENT * step * slope {
+            let trial_loss = objective(&trial, &mut gradient);
+            if trial_loss.is_nan() || trial_loss > loss - SUFFICIENT_DECREASE * step * slope {
                 too_long = step;
-            } else if dot(&gradient, &uphill) > CURVATURE * slope && trials < MAX_TRIALS / 2 {
+            } else if dot(&gradient, &ascent) > CURVATURE * slope && trials < MAX_TRIALS / 2 {
                 too_short = step;
             } else {
-                break reached;
+                break trial_loss;
             }
             step = if too_long.is_finite() { too_short.midpoint(too_long) } else { 4.0 * step };
         };

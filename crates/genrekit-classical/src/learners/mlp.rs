@@ -9,13 +9,14 @@ use super::perceptron::{Perceptron, Training};
 /// scikit-learn's `MLPClassifier(solver="lbfgs")`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mlp {
-    /// The width of each hidden layer: 5000 and 10.
+    /// The width of each hidden layer. The default is 5000 and 10.
     pub hidden: Vec<usize>,
-    /// The weight of the L2 penalty: 1e-5.
+    /// The strength of the L2 penalty. The default is 1e-5.
     pub alpha: f64,
-    /// The most steps of L-BFGS: 200.
+    /// The most iterations of L-BFGS. The default is 200.
     pub max_iterations: usize,
-    /// Fitting stops when no slope of the mean loss exceeds this: 1e-4.
+    /// Fitting stops when no component of the mean loss's gradient exceeds this. The default is
+    /// 1e-4.
     pub tolerance: f64,
 }
 

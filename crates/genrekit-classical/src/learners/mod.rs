@@ -42,7 +42,7 @@ macro_rules! learners {
             $(#[doc = concat!("`", $name, "`.")] #[serde(rename = $name)] $learner($learner),)*
         }
 
-        /// What an [`AnyLearner`] fits.
+        /// A fitted [`AnyLearner`].
         #[derive(Debug, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum AnyClassifier {
@@ -70,7 +70,7 @@ macro_rules! learners {
                 match name.trim().to_lowercase().as_str() {
                     $($name => Ok(Self::$learner($learner::default())),)*
                     _ => {
-                        let reason = format!("{name:?} is none of {}", Self::NAMES.join(", "));
+                        let reason = format!("{name:?} is not one of {}", Self::NAMES.join(", "));
                         Err(Error::parameter("learner", reason))
                     }
                 }
@@ -94,13 +94,17 @@ macro_rules! learners {
 
             fn fit(&self, data: &Dataset, seed: u64) -> Result<AnyClassifier> {
                 match self {
-                    $(Self::$learner(learner) => learner.fit(data, seed).map(AnyClassifier::$learner),)*
+                    $(Self::$learner(learner) => {
+                        learner.fit(data, seed).map(AnyClassifier::$learner)
+                    })*
                 }
             }
 
             fn fit_roughly(&self, data: &Dataset, seed: u64) -> Result<AnyClassifier> {
                 match self {
-                    $(Self::$learner(learner) => learner.fit_roughly(data, seed).map(AnyClassifier::$learner),)*
+                    $(Self::$learner(learner) => {
+                        learner.fit_roughly(data, seed).map(AnyClassifier::$learner)
+                    })*
                 }
             }
         }

@@ -1,8 +1,8 @@
 //! Dense layers with ReLU between them and softmax at the end. With no hidden layer, this is
 //! multinomial logistic regression.
 //!
-//! A batch has a column for each unit, so each pass over a unit is one vectorized loop. A last
-//! column of ones meets a last row of weights, the biases.
+//! A batch has a column for each unit, so each pass over a unit is one vectorized loop. The biases
+//! are the last row of the weights, and are multiplied by a last column of ones.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::minimize::minimize;
 use crate::math::{check_parts, check_rows, exp_negative, exponentiate, from_weights, run};
 
-/// The rows that pass through the layers together.
+/// The number of rows that pass through the layers together.
 const BATCH: usize = 96;
 
 /// A fitted [`Logistic`](crate::Logistic) or [`Mlp`](crate::Mlp).
@@ -36,8 +36,8 @@ pub(super) struct Training {
 }
 
 impl Perceptron {
-    /// Minimizes the summed cross-entropy plus `alpha / 2` times the squared weights, biases
-    /// apart. `initial` draws a weight for a layer of so many inputs and outputs.
+    /// Minimizes the summed cross-entropy plus `alpha / 2` times the squared weights, excluding the
+    /// biases. `initial` draws a weight, given a layer's numbers of inputs and outputs.
     pub(super) fn fit(
         data: &Dataset,
         hidden: &[usize],
@@ -52,12 +52,13 @@ impl Perceptron {
         }
         let batches: Vec<_> = batches(&data.rows()).zip(data.classes().chunks(BATCH)).collect();
         let mut layers = Layers::new(&widths);
-        let share = 1.0 / data.len() as f64;
+        let row_weight = 1.0 / data.len() as f64;
         let objective = |weights: &[f32], gradient: &mut [f32]| {
-            let mut loss = layers.penalty(weights, training.alpha * share, gradient);
+            let mut loss = layers.penalty(weights, training.alpha * row_weight, gradient);
             for (input, classes) in &batches {
                 layers.forward(weights, input.as_ref());
-                loss += share * run!(cross_entropy(layers.output(), classes, share as f32));
+                loss +=
+                    row_weight * run!(cross_entropy(layers.output(), classes, row_weight as f32));
                 layers.backward(weights, input.as_ref(), gradient);
             }
             loss
@@ -93,17 +94,18 @@ fn batches<'a>(rows: &'a ArrayView2<f32>) -> impl Iterator<Item = Mat<f32>> + 'a
     })
 }
 
-/// Where each layer's weights lie, and room for one batch.
+/// The position of each layer's weights, and the buffers for one batch.
 struct Layers {
-    /// Each layer's first weight, its inputs with the constant one, and its units.
+    /// For each layer: the index of its first weight, its number of inputs including the bias, and
+    /// its number of units.
     shapes: Vec<(usize, usize, usize)>,
-    /// Each layer's output. Going backward, it is overwritten with the loss's slope there.
+    /// Each layer's output. The backward pass overwrites it with the gradient of the loss.
     values: Vec<Mat<f32>>,
-    slopes: Mat<f32>,
+    deltas: Mat<f32>,
 }
 
 impl Layers {
-    /// The hidden units whose slopes are found at once, so that they stay in cache.
+    /// The number of hidden units whose gradients are computed at once, so that they stay in cache.
     const UNITS: usize = 256;
 
     fn new(widths: &[usize]) -> Self {
@@ -114,8 +116,8 @@ impl Layers {
         let last = widths.len() - 1;
         let values =
             (1..=last).map(|layer| Mat::ones(BATCH, widths[layer] + usize::from(layer < last)));
-        let slopes = Mat::zeros(BATCH, if last > 1 { Self::UNITS } else { 0 });
-        Self { shapes: shapes.collect(), values: values.collect(), slopes }
+        let deltas = Mat::zeros(BATCH, if last > 1 { Self::UNITS } else { 0 });
+        Self { shapes: shapes.collect(), values: values.collect(), deltas }
     }
 
     fn output(&mut self) -> &mut Mat<f32> {
@@ -134,7 +136,7 @@ impl Layers {
             (1..=units).for_each(|unit| gradient[start + unit * inputs - 1] = 0.0);
         }
         let squares: f64 = gradient.iter().map(|&weight| f64::from(weight * weight)).sum();
-        gradient.iter_mut().for_each(|slope| *slope *= alpha as f32);
+        gradient.iter_mut().for_each(|value| *value *= alpha as f32);
         0.5 * alpha * squares
     }
 
@@ -147,38 +149,38 @@ impl Layers {
             let out = after[0].submatrix_mut(0, 0, count, matrix.ncols());
             matmul(out, Accum::Replace, below, matrix, 1.0, Par::Seq);
             if after.len() > 1 {
-                run!(rectify(&mut after[0]));
+                run!(relu(&mut after[0]));
             }
         }
     }
 
-    /// Adds the batch's share to `gradient`, given the slopes at the output.
+    /// Adds the batch's contribution to `gradient`, given the gradients at the output.
     fn backward(&mut self, weights: &[f32], input: MatRef<f32>, gradient: &mut [f32]) {
         let count = input.nrows();
         for layer in (0..self.shapes.len()).rev() {
             let (matrix, (start, inputs, units)) =
                 (self.matrix(weights, layer), self.shapes[layer]);
             let (before, after) = self.values.split_at_mut(layer);
-            let slopes = after[0].submatrix(0, 0, count, units);
+            let deltas = after[0].submatrix(0, 0, count, units);
             let below = before.last().map_or(input, |values| values.subrows(0, count));
             let sums = &mut gradient[start..][..inputs * units];
             let sums = MatMut::from_column_major_slice_mut(sums, inputs, units);
-            matmul(sums, Accum::Add, below.transpose(), slopes, 1.0, Par::Seq);
+            matmul(sums, Accum::Add, below.transpose(), deltas, 1.0, Par::Seq);
 
             let Some(below) = before.last_mut() else { continue };
             for first in (0..inputs - 1).step_by(Self::UNITS) {
                 let width = Self::UNITS.min(inputs - 1 - first);
-                let out = self.slopes.submatrix_mut(0, 0, count, width);
+                let out = self.deltas.submatrix_mut(0, 0, count, width);
                 let back = matrix.subrows(first, width).transpose();
-                matmul(out, Accum::Replace, slopes, back, 1.0, Par::Seq);
-                run!(pass_where_active(below, first..first + width, &self.slopes));
+                matmul(out, Accum::Replace, deltas, back, 1.0, Par::Seq);
+                run!(relu_backward(below, first..first + width, &self.deltas));
             }
         }
     }
 }
 
 #[simd]
-fn rectify<S: Simd>(_: S, values: &mut Mat<f32>) {
+fn relu<S: Simd>(_: S, values: &mut Mat<f32>) {
     for unit in 0..values.ncols() {
         for value in values.col_as_slice_mut(unit) {
             *value = if *value < 0.0 { 0.0 } else { *value };
@@ -187,41 +189,43 @@ fn rectify<S: Simd>(_: S, values: &mut Mat<f32>) {
 }
 
 #[simd]
-fn pass_where_active<S: Simd>(
+fn relu_backward<S: Simd>(
     _: S,
     values: &mut Mat<f32>,
     units: std::ops::Range<usize>,
-    slopes: &Mat<f32>,
+    deltas: &Mat<f32>,
 ) {
     for (index, unit) in units.enumerate() {
-        for (value, &slope) in
-            values.col_as_slice_mut(unit).iter_mut().zip(slopes.col_as_slice(index))
+        for (value, &delta) in
+            values.col_as_slice_mut(unit).iter_mut().zip(deltas.col_as_slice(index))
         {
-            *value = if *value > 0.0 { slope } else { 0.0 };
+            *value = if *value > 0.0 { delta } else { 0.0 };
         }
     }
 }
 
-/// The summed loss of a batch. Replaces its scores with `share` times the loss's slopes.
+/// The summed loss of a batch. Replaces its scores with the gradient of the loss, times
+/// `row_weight`.
 #[simd]
-fn cross_entropy<S: Simd>(_: S, scores: &mut Mat<f32>, classes: &[usize], share: f32) -> f64 {
-    let (mut tops, mut totals) = ([f32::MIN; BATCH], [0.0; BATCH]);
+fn cross_entropy<S: Simd>(_: S, scores: &mut Mat<f32>, classes: &[usize], row_weight: f32) -> f64 {
+    let (mut max_scores, mut totals) = ([f32::MIN; BATCH], [0.0; BATCH]);
     for class in 0..scores.ncols() {
-        for (top, &score) in tops.iter_mut().zip(scores.col_as_slice(class)) {
-            *top = if score > *top { score } else { *top };
+        for (max_score, &score) in max_scores.iter_mut().zip(scores.col_as_slice(class)) {
+            *max_score = if score > *max_score { score } else { *max_score };
         }
     }
-    let margins = classes.iter().enumerate().map(|(row, &class)| tops[row] - scores[(row, class)]);
+    let margins =
+        classes.iter().enumerate().map(|(row, &class)| max_scores[row] - scores[(row, class)]);
     let margins: f64 = margins.map(f64::from).sum();
     for class in 0..scores.ncols() {
-        for ((score, top), total) in
-            scores.col_as_slice_mut(class).iter_mut().zip(&tops).zip(&mut totals)
+        for ((score, max_score), total) in
+            scores.col_as_slice_mut(class).iter_mut().zip(&max_scores).zip(&mut totals)
         {
-            *score = exp_negative(top - *score);
+            *score = exp_negative(max_score - *score);
             *total += *score;
         }
     }
-    let scales = totals.map(|total| share / total);
+    let scales = totals.map(|total| row_weight / total);
     for class in 0..scores.ncols() {
         scores
             .col_as_slice_mut(class)
@@ -229,7 +233,7 @@ fn cross_entropy<S: Simd>(_: S, scores: &mut Mat<f32>, classes: &[usize], share:
             .zip(&scales)
             .for_each(|(score, scale)| *score *= scale);
     }
-    classes.iter().enumerate().for_each(|(row, &class)| scores[(row, class)] -= share);
+    classes.iter().enumerate().for_each(|(row, &class)| scores[(row, class)] -= row_weight);
     // One logarithm serves several rows: each total lies between 1 and the number of classes.
     let ln_product = |totals: &[f32]| totals.iter().copied().map(f64::from).product::<f64>().ln();
     margins + totals[..classes.len()].chunks(16).map(ln_product).sum::<f64>()

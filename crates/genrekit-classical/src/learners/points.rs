@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{check_parts, exp_negative, run};
 
-/// The points in a tile: enough independent sums to hide the latency of each.
+/// The number of points in a tile: enough independent sums to hide the latency of each.
 const TILE: usize = 64;
-/// The queries that share each pass over the points.
+/// The number of queries in each pass over the points.
 pub(super) const QUERIES: usize = 16;
 
 /// Points in order of their class.

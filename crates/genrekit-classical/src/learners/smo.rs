@@ -13,10 +13,10 @@ use crate::math::run;
 
 /// The violation of the optimality conditions at which the solver stops.
 const TOLERANCE: f32 = 1e-3;
-/// The kernel values that are kept: 256 MiB.
+/// The number of kernel values in the cache: 256 MiB.
 const CACHED_VALUES: usize = 64 << 20;
-/// What the curvature between two identical rows counts as.
-const LEAST_CURVATURE: f32 = 1e-12;
+/// The lower limit of the curvature, which is zero between identical rows.
+const MIN_CURVATURE: f32 = 1e-12;
 
 /// The decision function `Σ weight K(row, x) + bias`, positive for the first class.
 pub(super) struct Boundary {
@@ -30,7 +30,7 @@ struct Problem {
     weights: Vec<f32>,
     lows: Vec<f32>,
     highs: Vec<f32>,
-    /// Each row's label less its decision without the bias.
+    /// Each row's label minus its decision value without the bias.
     residuals: Vec<f32>,
 }
 
@@ -50,17 +50,18 @@ pub(super) fn solve(rows: ArrayView2<f32>, classes: [&[usize]; 2], c: f32, gamma
         residuals: by_class(1.0, -1.0),
     };
 
-    // Kernel rows are computed when first needed. The oldest gives way, unless it is in use.
-    let (mut kernel, mut ages) = (vec![Vec::new(); members.len()], VecDeque::new());
+    // Kernel rows are computed when first needed. The oldest is evicted, unless it is in use.
+    let (mut kernel, mut cache_order) = (vec![Vec::new(); members.len()], VecDeque::new());
     let mut fetch = |kernel: &mut [Vec<f32>], index: usize, in_use: usize| {
         if kernel[index].is_empty() {
-            if ages.len() >= (CACHED_VALUES / size).max(2) {
-                let oldest = ages.remove(usize::from(ages[0] == in_use)).unwrap_or(index);
+            if cache_order.len() >= (CACHED_VALUES / size).max(2) {
+                let oldest =
+                    cache_order.remove(usize::from(cache_order[0] == in_use)).unwrap_or(index);
                 kernel.swap(oldest, index);
             }
             let row = members[index];
             points.similarities(rows.slice(s![row..=row, ..]), gamma, &mut kernel[index]);
-            ages.push_back(index);
+            cache_order.push_back(index);
         }
     };
     let mut extremes = (1.0, -1.0);
@@ -74,7 +75,7 @@ pub(super) fn solve(rows: ArrayView2<f32>, classes: [&[usize]; 2], c: f32, gamma
         }
         fetch(&mut kernel, down, up);
         let Problem { weights, lows, highs, residuals } = &mut problem;
-        let curvature = (2.0 - 2.0 * kernel[up][down]).max(LEAST_CURVATURE);
+        let curvature = (2.0 - 2.0 * kernel[up][down]).max(MIN_CURVATURE);
         let (room_up, room_down) = (highs[up] - weights[up], weights[down] - lows[down]);
         let step = ((highest - residuals[down]) / curvature).min(room_up).min(room_down);
         weights[up] = if step == room_up { highs[up] } else { weights[up] + step };
@@ -131,7 +132,8 @@ fn highest_that_can_rise<S: Simd>(simd: S, problem: &Problem) -> (usize, f32) {
     )
 }
 
-/// Of the weights that can fall: the one that gains most in exchange, and the lowest residual.
+/// Among the weights that can decrease, finds the one with the highest second-order gain. Returns
+/// its index, and the lowest residual of those weights.
 #[simd]
 fn best_partner<S: Simd>(simd: S, problem: &Problem, highest: f32, kernel: &[f32]) -> (usize, f32) {
     let Problem { weights, lows, residuals, .. } = problem;
@@ -147,7 +149,7 @@ fn best_partner<S: Simd>(simd: S, problem: &Problem, highest: f32, kernel: &[f32
                 can_fall.select(load(simd, residuals, start), f32x16::splat(simd, f32::MAX));
             lowest = lowest.min(residuals);
             let gap = (highest - residuals).max(zero);
-            gap * gap / (two - two * load(simd, kernel, start)).max(LEAST_CURVATURE)
+            gap * gap / (two - two * load(simd, kernel, start)).max(MIN_CURVATURE)
         },
     );
     (partner, lowest.reduce_min())

@@ -10,21 +10,22 @@ use super::smo;
 use crate::math::{check_parts, check_rows, from_weights};
 
 /// The log-odds of a pair of classes at their margin, before any calibration.
-const ODDS_AT_MARGIN: f32 = 3.0;
-/// The decision against a class that has no training rows.
-const FORFEIT: f32 = 10.0;
+const LOG_ODDS_AT_MARGIN: f32 = 3.0;
+/// The decision value against a class that has no training rows.
+const ABSENT_CLASS_PENALTY: f32 = 10.0;
 
-/// A support vector machine with the RBF kernel, one against one: scikit-learn's `SVC`.
+/// A support vector machine with the RBF kernel, one-vs-one: scikit-learn's `SVC`.
 ///
-/// The class with the most pairwise votes always comes first, as in `SVC.predict`. The
-/// probabilities rank the others, but only [calibration](crate::Recipe::calibrate) says how sure
-/// to be. The model holds its support vectors, which are training rows.
+/// The class with the most pairwise votes always has the highest probability, as in `SVC.predict`.
+/// The probabilities rank the other classes, but are reliable as a confidence only after
+/// [calibration](crate::Recipe::calibrate). The model holds its support vectors, which are training
+/// rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Svm {
-    /// The cost of a row inside the margin: 1.
+    /// The penalty for a row inside the margin. The default is 1.
     pub c: f64,
-    /// The kernel is `exp(-gamma distance²)`. `None`, the default, is one over the number of
-    /// columns times the variance of all values.
+    /// The kernel is `exp(-gamma distance²)`. `None`, the default, is scikit-learn's `"scale"`:
+    /// `1 / (columns × variance of all values)`.
     pub gamma: Option<f64>,
 }
 
@@ -46,7 +47,7 @@ impl Settings for Svm {
 pub struct SvmModel {
     gamma: f32,
     supports: Points,
-    /// How strongly each support vector speaks for its own class against each other class.
+    /// The dual coefficient of each support vector, for its own class against each other class.
     #[serde(with = "genrekit_support::tensor")]
     weights: Array2<f32>,
     /// The bias in favour of each class against each other class.
@@ -62,14 +63,14 @@ impl Learner for Svm {
         data.check_learnable()?;
         let (rows, members) = (data.rows(), rows_by_class(data));
         let gamma = self.gamma.unwrap_or_else(|| {
-            let spread = rows.ncols() as f64 * variance(&rows);
-            if spread > 1e-30 { spread.recip() } else { 1.0 }
+            let total_variance = rows.ncols() as f64 * variance(&rows);
+            if total_variance > 1e-30 { total_variance.recip() } else { 1.0 }
         }) as f32;
 
         let classes = members.len();
         let is_present = |class: usize| f32::from(!members[class].is_empty());
-        let forfeit = |(a, b)| FORFEIT * (is_present(a) - is_present(b));
-        let mut biases = Array2::from_shape_fn((classes, classes), forfeit);
+        let absent_class_bias = |(a, b)| ABSENT_CLASS_PENALTY * (is_present(a) - is_present(b));
+        let mut biases = Array2::from_shape_fn((classes, classes), absent_class_bias);
         let mut weights = Array2::zeros((rows.nrows(), classes));
         let pairs = (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, b)));
         let pairs = Vec::from_iter(pairs.filter(|&(a, b)| is_present(a) * is_present(b) > 0.0));
@@ -113,15 +114,16 @@ impl Classifier for SvmModel {
         let weights = Mat::from_fn(supports.len(), classes, |i, j| weights[(i, j)]);
 
         let mut scores = Array2::zeros((rows.nrows(), classes));
-        let (mut lines, mut kernel) = (scores.rows_mut().into_iter(), Vec::new());
-        // For each query, what each class's support vectors say against each other class.
-        let mut pleas = Mat::zeros(classes * classes, QUERIES);
+        let (mut score_rows, mut kernel) = (scores.rows_mut().into_iter(), Vec::new());
+        // For each query, the part of each pairwise decision value that comes from one class's
+        // support vectors.
+        let mut partial_decisions = Mat::zeros(classes * classes, QUERIES);
         for queries in rows.axis_chunks_iter(Axis(0), QUERIES) {
             let count = queries.nrows();
             supports.similarities(queries, *gamma, &mut kernel);
             let kernel = MatRef::from_column_major_slice(&kernel, supports.padded_len(), count);
             for (class, own) in supports.classes().enumerate() {
-                let out = pleas.submatrix_mut(class * classes, 0, classes, count);
+                let out = partial_decisions.submatrix_mut(class * classes, 0, classes, count);
                 let weights = weights.subrows(own.start, own.len()).transpose();
                 matmul(
                     out,
@@ -132,10 +134,11 @@ impl Classifier for SvmModel {
                     Par::Seq,
                 );
             }
-            for (query, line) in (0..count).zip(&mut lines) {
-                let pleas = pleas.col_as_slice(query);
-                couple(line, |a, b| {
-                    pleas[a * classes + b] - pleas[b * classes + a] + biases[(a, b)]
+            for (query, scores) in (0..count).zip(&mut score_rows) {
+                let partial_decisions = partial_decisions.col_as_slice(query);
+                couple(scores, |a, b| {
+                    partial_decisions[a * classes + b] - partial_decisions[b * classes + a]
+                        + biases[(a, b)]
                 });
             }
         }
@@ -143,7 +146,7 @@ impl Classifier for SvmModel {
     }
 }
 
-/// Weighs each class by the pairwise decisions, as `1 / (1 + Σ odds against it)`.
+/// Pairwise coupling: gives each class the weight `1 / (1 + Σ odds against it)`.
 fn couple(mut weights: ArrayViewMut1<f32>, decision: impl Fn(usize, usize) -> f32) {
     let classes = weights.len();
     let mut votes = vec![0; classes];
@@ -151,14 +154,15 @@ fn couple(mut weights: ArrayViewMut1<f32>, decision: impl Fn(usize, usize) -> f3
     for (a, b) in (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, b))) {
         let decision = decision(a, b);
         votes[if decision > 0.0 { a } else { b }] += 1;
-        let odds = (ODDS_AT_MARGIN * decision).clamp(-50.0, 50.0).exp();
+        let odds = (LOG_ODDS_AT_MARGIN * decision).clamp(-50.0, 50.0).exp();
         weights[a] += odds.recip();
         weights[b] += odds;
     }
     weights.mapv_inplace(f32::recip);
-    // Where the weights would overrule the votes, the winner is lifted just above the rest.
+    // If the weights disagree with the votes, the class with the most votes is raised just above
+    // the rest.
     let winner = (0..classes).rev().max_by_key(|&class| votes[class]).unwrap_or_default();
-    let rivals = weights.iter().enumerate().filter(|&(class, _)| class != winner);
-    let rival = rivals.fold(0.0, |top: f32, (_, &weight)| top.max(weight));
-    weights[winner] = weights[winner].max(1.01 * rival);
+    let others = weights.iter().enumerate().filter(|&(class, _)| class != winner);
+    let best_other = others.fold(0.0, |top: f32, (_, &weight)| top.max(weight));
+    weights[winner] = weights[winner].max(1.01 * best_other);
 }

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-/// The measure of impurity that a tree's splits lower.
+/// The measure of impurity that a tree's splits minimize.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Criterion {
     /// The chance that two rows of a node differ in class.
@@ -34,14 +34,14 @@ struct Column {
     values: Vec<f32>,
 }
 
-/// How far a tree may grow, and what it sees.
+/// How far a tree may grow, and which rows and columns it uses.
 pub(super) struct Limits {
     pub criterion: Criterion,
     pub depth: usize,
     /// The fewest rows that are split, and the fewest in a leaf.
     pub split: u32,
     pub leaf: u32,
-    /// The columns that each split tries.
+    /// The number of columns that each split tries.
     pub columns: usize,
     /// Whether rows are drawn with replacement, or each taken once.
     pub bootstrap: bool,
@@ -57,9 +57,9 @@ pub(super) enum Node {
     Pure {
         class: usize,
     },
-    /// The share of each class.
+    /// A leaf with the fraction of each class.
     Mixed {
-        shares: Vec<f32>,
+        fractions: Vec<f32>,
     },
 }
 
@@ -72,8 +72,8 @@ struct Draw {
     weight: u16,
 }
 
-/// The best cut so far: its score, its column and the ranks on either side.
-struct Cut {
+/// The best split so far: its score, its column and the ranks on either side.
+struct BestSplit {
     score: f32,
     column: usize,
     ranks: (u32, u32),
@@ -119,7 +119,8 @@ impl<'a> Ranked<'a> {
                 nodes.push(Node::Pure { class });
                 continue;
             }
-            // Columns are drawn without replacement, past the limit only while none can be cut.
+            // Columns are drawn without replacement. If none within the limit can be split, more
+            // are drawn.
             let mut best = None;
             let may_split = depth < limits.depth && size >= limits.split;
             for tried in 0..if may_split { columns.len() } else { 0 } {
@@ -136,9 +137,9 @@ impl<'a> Ranked<'a> {
                     other => search.improve(&mut best, columns[tried], &totals, limits.leaf, other),
                 }
             }
-            let Some(Cut { column, ranks: (below, above), .. }) = best else {
-                let shares = totals.iter().map(|&total| total as f32 / size as f32).collect();
-                nodes.push(Node::Mixed { shares });
+            let Some(BestSplit { column, ranks: (below, above), .. }) = best else {
+                let fractions = totals.iter().map(|&total| total as f32 / size as f32).collect();
+                nodes.push(Node::Mixed { fractions });
                 continue;
             };
             let Column { ranks, values } = &self.columns[column];
@@ -174,7 +175,7 @@ fn partition(draws: &mut [Draw], goes_left: impl Fn(&Draw) -> bool) -> usize {
     count
 }
 
-/// Room to search one column for its best cut.
+/// Buffers for searching one column for its best split.
 struct Search {
     sorted: Vec<Draw>,
     spare: Vec<Draw>,
@@ -210,11 +211,11 @@ impl Search {
         }
     }
 
-    /// Tries every cut of the sorted members, by a criterion other than Gini. A cut's score is minus
-    /// the impurity of both sides, each weighted by its size.
+    /// Tries every split of the sorted members, by a criterion other than Gini. A split's score is
+    /// minus the impurity of both sides, each weighted by its size.
     fn improve(
         &mut self,
-        best: &mut Option<Cut>,
+        best: &mut Option<BestSplit>,
         column: usize,
         totals: &[u32],
         leaf: u32,
@@ -240,21 +241,27 @@ impl Search {
                 && [&self.left, &right].iter().all(|side| side.iter().sum::<u32>() >= leaf)
             {
                 let score = -(impurity(&self.left) + impurity(&right)) as f32;
-                if best.as_ref().is_none_or(|cut| score > cut.score) {
-                    *best = Some(Cut { score, column, ranks: (pair[0].key, pair[1].key) });
+                if best.as_ref().is_none_or(|split| score > split.score) {
+                    *best = Some(BestSplit { score, column, ranks: (pair[0].key, pair[1].key) });
                 }
             }
         }
     }
 
-    /// Tries every cut of the sorted members. The least Gini impurity is the highest sum, over both
-    /// sides, of the squared class counts divided by the side's size.
-    fn improve_gini(&mut self, best: &mut Option<Cut>, column: usize, totals: &[u32], leaf: u32) {
+    /// Tries every split of the sorted members. The least Gini impurity is the highest sum, over
+    /// both sides, of the squared class counts divided by the side's size.
+    fn improve_gini(
+        &mut self,
+        best: &mut Option<BestSplit>,
+        column: usize,
+        totals: &[u32],
+        leaf: u32,
+    ) {
         self.left.fill(0);
         let (mut size_left, mut size_right) = (0, totals.iter().sum::<u32>());
         let mut squares_right: i64 = totals.iter().map(|&total| i64::from(total).pow(2)).sum();
         let mut squares_left = 0;
-        let (mut top, mut position) = (best.as_ref().map_or(0.0, |cut| cut.score), usize::MAX);
+        let (mut top, mut position) = (best.as_ref().map_or(0.0, |split| split.score), usize::MAX);
         for (index, pair) in self.sorted.windows(2).enumerate() {
             let (class, weight) = (usize::from(pair[0].class), u32::from(pair[0].weight));
             let (left, right) = (self.left[class], totals[class] - self.left[class]);
@@ -270,7 +277,7 @@ impl Search {
                 std::hint::select_unpredictable(is_better, (score, index), (top, position));
         }
         if let Some([below, above, ..]) = self.sorted.get(position..) {
-            *best = Some(Cut { score: top, column, ranks: (below.key, above.key) });
+            *best = Some(BestSplit { score: top, column, ranks: (below.key, above.key) });
         }
     }
 }

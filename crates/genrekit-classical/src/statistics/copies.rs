@@ -15,43 +15,47 @@ use serde::{Deserialize, Serialize};
 use super::whitening::{covariance, eigen};
 use crate::loudness::LevelFree;
 
-/// The axes of the projection.
+/// The number of axes in the projection.
 const AXES: usize = 16;
-/// Tracks this close are copies. Along each axis, copies have a deviation of 1.
-const SURE_DISTANCE: f32 = 5.0;
-/// Tracks up to this far apart are copies too, unless they lie in a crowd of similar recordings, as
-/// pieces for one synthesizer do. So they must be [`CROWD_RATIO`] times closer to each other than to
-/// their neighbour of the rank [`CROWD`].
+/// Tracks this close are copies. Along each axis, copies have a standard deviation of 1.
+const CERTAIN_DISTANCE: f32 = 5.0;
+/// Tracks up to this far apart are copies too, unless many similar recordings lie nearby, as pieces
+/// for one synthesizer do. So the pair must be [`NEIGHBOUR_RATIO`] times closer to each other than
+/// each is to its neighbour of rank [`NEIGHBOUR_RANK`].
 const MAX_DISTANCE: f32 = 14.0;
-const CROWD: usize = 8;
-const CROWD_RATIO: f32 = 2.5;
+const NEIGHBOUR_RANK: usize = 8;
+const NEIGHBOUR_RATIO: f32 = 2.5;
 
-/// A track's place in the projection of a [`CopyFinder`].
+/// A track's coordinates in the projection of a [`CopyFinder`].
 pub type Position = [f32; AXES];
 
 /// Finds the tracks that are the same recording in another format, bit rate, sample rate or level.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CopyFinder {
     level_free: LevelFree,
-    /// A column for each axis, from the one that tells songs apart best.
+    /// A column for each axis, starting with the one that separates songs best.
     projection: Array2<f32>,
 }
 
 impl CopyFinder {
-    /// The one that was fitted on copies of real music.
+    /// The built-in copy finder, which was fitted on copies of real music.
     pub fn built_in() -> Self {
         serde_json::from_str(include_str!("copies.json"))
             .expect("the built-in projection is tested")
     }
 
     /// Fits the projection on tracks of the 57 features whose label names their recording. The
-    /// first track of each label is the original. It fails if there are too few copies.
+    /// first track of each label is the original. It fails if there are too few copies, or if the
+    /// columns are not the 57 features.
     pub fn fit(data: &Dataset) -> Result<Self> {
-        let unsuitable =
-            || Error::Unsuitable("it takes the 57 features of many songs and their copies".into());
+        let unsuitable = || {
+            Error::Unsuitable(
+                "a copy finder needs the 57 features of many songs and their copies".into(),
+            )
+        };
         let level_free = LevelFree::fit(data).ok_or_else(unsuitable)?;
         let rows = level_free.apply(data.rows())?.mapv(f64::from);
-        let (mut originals, mut errors) =
+        let (mut originals, mut differences) =
             (BTreeMap::<usize, Array1<f64>>::new(), Array2::<f64>::zeros((0, rows.ncols())));
         for track in 0..data.tracks().len() {
             let mean = rows
@@ -60,19 +64,20 @@ impl CopyFinder {
                 .ok_or_else(unsuitable)?;
             match originals.get(&data.class_of(track)) {
                 Some(original) => {
-                    errors.push_row((mean - original).view()).map_err(Error::other)?
+                    differences.push_row((mean - original).view()).map_err(Error::other)?
                 }
                 None => drop(originals.insert(data.class_of(track), mean)),
             }
         }
         let second_moment = |rows: &Array2<f64>| rows.t().dot(rows) / rows.nrows() as f64;
-        // Deviations over all songs put the columns on one scale, on which a little noise is added.
+        // Standardize the columns over all songs, and add a little noise as regularization.
         let scale = rows.std_axis(Axis(0), 1.0).mapv(f64::recip);
         let noise = Array2::<f64>::eye(rows.ncols()) * 1e-4;
-        if errors.nrows() < 4 * rows.ncols() || rows.ncols() < AXES || !scale.sum().is_finite() {
+        if differences.nrows() < 4 * rows.ncols() || rows.ncols() < AXES || !scale.sum().is_finite()
+        {
             return Err(unsuitable());
         }
-        let (variances, directions) = eigen(&(second_moment(&(errors * &scale)) + noise))?;
+        let (variances, directions) = eigen(&(second_moment(&(differences * &scale)) + noise))?;
         let whitening = directions / variances.sqrt() * scale.insert_axis(Axis(1));
         let (_, axes) = eigen(&covariance(&rows.dot(&whitening))?)?;
         let projection = whitening.dot(&axes.slice(s![.., ..;-1]).slice(s![.., ..AXES]));
@@ -86,22 +91,22 @@ impl CopyFinder {
         mean.dot(&self.projection).to_vec().try_into().ok()
     }
 
-    /// A number for each position, which the copies of one recording have in common.
+    /// Assigns a recording ID to each position. Copies of one recording get the same ID.
     pub fn recordings(positions: &[Option<Position>]) -> Vec<usize> {
         let known =
             positions.iter().enumerate().filter_map(|(track, found)| Some((track, (*found)?)));
-        let (known, mut doubtful) = (Vec::from_iter(known), Vec::new());
+        let (known, mut candidates) = (Vec::from_iter(known), Vec::new());
         let mut recordings = DisjointSets::new(positions.len());
-        for_each_close_pair(&known, |one, other, distance| match distance < SURE_DISTANCE {
+        for_each_close_pair(&known, |one, other, distance| match distance < CERTAIN_DISTANCE {
             true => recordings.join(one.0, other.0),
-            false => doubtful.push((one, other, distance)),
+            false => candidates.push((one, other, distance)),
         });
-        doubtful.retain(|(one, other, _)| recordings.root(one.0) != recordings.root(other.0));
+        candidates.retain(|(one, other, _)| recordings.root(one.0) != recordings.root(other.0));
         let distinct =
             Vec::from_iter(known.iter().filter(|(track, _)| recordings.root(*track) == *track));
         let mut limits = HashMap::new();
-        for (one, other, distance) in doubtful {
-            let mut is_near = |(track, position): &Placed| {
+        for (one, other, distance) in candidates {
+            let mut is_near = |(track, position): &TrackPosition| {
                 distance < *limits.entry(*track).or_insert_with(|| limit_among(&distinct, position))
             };
             if is_near(one) && is_near(other) {
@@ -113,24 +118,26 @@ impl CopyFinder {
 }
 
 /// A track's number and its position.
-type Placed = (usize, Position);
+type TrackPosition = (usize, Position);
 
-/// How far the copies of the track at `position` may be, among all these `distinct` recordings.
-fn limit_among(distinct: &[&Placed], position: &Position) -> f32 {
+/// The greatest distance at which a track counts as a copy of the one at `position`, given all the
+/// `distinct` recordings.
+fn limit_among(distinct: &[&TrackPosition], position: &Position) -> f32 {
     let distances = distinct.iter().map(|(_, other)| squared_distance(position, other));
-    let mut near =
-        Vec::from_iter(distances.filter(|&square| square < (CROWD_RATIO * MAX_DISTANCE).powi(2)));
+    let mut near = Vec::from_iter(
+        distances.filter(|&square| square < (NEIGHBOUR_RATIO * MAX_DISTANCE).powi(2)),
+    );
     near.sort_by(f32::total_cmp);
-    near.get(CROWD).map_or(MAX_DISTANCE, |square| square.sqrt() / CROWD_RATIO)
+    near.get(NEIGHBOUR_RANK).map_or(MAX_DISTANCE, |square| square.sqrt() / NEIGHBOUR_RATIO)
 }
 
 /// Visits each pair that is less than [`MAX_DISTANCE`] apart. Only neighbours in a grid over the
 /// first three axes are compared.
 fn for_each_close_pair<'a>(
-    tracks: &'a [Placed],
-    mut visit: impl FnMut(&'a Placed, &'a Placed, f32),
+    tracks: &'a [TrackPosition],
+    mut visit: impl FnMut(&'a TrackPosition, &'a TrackPosition, f32),
 ) {
-    let mut cells = BTreeMap::<[i32; 3], Vec<(Position, &Placed)>>::new();
+    let mut cells = BTreeMap::<[i32; 3], Vec<(Position, &TrackPosition)>>::new();
     for track @ (_, position) in tracks {
         let cell = std::array::from_fn(|axis| {
             (position[axis] / MAX_DISTANCE).floor().clamp(-1e9, 1e9) as i32
@@ -191,7 +198,7 @@ mod tests {
     }
 
     #[test]
-    fn a_distance_that_marks_a_copy_marks_none_in_a_crowd() {
+    fn close_tracks_are_not_copies_among_many_equally_close_ones() {
         let count = |tracks: usize| {
             let position =
                 |track| Some(std::array::from_fn(|axis| if axis == track { 7.0 } else { 0.0 }));

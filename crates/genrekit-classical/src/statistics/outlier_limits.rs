@@ -8,40 +8,42 @@ use ndarray_stats::interpolate::Higher;
 
 use super::whitening::whitening;
 use crate::loudness::LevelFree;
-use crate::outliers::{Measure, OutlierDetector};
+use crate::outliers::{Mahalanobis, OutlierDetector};
 use crate::scaling::Scaling;
 
 const FOLDS: usize = 5;
 /// With fewer tracks, a limit would be a guess.
-const LEAST_TRACKS: usize = 50;
-/// The ending of each measure's columns, and its limit as a multiple of the distance that 99% of
-/// held-out rows keep within. Noise and steady tones do not vary in time as music does. The means
-/// get more room, since they also set apart music that was merely stored with little treble.
-const MEASURES: [(&str, f64); 2] = [("_var", 1.5), ("", 2.5)];
+const MIN_TRACKS: usize = 50;
+/// For each distance: the suffix of its columns' names, and its limit as a multiple of the 99th
+/// percentile over held-out rows. The variances catch noise and steady tones, which do not vary
+/// over time as music does. The distance that includes the means gets a wider limit, since it is
+/// also large for music that was only stored with little treble.
+const DISTANCES: [(&str, f64); 2] = [("_var", 1.5), ("", 2.5)];
 
 impl OutlierDetector {
-    /// The detector for data that is too small to fit one on. It was fitted on GTZAN's table of the
-    /// 57 features, by the example `built_in_model`.
+    /// The built-in detector, for training data that is too small to fit one on. It was fitted on
+    /// GTZAN's table of the 57 features, by the example `built_in_model`.
     pub fn of_common_music() -> Self {
         serde_json::from_str(include_str!("common_music.json"))
             .expect("the stored detector is tested")
     }
 
-    /// Sets the limits on tracks and artists that are held out in turn. Returns `None` for fewer
-    /// than 50 tracks or five artists, and for columns that hold no level.
+    /// Fits a detector, and sets its limits by cross-validation over tracks and artists. Returns
+    /// `None` for fewer than 50 tracks or five artists, or if [`LevelFree::fit`] does. Fails if the
+    /// features' covariance matrix cannot be decomposed.
     pub fn fit(raw: &Dataset) -> Result<Option<Self>> {
         let folds = Groups::of(raw).folds(raw, FOLDS, 0);
-        let (Some(level_free), Ok(folds), LEAST_TRACKS..) =
+        let (Some(level_free), Ok(folds), MIN_TRACKS..) =
             (LevelFree::fit(raw), folds, raw.tracks().len())
         else {
             return Ok(None);
         };
         let (data, mut limits) =
             (raw.with_columns(level_free.columns(), level_free.apply(raw.rows())?)?, Vec::new());
-        for (ending, margin) in MEASURES {
+        for (suffix, margin) in DISTANCES {
             let columns = Vec::from_iter(
                 (0..data.columns().len())
-                    .filter(|&column| data.columns()[column].ends_with(ending)),
+                    .filter(|&column| data.columns()[column].ends_with(suffix)),
             );
             if columns.is_empty() {
                 continue;
@@ -49,25 +51,25 @@ impl OutlierDetector {
             let mut held_out = Vec::new();
             for Fold { train, test } in &folds {
                 held_out.extend(
-                    Measure::fit(&data.subset(train), &columns)?
+                    Mahalanobis::fit(&data.subset(train), &columns)?
                         .distances(data.subset(test).rows())?,
                 );
             }
-            let usual = Array1::from(held_out).quantile_axis_skipnan_mut(
+            let percentile_99 = Array1::from(held_out).quantile_axis_skipnan_mut(
                 Axis(0),
                 0.99.try_into().map_err(Error::other)?,
                 &Higher,
             );
             limits.push((
-                Measure::fit(&data, &columns)?,
-                margin * usual.map_err(Error::other)?.into_scalar(),
+                Mahalanobis::fit(&data, &columns)?,
+                margin * percentile_99.map_err(Error::other)?.into_scalar(),
             ));
         }
         Ok(Some(Self { level_free, limits }))
     }
 }
 
-impl Measure {
+impl Mahalanobis {
     fn fit(data: &Dataset, columns: &[usize]) -> Result<Self> {
         let rows = data.rows().select(Axis(1), columns);
         let scaler = Scaling::Standard.fit(rows.view());

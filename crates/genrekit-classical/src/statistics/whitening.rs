@@ -1,4 +1,4 @@
-//! Linear maps under which plain distance means something.
+//! Whitening and linear discriminant analysis, which make Euclidean distances meaningful.
 
 use faer::{Mat, Side};
 use genrekit_core::{Dataset, Error, Result};
@@ -9,15 +9,17 @@ use crate::math::check_rows;
 use crate::scaling::{Scaler, Scaling};
 
 /// The weight of the directions along which no two genres differ.
-const REMAINDER: f64 = 0.02;
+const OTHER_DIRECTIONS_WEIGHT: f64 = 0.02;
 
-/// A matrix that gives `residuals`, which are in deviations, a covariance near the identity. With
-/// few degrees of `freedom`, it leaves them more as they are.
+/// A whitening matrix, which gives the standardized `residuals` a covariance near the identity.
+/// With few degrees of `freedom`, the covariance estimate is shrunk towards the identity.
 pub(crate) fn whitening(residuals: &Array2<f64>, freedom: usize) -> Result<Array2<f64>> {
     let width = residuals.ncols();
-    let trust = freedom as f64 / (freedom + width) as f64;
-    let (variances, directions) =
-        eigen(&(covariance(residuals)? * trust + Array2::<f64>::eye(width) * (1.0 - trust)))?;
+    let sample_weight = freedom as f64 / (freedom + width) as f64;
+    let (variances, directions) = eigen(
+        &(covariance(residuals)? * sample_weight
+            + Array2::<f64>::eye(width) * (1.0 - sample_weight)),
+    )?;
     Ok(directions / variances.sqrt())
 }
 
@@ -29,19 +31,21 @@ pub(crate) fn covariance(rows: &Array2<f64>) -> Result<Array2<f64>> {
         .ok_or_else(|| Error::Empty("there are no rows".into()))
 }
 
-/// The eigenvalues of a symmetric matrix, from the least up, and its eigenvectors as columns.
+/// The eigenvalues of a symmetric matrix, in ascending order, and its eigenvectors as columns.
 pub(crate) fn eigen(matrix: &Array2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
     let size = matrix.nrows();
     let parts = Mat::from_fn(size, size, |i, j| matrix[(i, j)]).self_adjoint_eigen(Side::Lower);
-    let parts =
-        parts.map_err(|_| Error::Unsuitable("the features' covariance has no axes".into()))?;
+    let parts = parts.map_err(|_| {
+        Error::Unsuitable("the features' covariance matrix cannot be decomposed".into())
+    })?;
     let values = Array1::from_shape_fn(size, |i| parts.S()[i]);
     Ok((values, Array2::from_shape_fn((size, size), |(i, j)| parts.U()[(i, j)])))
 }
 
 /// Linear discriminant analysis: a space in which tracks of one genre lie close together.
 ///
-/// It keeps a little of the other directions, so it also serves two genres, or one.
+/// The directions that do not separate genres keep a small weight, so it also works with two
+/// genres, or one.
 #[derive(Clone, Debug)]
 pub struct Discriminant {
     scaler: Scaler,
@@ -49,7 +53,8 @@ pub struct Discriminant {
 }
 
 impl Discriminant {
-    /// Learns from the rows and their genres. With one genre, it only standardizes.
+    /// Learns from the rows and their genres. With one genre, it only standardizes. Fails if the
+    /// features' covariance matrix cannot be decomposed.
     pub fn fit(data: &Dataset) -> Result<Self> {
         let scaler = Scaling::Standard.fit(data.rows());
         let (rows, classes) = (scaler.apply(data.rows())?.mapv(f64::from), data.classes());
@@ -67,12 +72,14 @@ impl Discriminant {
             .select(Axis(0), classes);
         let within = whitening(&(rows - &centres), data.len() - genres)?;
         let centres = centres.dot(&within);
-        let (spreads, directions) = eigen(&covariance(&centres)?)?;
-        let weights = spreads.mapv(|spread| if spread > 1e-6 { 1.0 } else { REMAINDER.sqrt() });
+        let (variances, directions) = eigen(&covariance(&centres)?)?;
+        let weights = variances
+            .mapv(|variance| if variance > 1e-6 { 1.0 } else { OTHER_DIRECTIONS_WEIGHT.sqrt() });
         Ok(Self { scaler, matrix: within.dot(&(directions * weights)).mapv(|x| x as f32) })
     }
 
-    /// Each row's place in that space.
+    /// Projects each row into the discriminant space. Fails if `rows` has the wrong number of
+    /// columns or a value that is not finite.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         check_rows(&rows, self.matrix.nrows())?;
         Ok(self.scaler.apply(rows)?.dot(&self.matrix))

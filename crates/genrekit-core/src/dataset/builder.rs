@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::{Dataset, Track};
 use crate::{Error, Layout, Result, fold_name};
 
-/// Gathers a [`Dataset`] track by track.
+/// Builds a [`Dataset`] track by track.
 #[derive(Debug)]
 pub struct DatasetBuilder {
     layout: Layout,
@@ -21,11 +21,13 @@ impl DatasetBuilder {
         Self { layout, tracks: Vec::new(), starts: vec![0], values: Vec::new() }
     }
 
-    /// Adds a track with its rows, laid end to end: at least one, all finite.
+    /// Adds a track with its rows, concatenated in one slice. Fails if there is no row, if the last
+    /// row is incomplete, or if a value is not finite.
     pub fn push(&mut self, track: Track, rows: &[f32]) -> Result<()> {
         let (name, width) = (&track.name, self.layout.width());
         if rows.is_empty() || !rows.len().is_multiple_of(width) {
-            let reason = format!("{name} has {} values, for rows of {width}", rows.len());
+            let count = rows.len();
+            let reason = format!("{name} has {count} values, but each row needs {width}");
             return Err(Error::parameter("rows", reason));
         }
         if let Some(index) = rows.iter().position(|value| !value.is_finite()) {
@@ -38,8 +40,8 @@ impl DatasetBuilder {
         Ok(())
     }
 
-    /// Finishes the data set, which must have a track. Labels that [fold](fold_name) alike
-    /// become one, in their commonest spelling.
+    /// Finishes the data set. Labels with the same [folded name](fold_name) are merged under their
+    /// most common spelling. Fails if no track was added.
     pub fn build(self) -> Result<Dataset> {
         let Self { layout, mut tracks, starts, values } = self;
         if tracks.is_empty() {
@@ -59,8 +61,8 @@ impl DatasetBuilder {
             starts,
             classes,
             recordings: None,
-            shared: Arc::new(rows),
-            picked: None,
+            all_rows: Arc::new(rows),
+            selection: None,
         })
     }
 }

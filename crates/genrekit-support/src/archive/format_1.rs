@@ -1,4 +1,4 @@
-//! Brings the content of a file in format 1 up to format 2.
+//! Converts the content of a model file from format 1 to format 2.
 //!
 //! Format 1 kept a network's weights in a list, and could hold a tree or a naive Bayes model as
 //! smartcore had fitted it. Its tensors were numbered, which needs no change here.
@@ -11,28 +11,29 @@ use crate::tensor::{Tensor, serialize, with_store};
 
 /// The column that marks a leaf of a tree.
 const LEAF: u32 = u32::MAX;
-/// smartcore gave its first class all the probability. So do scores that are multiplied by this.
-const CERTAINTY: f64 = 1e20;
+/// smartcore gives its predicted class all the probability. Multiplying the scores by this has the
+/// same effect.
+const SCORE_SCALE: f64 = 1e20;
 
-/// Changes `model` in place, and adds to its `tensors`. A smartcore model is converted where it
-/// stands under its learner's name, or everywhere with `is_thorough`.
-pub(super) fn migrate(model: &mut Value, tensors: &mut Vec<Tensor>, is_thorough: bool) {
+/// Changes `model` in place, and adds to its `tensors`. A smartcore model is converted if its key
+/// is its learner's name, or under any key with `under_any_key`.
+pub(super) fn migrate(model: &mut Value, tensors: &mut Vec<Tensor>, under_any_key: bool) {
     match model {
         Value::Array(items) => {
-            items.iter_mut().for_each(|item| migrate(item, tensors, is_thorough))
+            items.iter_mut().for_each(|item| migrate(item, tensors, under_any_key))
         }
         Value::Object(fields) => {
             for (key, value) in fields {
                 let converted = match key.as_str() {
                     "weights" | "moments" | "best" => weights_by_name(value),
-                    key if is_thorough || matches!(key, "tree" | "bayes") => {
+                    key if under_any_key || matches!(key, "tree" | "bayes") => {
                         with_store(tensors, || tree(value).or_else(|| bayes(value)))
                     }
                     _ => None,
                 };
                 match converted {
                     Some(converted) => *value = converted,
-                    None => migrate(value, tensors, is_thorough),
+                    None => migrate(value, tensors, under_any_key),
                 }
             }
         }
@@ -122,16 +123,18 @@ fn bayes(stored: &Value) -> Option<Value> {
     for (((&class, prior), variances), centre) in
         class_labels.iter().zip(class_priors).zip(&var).zip(&theta)
     {
-        *peaks.get_mut(class)? = CERTAINTY
+        *peaks.get_mut(class)? = SCORE_SCALE
             * (prior.ln() - variances.iter().map(|variance| variance.ln()).sum::<f64>() / 2.0);
         for (column, (variance, mean)) in variances.iter().zip(centre).enumerate() {
             *means.get_mut((class, column))? = *mean;
-            precisions[(class, column)] = CERTAINTY / variance;
+            precisions[(class, column)] = SCORE_SCALE / variance;
         }
     }
-    Some(
-        json!({"means": tensor(means)?, "precisions": tensor(precisions)?, "peaks": tensor(peaks)?}),
-    )
+    Some(json!({
+        "means": tensor(means)?,
+        "precisions": tensor(precisions)?,
+        "peaks": tensor(peaks)?,
+    }))
 }
 
 /// Stores an array, and returns the reference to it.

@@ -46,15 +46,17 @@ pub fn is_model_header(head: &[u8]) -> bool {
     head.get(8..).is_some_and(|json| json.starts_with(br#"{"__metadata__":{"genrekit":"#))
 }
 
-/// Reads a file that starts like one, and is not too large.
+/// Reads the bytes of a model file. Fails if the file cannot be read, does not start with a model
+/// header, or is larger than 4 GiB.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     if is_foreign(path, is_model_header)? {
-        return Err(foreign());
+        return Err(not_a_model());
     }
     read_at_most(path, MAX_BYTES)?.ok_or_else(too_large)
 }
 
-/// The file of a value. The same value always gives the same bytes.
+/// Serializes a value to the bytes of a model file. The same value always gives the same bytes.
+/// Fails if the value cannot be serialized, or if the result is larger than 4 GiB.
 pub fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
     let unsavable = |cause: &dyn std::fmt::Display| {
         Error::Unsupported(format!("the model cannot be saved: {cause}"))
@@ -81,15 +83,16 @@ pub fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// The value in a file. A damaged file, a newer one and any other kind each get their own error.
+/// Deserializes a value from the bytes of a model file. Fails, with a different error for each
+/// case, if the file is damaged, is in a newer format, is not a model, or does not hold an `M`.
 pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::Malformed(format!("the model file is damaged: {cause}"))
     };
-    let unreadable = |error| if is_model_header(bytes) { damaged(&error) } else { foreign() };
+    let unreadable = |error| if is_model_header(bytes) { damaged(&error) } else { not_a_model() };
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
     let json =
-        header.metadata().as_ref().and_then(|entries| entries.get(KEY)).ok_or_else(foreign)?;
+        header.metadata().as_ref().and_then(|entries| entries.get(KEY)).ok_or_else(not_a_model)?;
 
     let Header { format_version, tensors: mut names } =
         serde_json::from_str(json).map_err(|error| damaged(&error))?;
@@ -124,14 +127,14 @@ pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M> {
 fn decode_format_1<M: DeserializeOwned>(
     json: &str,
     tensors: &[Tensor],
-    is_thorough: bool,
+    under_any_key: bool,
 ) -> serde_json::Result<M> {
     let (mut envelope, mut tensors) = (serde_json::from_str::<Value>(json)?, tensors.to_vec());
-    format_1::migrate(&mut envelope, &mut tensors, is_thorough);
+    format_1::migrate(&mut envelope, &mut tensors, under_any_key);
     with_store(&mut tensors, || M::deserialize(&envelope["model"]))
 }
 
-/// Names each tensor by its place in the value, such as `classifier.weights.stem.conv.bias`.
+/// Names each tensor by its path in the value, such as `classifier.weights.stem.conv.bias`.
 fn tensor_names(model: &RawValue, count: usize) -> serde_json::Result<Vec<String>> {
     fn visit(value: &Value, path: &str, names: &mut [String]) {
         let children = match value {
@@ -177,7 +180,7 @@ fn checksum(json: &str, tensors: &[Tensor]) -> u32 {
     crc.finalize()
 }
 
-fn foreign() -> Error {
+fn not_a_model() -> Error {
     Error::Unsupported("not a genrekit model".into())
 }
 
