@@ -39,9 +39,10 @@
 //! | `data` | Folder searches, feature tables and spectrogram pictures | Yes |
 //! | `library` | Tags, similar songs, playlists and timeline pictures | Yes |
 //! | `train` | Training and evaluating | Yes |
+//! | `onnx` | Prediction with networks and Essentia's models, and export to ONNX | Yes |
 //! | `parquet` | Feature tables as Parquet | Yes |
 //! | `smartcore` | Any smartcore classifier as a learner | Yes |
-//! | `nn` | Networks and pretrained encoders, which need libtorch | No |
+//! | `nn` | Training networks, CUDA, Whisper and AST, which need libtorch | No |
 //! | `hub` | Downloading encoders by name | No |
 //! | `opus` | A built-in decoder for Opus, which needs CMake | No |
 
@@ -58,8 +59,8 @@ pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
 pub use genrekit_core::{
     AudioModel, Classifier, Dataset, DatasetBuilder, Device, Epoch, Error, Examples, Feature,
-    FrontEnd, LabelKind, Layout, Learner, Result, Scores, Settings, Signal, Track, WithFeature,
-    clock, ndarray, probability, split,
+    FrontEnd, LabelKind, Layout, Learner, Patches, Result, Scores, Settings, Signal, Track,
+    WithFeature, WithStep, clock, ndarray, probability, split,
 };
 pub use genrekit_dsp as dsp;
 #[cfg(feature = "nn")]
@@ -72,6 +73,7 @@ pub use model::front_ends::AnyFrontEnd;
 pub use model::registry::EncoderOptions;
 pub use model::trained::{Model, TrainingSummary};
 pub use predict::classify::Classify;
+pub use predict::live::{LiveClassifier, LiveTimeline, SampleQueue};
 pub use predict::prediction::{Genre, Prediction, Reason, TimelineEntry};
 pub use predict::windows::DEFAULT_WINDOW_SECONDS;
 #[cfg(feature = "data")]
@@ -81,6 +83,11 @@ pub use {
     extract::pictures::{Input, Pictures, SliceOptions, picture_paths},
     extract::update::Update,
     genrekit_data as data,
+};
+#[cfg(feature = "onnx")]
+pub use {
+    genrekit_essentia as essentia, genrekit_networks as networks, genrekit_onnx as onnx,
+    model::onnx::load_onnx,
 };
 #[cfg(feature = "train")]
 pub use {

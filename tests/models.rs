@@ -22,10 +22,7 @@ fn version_1_files_give_the_probabilities_that_they_always_gave() {
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
     assert_eq!(expected.as_object().unwrap().len(), 14);
     for (name, genres) in expected.as_object().unwrap() {
-        let needs_libtorch = ["cnn", "bbnn", "reduction-dense", "compact"].contains(&&**name);
-        if (name == "encoder" && !cfg!(feature = "hub"))
-            || (needs_libtorch && !cfg!(feature = "nn"))
-        {
+        if name == "encoder" && !cfg!(feature = "hub") {
             continue;
         }
         let model = Model::load(format!("fixtures/models/v1-{name}.model")).unwrap();

@@ -182,7 +182,7 @@ fn an_evaluation_names_its_mistakes_and_refuses_what_is_no_probability() {
     assert_eq!(names, ["song 0", "song 10", "song 20", "song 30"]);
 
     let error = plan.evaluate("sign", &Sign(0.5), |_| {}).unwrap_err();
-    assert!(error.to_string().ends_with("are not shares that sum to 1"), "{error}");
+    assert!(error.to_string().ends_with("are not probabilities that sum to 1"), "{error}");
 }
 
 /// Independent labels, and an embedding, from the last sample alone.

@@ -17,7 +17,7 @@ use genrekit::classical::{AnyLearner, Recipe};
 use genrekit::data::{Table, TableOptions};
 use genrekit::dsp::Stft;
 use genrekit::ndarray::ArrayView1;
-use genrekit::{Classifier, Learner, parallel};
+use genrekit::{Classifier, Classify, Learner, parallel};
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::MediaSourceStream;
 
@@ -41,6 +41,7 @@ fn main() -> Result<()> {
 fn serve(clip: &str) -> Result<()> {
     let (signal, stft) = (load(clip, 22_050)?, Stft::default());
     let kernels = jobs::kernels(&signal, &stft)?;
+    let mut onnx = None;
     for line in std::io::stdin().lines() {
         let line = line?;
         let (seconds, classes) = match serde_json::from_str::<Vec<String>>(&line)?.as_slice() {
@@ -58,6 +59,13 @@ fn serve(clip: &str) -> Result<()> {
             })?,
             [job, path] if job == "symphonia" => {
                 time(|| bare_symphonia(path).map(|()| Vec::new()))?
+            }
+            [job, model, path] if job == "onnx" => {
+                let model = match &mut onnx {
+                    Some(loaded) => loaded,
+                    none => none.insert(genrekit::load_onnx(model, &Default::default())?),
+                };
+                time(|| Ok(model.classify_file(path).map(|_| Vec::new())?))?
             }
             [job, name, train, test, seed] if job == "learn" => {
                 learn(name, train, test, seed.parse()?)?

@@ -1,4 +1,4 @@
-"""The three networks in plain PyTorch: the values that the tests match, and the peer to time.
+"""The four networks in plain PyTorch: the values that the tests match, and the peer to time.
 
     networks.py FOLDER
 
@@ -17,9 +17,9 @@ from torch.nn import functional
 
 CLASSES = 10
 WIDTH = 32
-# Each network's input in its paper, and a smaller one for comparing values.
-SHAPES = {"cnn": (3, 217, 315), "bbnn": (1, 647, 128), "reduction-dense": (3, 128, 128)}
-SMALL = {"cnn": (3, 217, 315), "bbnn": (1, 35, 12), "reduction-dense": (3, 16, 12)}
+# Each network's usual input, and a smaller one for comparing values.
+SHAPES = {"cnn": (3, 217, 315), "bbnn": (1, 647, 128), "reduction-dense": (3, 128, 128), "compact": (1, 80, 128)}
+SMALL = {**SHAPES, "bbnn": (1, 35, 12), "reduction-dense": (3, 16, 12)}
 
 
 def norm_relu(channels: int) -> Any:
@@ -40,7 +40,34 @@ class Append(nn.ModuleList):  # type: ignore[misc]
         return torch.cat([x] + [branch(x) for branch in self], 1)
 
 
+class Residual(nn.Sequential):  # type: ignore[misc]
+    def forward(self, x: Any) -> Any:
+        return functional.relu(super().forward(x) + x)
+
+
+class MeanAndDeviation(nn.Module):  # type: ignore[misc]
+    def forward(self, x: Any) -> Any:
+        variance, mean = torch.var_mean(x.flatten(2), 2, correction=0)
+        return torch.cat([mean, (variance + 1e-4).sqrt()], 1)
+
+
+def conv_norm(inputs: int, filters: int, kernel: Any, stride: int, padding: Any) -> list[Any]:
+    conv = nn.Conv2d(inputs, filters, kernel, stride, padding, bias=False)
+    return [conv, nn.BatchNorm2d(filters, 1e-3, 0.01)]
+
+
+def compact() -> Any:
+    layers = [*conv_norm(1, 16, 5, 2, 2), nn.ReLU()]
+    for inputs, entry, kernel in [(16, (3, 2, 1), 3), (32, (3, 2, 1), 3), (64, ((10, 1), 1, 0), (1, 3))]:
+        filters = 2 * inputs
+        layers += [*conv_norm(inputs, filters, *entry), nn.ReLU()]
+        layers.append(Residual(*conv_norm(filters, filters, kernel, 1, "same")))
+    return nn.Sequential(*layers, MeanAndDeviation(), nn.Dropout(0.2), nn.Linear(256, CLASSES))
+
+
 def build(name: str) -> Any:
+    if name == "compact":
+        return compact()
     channels, net = SHAPES[name][0], nn.Sequential()
     if name == "cnn":
         for filters in (16 << block for block in range(5)):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import binding
 import encoder_times
+import essentia_times
 import growth
 import learners
 import librosa
@@ -25,7 +26,7 @@ from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
 PARTS = "kernels decoding commands spectrograms levels growth tables learners python ray".split()
-PARTS += ["networks", "encoders"]
+PARTS += ["essentia", "networks", "encoders"]
 
 
 def build(*target: str) -> Path:
@@ -46,6 +47,7 @@ def main() -> None:
     add("--learner", nargs="+", default=[], choices=list(learners.peers(0)))
     add("--network", nargs="+", default=[], choices=list(networks.SHAPES))
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where the networks run")
+    add("--musicnn", type=Path, help="msd-musicnn-1.onnx, with its .pb and .json beside it")
     add("--agreement", type=Path, nargs="+", metavar="FILE", help="compare these files' features")
     options = parser.parse_args()
     if options.agreement and not options.table:
@@ -83,6 +85,13 @@ def main() -> None:
             binding.kernels(ours, clip)
         if "ray" in options.only:
             binding.cluster(program, options.music, folder)
+        if "essentia" in options.only and options.musicnn:
+            forms = {"3 s": "3.2", "30 s": "30", "3 min": "180"}
+            clips = {
+                name: ffmpeg(options.music, folder / f"{seconds}.wav", f"-t {seconds} -ar 16000 -ac 1")
+                for name, seconds in forms.items()
+            }
+            essentia_times.compare(ours, program, options.musicnn, clips)
         if options.agreement:
             spreads = table.drop(columns="label").std().to_numpy()
             signals.agreement(program, options.agreement, spreads, folder)

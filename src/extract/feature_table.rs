@@ -160,8 +160,20 @@ impl FeatureTable {
         })
     }
 
-    pub(super) fn columns(&self) -> Vec<String> {
+    pub(crate) fn columns(&self) -> Vec<String> {
         self.embedder.as_ref().map_or(self.front_end.layout(), FrontEnd::layout).columns().to_vec()
+    }
+
+    /// The values of a file's rows.
+    #[cfg(feature = "library")]
+    pub(crate) fn matrix(
+        &self,
+        path: &Path,
+        progress: &FileProgress,
+    ) -> Result<ndarray::Array2<f32>> {
+        let rows = self.values(path, progress)?;
+        let shape = (rows.len(), rows.first().map_or(0, |row| row.values.len()));
+        Ok(ndarray::Array2::from_shape_fn(shape, |(row, column)| rows[row].values[column]))
     }
 
     pub(super) fn values(&self, path: &Path, file_progress: &FileProgress) -> Result<Vec<Row>> {

@@ -5,6 +5,12 @@ use genrekit_core::{Classifier, Device, Epoch, Result};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+/// A build with libtorch predicts on that, and so on a GPU too. Both types are stored alike.
+#[cfg(feature = "nn")]
+type Network = genrekit_nn::NetworkModel;
+#[cfg(all(feature = "onnx", not(feature = "nn")))]
+type Network = genrekit_networks::TrainedNetwork;
+
 /// Any of genrekit's own classifiers. It is saved just as the one inside it is.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -13,8 +19,8 @@ pub enum AnyModel {
     /// A fitted classical recipe.
     Classical(Box<Pipeline>),
     /// A trained network.
-    #[cfg(feature = "nn")]
-    Network(Box<genrekit_nn::NetworkModel>),
+    #[cfg(feature = "onnx")]
+    Network(Box<Network>),
 }
 
 impl AnyModel {
@@ -23,7 +29,7 @@ impl AnyModel {
     pub fn use_device(&mut self, device: Device) -> Result<Option<Device>> {
         match (self, device) {
             (Self::Classical(_), _) => Ok(None),
-            #[cfg(feature = "nn")]
+            #[cfg(feature = "onnx")]
             (Self::Network(model), device) => model.use_device(device).map(Some),
         }
     }
@@ -31,7 +37,7 @@ impl AnyModel {
     fn inner(&self) -> &dyn Classifier {
         match self {
             Self::Classical(model) => &**model,
-            #[cfg(feature = "nn")]
+            #[cfg(feature = "onnx")]
             Self::Network(model) => &**model,
         }
     }

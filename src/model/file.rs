@@ -10,8 +10,14 @@ use ndarray::Array2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::registry::needs_libtorch;
+use super::registry::OTHER_BUILDS;
 use super::trained::Model;
+
+const ONNX_HINT: &str = if cfg!(feature = "onnx") {
+    "In Rust, `genrekit::load_onnx` loads an ONNX file"
+} else {
+    OTHER_BUILDS
+};
 
 impl Model {
     /// The model of GTZAN's ten genres that is built into this crate. Its card, in
@@ -23,9 +29,13 @@ impl Model {
     /// Reads a model file. It fails, and names the file, if that is damaged, is of a newer format,
     /// or has a part that this build lacks.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let explain = |cause: String| Error::Unsupported(cause).in_file(&path);
         Self::load_custom(&path).map_err(|error| match error.kind() {
-            Error::UnknownPart(_) if !cfg!(feature = "nn") => {
-                Error::Unsupported(format!("the model has a part that this program lacks. If it is a network or an encoder: {}", needs_libtorch())).in_file(path)
+            Error::UnknownPart(cause) if !cfg!(feature = "nn") => explain(format!(
+                "the model has a part that this build lacks ({cause}). {OTHER_BUILDS}"
+            )),
+            Error::Unsupported(_) if path.as_ref().extension().is_some_and(|end| end == "onnx") => {
+                explain(format!("not a genrekit model. {ONNX_HINT}"))
             }
             _ => error,
         })

@@ -8,7 +8,7 @@ use genrekit_dsp::FeatureFrontEnd;
 use genrekit_spectrogram::{SliceFrontEnd, SliceRecipe};
 use serde::{Deserialize, Serialize};
 
-use super::registry::{EncoderOptions, Registered, Request, needs_libtorch};
+use super::registry::{EncoderOptions, Registered, Request, unknown_encoder};
 
 /// The first in the list that takes a request gets it.
 macro_rules! front_ends {
@@ -27,7 +27,7 @@ macro_rules! front_ends {
                 if let Some(opened) = <$type as Registered>::open(request) {
                     return opened.map(Self::$variant);
                 })*
-                Err(needs_libtorch())
+                Err(unknown_encoder())
             }
 
             pub(crate) fn load(&mut self, options: &EncoderOptions, progress: &dyn Fn(f64)) -> Result<Option<Device>> {
@@ -52,7 +52,7 @@ macro_rules! front_ends {
                 if let Some(downloaded) = <$type as Registered>::download(self, &progress) {
                     return downloaded;
                 })*
-                Err(needs_libtorch())
+                Err(unknown_encoder())
             }
         }
     };
@@ -63,6 +63,9 @@ front_ends! {
     Features(FeatureFrontEnd),
     /// Slices of a spectrogram of each window.
     Slices(SliceFrontEnd),
+    /// The embedding of each window from one of Essentia's models.
+    #[cfg(feature = "onnx")]
+    Essentia(genrekit_essentia::EssentiaEncoder),
     /// A pretrained transformer's embedding of each window.
     #[cfg(feature = "nn")]
     Encoder(genrekit_nn::Encoder),

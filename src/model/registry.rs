@@ -6,7 +6,8 @@ use genrekit_spectrogram::SliceRecipe;
 /// Which pretrained encoder to use, and where.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EncoderOptions {
-    /// Its name on Hugging Face, or its folder. `None` is the default one.
+    /// The ONNX file of one of Essentia's models, or a transformer's folder or name on Hugging Face.
+    /// `None` is the default transformer.
     pub name: Option<String>,
     /// Where it runs, and where a stored network runs.
     pub device: Device,
@@ -46,8 +47,14 @@ pub(crate) trait Registered: FrontEnd + Sized {
     }
 }
 
-/// The error for what only a build with libtorch can do.
-pub(crate) fn needs_libtorch() -> Error {
-    let how = "in genrekit's repository, `cargo xtask install` makes one that has them";
-    Error::Unsupported(format!("this build has no networks or encoders (the `nn` feature); {how}"))
+/// Says which builds have what this one lacks.
+pub(crate) const OTHER_BUILDS: &str = if cfg!(feature = "onnx") {
+    "Whisper and AST need libtorch (the `nn` feature): in genrekit's repository, `cargo xtask install` makes such a build"
+} else {
+    "Networks, encoders and ONNX files need the `onnx` feature, which the default build has"
+};
+
+/// The error for an encoder that no front end of this build takes.
+pub(crate) fn unknown_encoder() -> Error {
+    Error::Unsupported(format!("this build lacks that encoder. {OTHER_BUILDS}"))
 }

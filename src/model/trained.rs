@@ -43,7 +43,7 @@ pub(crate) struct Wiring {
 }
 
 /// The size of the data that a model was trained on. It names no track.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TrainingSummary {
     /// The number of tracks of each genre, in the order of the labels.

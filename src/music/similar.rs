@@ -16,6 +16,7 @@ use serde::Serialize;
 use crate::extract::artists::artist_and_album;
 use crate::extract::feature_table::FeatureTable;
 use crate::extract::row_length::row_seconds;
+use crate::model::registry::EncoderOptions;
 use crate::predict::batch::{self, FileProgress};
 use crate::predict::classify::{Classify, embed_file};
 
@@ -74,24 +75,62 @@ impl Library {
         progress: impl Fn(f64) + Sync,
         skip: impl FnMut(Error),
     ) -> Result<Self> {
+        Self::open_with_encoder(path, options, None, progress, skip)
+    }
+
+    /// Opens a library as [`Library::open`] does, but describes its tracks by the embeddings of
+    /// `encoder`, if that is given. It also fails if a table holds anything but those.
+    pub fn open_with_encoder(
+        path: impl AsRef<Path>,
+        options: &LibraryOptions,
+        encoder: Option<&EncoderOptions>,
+        progress: impl Fn(f64) + Sync,
+        skip: impl FnMut(Error),
+    ) -> Result<Self> {
         let path = path.as_ref();
         let open = || {
-            let (mut data, paths, segment) = if Table::is_at(path) {
-                read(path, options)?
+            let table_for = |segment| match encoder {
+                Some(encoder) => FeatureTable::of_encoder(encoder, segment),
+                None => FeatureTable::new(segment),
+            };
+            let (mut data, paths, table) = if Table::is_at(path) {
+                let (data, paths, segment) = read(path, options)?;
+                (data, paths, table_for(segment)?)
             } else {
-                extract(path, progress, skip)?
+                let table = table_for(None)?;
+                let (data, paths) = extract(path, &table, progress, skip)?;
+                (data, paths, table)
             };
             if let Some(list) = &options.artists {
                 Artists::read(list)?
                     .apply(data.tracks_mut())
                     .map_err(|error| error.in_file(list))?;
             }
-            Self::new(&data, paths, segment)
+            match encoder {
+                Some(_) => Self::of_embeddings(&data, paths, table),
+                None => Self::of_features(&data, paths, table),
+            }
         };
         open().map_err(|error| error.in_file(path))
     }
 
-    fn new(raw: &Dataset, files: Vec<PathBuf>, segment: Option<f64>) -> Result<Self> {
+    fn of_embeddings(rows: &Dataset, paths: Vec<PathBuf>, table: FeatureTable) -> Result<Self> {
+        if rows.columns() != table.columns() {
+            let cause = "the table does not hold this encoder's embeddings";
+            return Err(Error::Unsuitable(cause.into()));
+        }
+        let mean = |rows: ArrayView2<f32>| rows.mean_axis(Axis(0)).unwrap_or_default();
+        let mut data = Dataset::builder(table.columns());
+        for (index, track) in rows.tracks().iter().enumerate() {
+            let own = rows.rows().slice_axis_move(Axis(0), rows.rows_of(index).into());
+            data.push(track.clone(), &mean(own).to_vec())?;
+        }
+        let embed =
+            move |song: &Path| Ok(mean(table.matrix(song, &FileProgress::unreported())?.view()));
+        Ok(Self { data: data.build()?, paths, embed: Box::new(embed) })
+    }
+
+    fn of_features(raw: &Dataset, files: Vec<PathBuf>, table: FeatureTable) -> Result<Self> {
         let (kept, columns): (Vec<_>, Vec<_>) = raw
             .columns()
             .iter()
@@ -114,7 +153,6 @@ impl Library {
                 paths.push(path);
             }
         }
-        let table = FeatureTable::new(segment)?;
         let embed = move |song: &Path| {
             let rows = table.rows(song)?;
             let value = |(row, column): (usize, usize)| {
@@ -230,22 +268,21 @@ fn summary(
     Ok(step.apply(rows.select(Axis(0), &audible).view())?.mean_axis(Axis(0)))
 }
 
-/// The tracks, their files, and the length of the segments that they are cut into.
-type Tracks = (Dataset, Vec<PathBuf>, Option<f64>);
-
+/// The tracks of a folder with their rows, and their files.
 fn extract(
     folder: &Path,
+    table: &FeatureTable,
     progress: impl Fn(f64) + Sync,
     mut skip: impl FnMut(Error),
-) -> Result<Tracks> {
-    let (table, mut data, mut paths) =
-        (FeatureTable::new(None)?, Dataset::builder(feature_names().to_vec()), Vec::new());
-    table.rows_of_files(&find_audio(&[folder]), progress, |file, rows| {
+) -> Result<(Dataset, Vec<PathBuf>)> {
+    let (mut data, mut paths) = (Dataset::builder(table.columns()), Vec::new());
+    let work = |file: &AudioFile, progress: &FileProgress| table.matrix(&file.path, progress);
+    batch::run(&find_audio(&[folder]), progress, work, |file, rows| {
         let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
         paths.push(file.path.clone());
-        data.push(tagged_track(file), &rows[0].features.values)
+        data.push(tagged_track(file), &Vec::from_iter(rows))
     })?;
-    Ok((data.build()?, paths, None))
+    Ok((data.build()?, paths))
 }
 
 fn tagged_track(file: &AudioFile) -> Track {
@@ -254,7 +291,8 @@ fn tagged_track(file: &AudioFile) -> Track {
     track
 }
 
-fn read(path: &Path, options: &LibraryOptions) -> Result<Tracks> {
+/// The tracks of a table, their files, and the length of the segments that they are cut into.
+fn read(path: &Path, options: &LibraryOptions) -> Result<(Dataset, Vec<PathBuf>, Option<f64>)> {
     let (table, names) = Table::read_with_files(path)?;
     let has_segments = table.data.len() > table.data.tracks().len();
     let segment = has_segments.then(|| row_seconds(&table, None)).transpose()?;

@@ -80,7 +80,8 @@ pub enum Tagging {
 /// to `emit` in order. `progress` is told the fraction that is done.
 ///
 /// A file is replaced atomically, and only once its new form has decoded to the same samples. A bad
-/// file's error goes to `emit` too. It fails if `emit` does, or if the options are out of range.
+/// file's error goes to `emit` too. It fails if `emit` does, if the options are out of range, or if
+/// none of the model's labels is a genre.
 pub fn tag_files<'a, P: AsRef<Path> + Sync>(
     model: &(impl AudioModel + ?Sized),
     paths: &'a [P],
@@ -89,6 +90,9 @@ pub fn tag_files<'a, P: AsRef<Path> + Sync>(
     emit: impl FnMut(&'a P, Result<Tagging>) -> Result<()>,
 ) -> Result<()> {
     model.check_takes_audio()?;
+    if model.labels().iter().all(|label| model.genre_tag(label).is_none()) {
+        return Err(Error::Unsuitable("none of the model's labels is a genre".into()));
+    }
     check_range("least confidence", options.min_confidence, 0.0, 1.0)?;
     let work = |path: &P, file_progress: &FileProgress| {
         tag(model, path.as_ref(), options, file_progress).map_err(|error| error.in_file(path))
@@ -136,7 +140,9 @@ fn tag(
         return Ok(Tagging::Spoken { kind: kind.to_string() });
     }
     let prediction = predict_file(model, path, file_progress, &mut |_| Ok(()))?;
-    let Some(genre) = prediction.genres.into_iter().next() else {
+    let as_tag =
+        |found: &Genre| Some(Genre { label: model.genre_tag(&found.label)?.into(), ..*found });
+    let Some(genre) = prediction.genres.iter().find_map(as_tag) else {
         return Ok(Tagging::NoGenre { reason: prediction.reason.unwrap_or(Reason::TooShort) });
     };
     if genre.probability < options.min_confidence {

@@ -3,36 +3,48 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_core::Result;
+use genrekit_core::{LabelKind, Result};
 use genrekit_library::{Column, TimelinePicture};
 use genrekit_support::files::{check_output, write_atomically};
 
-use crate::predict::prediction::Prediction;
+use crate::predict::prediction::{Genre, Prediction};
+
+/// The number of independent labels that a picture shows.
+const STRONGEST: usize = 10;
 
 impl Prediction {
-    /// Draws the timeline as an SVG file, which may replace only another such picture.
+    /// Draws the timeline as an SVG file. Of independent labels, it shows the song's ten strongest,
+    /// in proportion to each other. It fails if `path` holds anything but another such picture.
     pub fn write_picture(&self, title: &str, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         check_output(path, "timeline", |head| {
             head.starts_with(TimelinePicture::SIGNATURE.as_bytes())
         })?;
-        let columns = Vec::from_iter(self.timeline.iter().map(|stretch| {
-            Column {
-                seconds: stretch.start..stretch.end,
-                genres: stretch
-                    .prediction
-                    .genres
-                    .iter()
-                    .map(|genre| (&*genre.label, genre.probability))
-                    .collect(),
-            }
+        let is_independent = self.label_kind == LabelKind::Independent;
+        // A song with no genre may still have windows with one.
+        let mut answers =
+            std::iter::once(self).chain(self.timeline.iter().map(|entry| &entry.prediction));
+        let ranked = &answers.find(|answer| !answer.genres.is_empty()).unwrap_or(self).genres;
+        let shown =
+            &ranked[..if is_independent { ranked.len().min(STRONGEST) } else { ranked.len() }];
+        let names = Vec::from_iter(shown.iter().map(Genre::name));
+
+        let columns = Vec::from_iter(self.timeline.iter().map(|entry| {
+            let own = &entry.prediction.genres;
+            let found = shown.iter().zip(&names).filter_map(|(genre, name)| {
+                Some((&**name, own.iter().find(|own| own.label == genre.label)?.probability))
+            });
+            let total = if is_independent { found.clone().map(|(_, p)| p).sum() } else { 1.0f32 };
+            let genres = found.map(|(name, probability)| (name, probability / total.max(1e-9)));
+            Column { seconds: entry.start..entry.end, genres: genres.collect() }
         }));
-        // A song with no genre may still have stretches with one.
-        let mut ranked =
-            std::iter::once(self).chain(self.timeline.iter().map(|stretch| &stretch.prediction));
-        let ranked = ranked.find(|found| !found.genres.is_empty()).unwrap_or(self);
-        let genres = Vec::from_iter(ranked.genres.iter().map(|genre| &*genre.label));
-        let picture = TimelinePicture { title, genres: &genres, columns: &columns };
+        let genres = Vec::from_iter(names.iter().map(String::as_str));
+        let note = if is_independent { ": its strongest labels, in proportion" } else { "" };
+        let picture = TimelinePicture {
+            title: &format!("{title}{note}"),
+            genres: &genres,
+            columns: &columns,
+        };
         write_atomically(path, |file| Ok(write!(file, "{picture}")?))
     }
 }

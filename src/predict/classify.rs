@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use genrekit_audio::{Decoder, resample};
-use genrekit_core::probability::{TrackMean, ranking};
-use genrekit_core::{AudioModel, Error, Result, Signal, check_samples};
+use genrekit_core::probability::TrackMean;
+use genrekit_core::{AudioModel, Error, Result, Scores, Signal, check_samples};
 use ndarray::Array1;
 
 use super::batch::{self, FileProgress, Sink};
-use super::prediction::{Genre, Prediction, Reason, TimelineEntry};
-use super::votes::Votes;
-use super::windows::{NoAnswer, for_each_window};
+use super::prediction::{Prediction, TimelineEntry};
+use super::predictor::{Predictor, Visit};
+use super::windows::ModelWindows;
 
 /// Classifies files, streams and samples. Every [`AudioModel`] can do this.
 ///
@@ -93,8 +93,6 @@ pub trait Classify: AudioModel {
 
 impl<M: AudioModel + ?Sized> Classify for M {}
 
-type Visit<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
-
 pub(crate) fn predict_file(
     model: &(impl AudioModel + ?Sized),
     path: &Path,
@@ -110,20 +108,23 @@ pub(crate) fn embed_file(
     path: &Path,
     file: &FileProgress,
 ) -> Result<Array1<f32>> {
-    let (rate, mut mean) = (model.sample_rate(), TrackMean::default());
-    let decoded = for_each_window(
-        model.window_seconds(),
-        rate,
-        |sink| file.decode(path, rate, sink),
-        |window| {
-            if !window.signal.is_silent()
-                && let Some(embedding) = model.score(window.signal)?.embedding
+    let mut mean = TrackMean::default();
+    let mut add = |window: &Signal, _end| {
+        if !window.is_silent() {
+            let Scores { probabilities, embedding, .. } = model.score(window)?;
+            // A window counts as often as it has parts, since the last may have few.
+            for embedding in
+                embedding.iter().flat_map(|row| std::iter::repeat_n(row, probabilities.nrows()))
             {
                 mean.add(embedding.view().insert_axis(ndarray::Axis(0)));
             }
-            Ok(())
-        },
-    );
+        }
+        Ok(())
+    };
+    let decoded = ModelWindows::new(model).and_then(|mut windows| {
+        file.decode(path, model.sample_rate(), &mut |chunk| windows.push(chunk, &mut add))?;
+        windows.finish(&mut add)
+    });
     let missing =
         || Error::Unsuitable("it is silent or too short, or the model gives no embedding".into());
     decoded
@@ -136,52 +137,7 @@ fn predict(
     decode: impl FnOnce(Sink) -> Result<()>,
     visit: Visit,
 ) -> Result<Prediction> {
-    model.check_takes_audio()?;
-    let (mut votes, mut no_answer, mut end) = (Votes::default(), NoAnswer::new(), 0.0);
-    for_each_window(model.window_seconds(), model.sample_rate(), decode, |window| {
-        let (mean, reason) = score_window(model, window.signal)?;
-        no_answer.add(reason);
-        if matches!(reason, None | Some(Reason::Unfamiliar)) {
-            votes.add(window.signal, &mean, reason.is_some());
-        }
-        let start = std::mem::replace(&mut end, window.start_seconds + window.signal.seconds());
-        visit(TimelineEntry { start, end, prediction: rank(model.labels(), &mean, reason) })
-    })?;
-    let (song, is_outlier) = votes.result();
-    Ok(rank(model.labels(), &song, no_answer.0.or(is_outlier.then_some(Reason::Unfamiliar))))
-}
-
-/// A window's probabilities, and why it gets no genre, if it gets none.
-fn score_window(
-    model: &(impl AudioModel + ?Sized),
-    window: &Signal,
-) -> Result<(TrackMean, Option<Reason>)> {
-    let mut mean = TrackMean::default();
-    if window.is_silent() {
-        return Ok((mean, Some(Reason::Silent)));
-    }
-    let scores = model.score(window)?;
-    if scores.probabilities.is_empty() {
-        return Ok((mean, Some(Reason::TooShort)));
-    }
-    if scores.probabilities.ncols() != model.labels().len()
-        || !scores.probabilities.iter().all(|p| (0.0..=1.0).contains(p))
-    {
-        return Err(Error::Unsuitable(
-            "the model does not give a probability for each label".into(),
-        ));
-    }
-    mean.add(scores.probabilities.view());
-    Ok((mean, scores.is_outlier.then_some(Reason::Unfamiliar)))
-}
-
-fn rank(labels: &[String], mean: &TrackMean, reason: Option<Reason>) -> Prediction {
-    let probabilities = mean.probabilities().filter(|_| reason.is_none()).unwrap_or_default();
-    let genre =
-        |class: usize| Genre { label: labels[class].clone(), probability: probabilities[class] };
-    Prediction {
-        genres: ranking(&probabilities).into_iter().map(genre).collect(),
-        reason,
-        timeline: Vec::new(),
-    }
+    let mut predictor = Predictor::new(model)?;
+    decode(&mut |chunk| predictor.push(chunk, visit))?;
+    predictor.finish(visit)
 }

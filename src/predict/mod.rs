@@ -2,6 +2,9 @@
 
 pub(crate) mod batch;
 pub(crate) mod classify;
+pub(crate) mod live;
+mod overlapping;
 pub(crate) mod prediction;
+mod predictor;
 mod votes;
 pub(crate) mod windows;

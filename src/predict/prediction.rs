@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use genrekit_core::{LabelKind, split_style};
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 /// Why a sound has no genre.
@@ -32,19 +34,41 @@ impl Serialize for Reason {
     }
 }
 
-/// A genre with its probability.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// One of a model's labels, with its probability.
+///
+/// For a label such as `Electronic---House`, it serializes with the further keys `genre` and `style`.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Genre {
-    /// Its name.
+    /// The label, as the model spells it.
     pub label: String,
     /// The mean of its probability over the song's windows.
     pub probability: f32,
 }
 
+impl Genre {
+    /// The label as it is shown to people: `Electronic---House` is `House (Electronic)`.
+    pub fn name(&self) -> String {
+        split_style(&self.label)
+            .map_or_else(|| self.label.clone(), |(genre, style)| format!("{style} ({genre})"))
+    }
+}
+
+impl Serialize for Genre {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("label", &self.label)?;
+        map.serialize_entry("probability", &self.probability)?;
+        if let Some((genre, style)) = split_style(&self.label) {
+            map.serialize_entry("genre", genre).and(map.serialize_entry("style", style))?;
+        }
+        map.end()
+    }
+}
+
 /// Such as `disco (47.9%)`.
 impl fmt::Display for Genre {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{} ({:.1}%)", self.label, 100.0 * self.probability))
+        f.pad(&format!("{} ({:.1}%)", self.name(), 100.0 * self.probability))
     }
 }
 
@@ -60,6 +84,9 @@ pub struct Prediction {
     /// Each window's own answer, where that was [asked for](crate::Model::timelines).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<TimelineEntry>,
+    /// Whether the probabilities of the genres sum to 1.
+    #[serde(skip)]
+    pub label_kind: LabelKind,
 }
 
 /// What a model makes of one window.

@@ -1,14 +1,51 @@
 //! Cuts a stream of samples into windows, in the same way for training and for predicting.
 
-use genrekit_core::{Error, Examples, FrontEnd, Result, Signal, Window, Windows};
+use genrekit_core::{AudioModel, Error, Examples, FrontEnd, Result, Signal, Window, Windows};
 
+#[cfg(feature = "data")]
 use super::batch::Sink;
+use super::overlapping::{Emit, OverlappingWindows};
 use super::prediction::Reason;
 
 /// The length of a GTZAN or FMA clip, which is the default length of a window.
 pub const DEFAULT_WINDOW_SECONDS: f64 = 30.0;
 
+/// The windows that a model scores a song by.
+pub(crate) enum ModelWindows {
+    Adjacent(Windows),
+    OfPatches(OverlappingWindows),
+}
+
+impl ModelWindows {
+    pub fn new(model: &(impl AudioModel + ?Sized)) -> Result<Self> {
+        let (seconds, rate) = (model.window_seconds(), model.sample_rate());
+        let adjacent = Windows::new(seconds, rate)?;
+        let Some(patches) = model.patches() else { return Ok(Self::Adjacent(adjacent)) };
+        let seconds = model.step_seconds().unwrap_or(seconds);
+        OverlappingWindows::of_patches(patches, seconds, rate).map(Self::OfPatches)
+    }
+
+    pub fn push(&mut self, samples: &[f32], emit: Emit) -> Result<()> {
+        match self {
+            Self::Adjacent(windows) => windows.push(samples, |window| with_end(window, emit)),
+            Self::OfPatches(windows) => windows.push(samples, emit),
+        }
+    }
+
+    pub fn finish(self, emit: Emit) -> Result<()> {
+        match self {
+            Self::Adjacent(windows) => windows.finish(|window| with_end(window, emit)),
+            Self::OfPatches(windows) => windows.finish(emit),
+        }
+    }
+}
+
+fn with_end(window: Window, emit: Emit) -> Result<()> {
+    emit(window.signal, window.start_seconds + window.signal.seconds())
+}
+
 /// Visits each window of the samples that `decode` sends to its sink.
+#[cfg(feature = "data")]
 pub(crate) fn for_each_window(
     window_seconds: f64,
     sample_rate: u32,

@@ -123,11 +123,11 @@ impl Settings for AnyMethod {
         }
     }
 
-    fn replace_settings(&mut self, new: Self) {
-        match (self, new) {
+    fn set(&mut self, name: &str, text: &str) -> Result<()> {
+        match self {
+            Self::Classical(recipe) => recipe.set(name, text),
             #[cfg(feature = "nn")]
-            (Self::Network(old), Self::Network(new)) => old.replace_settings(new),
-            (old, new) => *old = new,
+            Self::Network(network) => network.set(name, text),
         }
     }
 }

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use genrekit::audio::Decoder;
-use genrekit::{Error, Model, Prediction, Result, TimelineEntry, clock};
+use genrekit::{AudioModel, Classify, Error, Prediction, Result, TimelineEntry, clock};
 use genrekit_data::CsvWriter;
 
 use crate::console::{Console, Line};
@@ -15,7 +15,8 @@ Examples:
   genrekit classify song.mp3 albums/
   genrekit classify --model my.model --format json albums/
   genrekit classify --timeline --picture pictures/ dj-set.mp3
-  arecord -f cd | genrekit classify -")]
+  genrekit classify --model discogs-effnet-bsdynamic-1.onnx song.mp3
+  arecord -f cd | genrekit classify --step 3 -")]
 pub struct Args {
     /// Audio files, or folders to search. `-` alone follows standard input, window by window.
     #[arg(required = true, value_name = "PATH")]
@@ -26,6 +27,9 @@ pub struct Args {
     /// Also show the genres of each window
     #[arg(long)]
     timeline: bool,
+    /// Give the timeline an entry every so many seconds [default: one for each window]
+    #[arg(long, value_name = "SECONDS")]
+    step: Option<f64>,
     /// Draw each timeline as STEM.svg in this folder
     #[cfg_attr(feature = "all-commands", arg(long, value_name = "DIR"))]
     #[cfg_attr(not(feature = "all-commands"), arg(skip))]
@@ -54,8 +58,11 @@ impl Args {
                 "- cannot be given with another path or with --picture",
             ));
         }
-        let (model, has_times) =
-            (self.model.load(console)?, is_live || self.timeline || self.picture.is_some());
+        let model = match (self.model.load(console)?, self.step) {
+            (model, Some(seconds)) => Box::new(model.with_step(seconds)?),
+            (model, None) => model,
+        };
+        let has_times = is_live || self.timeline || self.step.is_some() || self.picture.is_some();
         if self.picture.is_some() {
             console.ignore_closed_pipe();
         }
@@ -100,11 +107,11 @@ impl Args {
 }
 
 /// Prints each window of standard input as it ends, and then the whole.
-fn follow(model: &Model, printer: &mut Printer<impl Write>) -> Result<()> {
+fn follow(model: &impl AudioModel, printer: &mut Printer<impl Write>) -> Result<()> {
     let outcome = Decoder::from_reader(io::stdin()).and_then(|decoder| {
-        model.follow(decoder, |mut stretch| {
-            stretch.prediction.truncate(printer.top);
-            printer.stretch("-", &stretch)
+        model.follow(decoder, |mut entry| {
+            entry.prediction.truncate(printer.top);
+            printer.entry("-", &entry)
         })
     });
     match outcome {
@@ -142,15 +149,13 @@ impl<W: Write> Printer<'_, W> {
             }
         }
         let mut timeline = line.found.iter().flat_map(|prediction| &prediction.timeline);
-        timeline.try_for_each(|stretch| self.stretch(&line.path, stretch))
+        timeline.try_for_each(|entry| self.entry(&line.path, entry))
     }
 
-    fn stretch(&mut self, path: &str, stretch: &TimelineEntry) -> Result<()> {
-        let TimelineEntry { start, end, prediction, .. } = stretch;
+    fn entry(&mut self, path: &str, entry: &TimelineEntry) -> Result<()> {
+        let TimelineEntry { start, end, prediction, .. } = entry;
         match self.format {
-            Format::Json => {
-                self.console.json(&Line::new(Path::new(path), Ok(stretch), self.console))
-            }
+            Format::Json => self.console.json(&Line::new(Path::new(path), Ok(entry), self.console)),
             Format::Csv => self.rows(path, Some(prediction), None, Some([*start, *end])),
             Format::Text => {
                 let cells =
@@ -201,6 +206,6 @@ fn cells(prediction: &Prediction) -> Vec<String> {
     let genres = prediction
         .genres
         .iter()
-        .map(|genre| format!("{:>5.1}%  {}", 100.0 * genre.probability, genre.label));
+        .map(|genre| format!("{:>5.1}%  {}", 100.0 * genre.probability, genre.name()));
     genres.chain(prediction.reason.map(|reason| format!("no genre: {reason}"))).collect()
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use genrekit::{Device, EncoderOptions, Error, Model, Result};
+use genrekit::{AudioModel, Device, EncoderOptions, Error, Model, Result};
 
 use crate::console::Console;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// A file from `genrekit train` [default: the built-in model of ten genres]
+    /// A file from `genrekit train`, or an ONNX file such as one of Essentia's models [default: the built-in model of ten genres]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
     /// Name genres even for sound that is far from the training data
@@ -20,7 +20,13 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     /// The model, ready for audio.
-    pub fn load(&self, console: &Console) -> Result<Model> {
+    pub fn load(&self, console: &Console) -> Result<Box<dyn AudioModel>> {
+        #[cfg(feature = "all-commands")]
+        if let Some(path) =
+            self.model.as_ref().filter(|path| genrekit::onnx::has_onnx_extension(path))
+        {
+            return genrekit::load_onnx(path, &self.device.options());
+        }
         let mut model = self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)?;
         if let Some(path) = &self.model {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
@@ -31,14 +37,14 @@ impl ModelArgs {
         if self.any_sound {
             model.accept_any_sound();
         }
-        Ok(model)
+        Ok(Box::new(model))
     }
 }
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
-    /// A pretrained encoder: its name on Hugging Face, or its folder
-    #[arg(long, value_name = "NAME_OR_DIR")]
+    /// A pretrained encoder: one of Essentia's ONNX files, a name on Hugging Face, or a folder
+    #[arg(long, value_name = "NAME_OR_PATH")]
     pub encoder: Option<String>,
     /// Where a network or an encoder runs: auto, cpu or cuda[:N]
     #[arg(long, value_name = "DEVICE", default_value = "auto")]
@@ -57,7 +63,13 @@ impl DeviceArgs {
         Ok(device)
     }
 
-    /// Names the device that is used. Without libtorch at work, only the CPU can be asked for.
+    /// The encoder, if one is named. It is announced, and downloaded if need be.
+    pub fn named_encoder(&self, console: &Console) -> Result<Option<EncoderOptions>> {
+        let device = self.encoder.as_ref().map(|_| self.announce_encoder(console)).transpose()?;
+        self.announce(device, console).map(|()| device.map(|_| self.options()))
+    }
+
+    /// Names the device that is used. A classical model has none, and refuses a GPU.
     pub fn announce(&self, used: Option<Device>, console: &Console) -> Result<()> {
         match used {
             Some(device) => console.note(format_args!("device: {device}")),

@@ -1,6 +1,11 @@
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2};
 
-use crate::{Result, Signal};
+use crate::{Error, MAX_WINDOW_SECONDS, Result, Signal};
+
+/// The shortest step of a timeline.
+const MIN_STEP_SECONDS: f64 = 0.1;
 
 /// How a model's labels relate to each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +29,27 @@ pub struct Scores {
     pub is_outlier: bool,
 }
 
+/// The overlapping pieces of a song that a network scores one by one. All sizes are in samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Patches {
+    /// The length of a patch.
+    pub length: usize,
+    /// The distance from one patch to the next, which is at most their length.
+    pub hop: usize,
+    /// The silence that is put before the song, and after it.
+    pub padding: [usize; 2],
+}
+
+/// Splits a label such as `Electronic---House` into its genre and its style.
+///
+/// ```
+/// assert_eq!(genrekit_core::split_style("Electronic---House"), Some(("Electronic", "House")));
+/// assert_eq!(genrekit_core::split_style("hip-hop"), None);
+/// ```
+pub fn split_style(label: &str) -> Option<(&str, &str)> {
+    label.split_once("---").filter(|(genre, style)| !genre.is_empty() && !style.is_empty())
+}
+
 /// Turns windows of audio into scores for its labels, and into an embedding if it has one.
 ///
 /// This is all that classifying, timelines, tagging, similarity and scoring need of a model. A
@@ -35,6 +61,17 @@ pub trait AudioModel: Send + Sync {
     /// The length of the windows that songs are cut into.
     fn window_seconds(&self) -> f64;
 
+    /// The patches that the model scores, if it works that way. Each window then holds the next
+    /// whole patches, so that every patch of a song is scored exactly once.
+    fn patches(&self) -> Option<Patches> {
+        None
+    }
+
+    /// The seconds between the entries of a timeline, if those are not whole windows.
+    fn step_seconds(&self) -> Option<f64> {
+        None
+    }
+
     /// The labels, in the order of the columns of [`Scores::probabilities`].
     fn labels(&self) -> &[String];
 
@@ -43,11 +80,93 @@ pub trait AudioModel: Send + Sync {
         LabelKind::Exclusive
     }
 
-    /// Scores one window that is not silent. It is shorter than usual only if the whole song is.
+    /// What a song's genre tag says for one of the labels, or `None` if that is no genre. By default
+    /// every label is one, and a style is written without the genre above it.
+    fn genre_tag<'a>(&self, label: &'a str) -> Option<&'a str> {
+        Some(split_style(label).map_or(label, |(_, style)| style))
+    }
+
+    /// Scores one window that is not silent, and may be shorter than usual. It fails if the model
+    /// cannot run, or if the window is at another rate than the model's.
     fn score(&self, window: &Signal) -> Result<Scores>;
 
     /// Fails if the model cannot score any audio, so that a batch can stop before its first file.
     fn check_takes_audio(&self) -> Result<()> {
         Ok(())
     }
+
+    /// The same model with an entry in its timelines every `seconds`, so that a stream gets its
+    /// first answer that soon. It fails unless `seconds` is from 0.1 to 3600.
+    ///
+    /// Each entry comes from the window that ends with it, or from all the audio so far. A model
+    /// with [patches](AudioModel::patches) rounds the step to whole hops, and uses the patches that
+    /// start in it.
+    fn with_step(self, seconds: f64) -> Result<WithStep<Self>>
+    where
+        Self: Sized,
+    {
+        if !(MIN_STEP_SECONDS..=MAX_WINDOW_SECONDS).contains(&seconds) {
+            return Err(Error::parameter("step", format!("{seconds} s is outside 0.1 to 3600")));
+        }
+        Ok(WithStep { model: self, seconds })
+    }
 }
+
+/// A model with a step for its timelines, from [`AudioModel::with_step`].
+#[derive(Clone, Debug)]
+pub struct WithStep<M> {
+    model: M,
+    seconds: f64,
+}
+
+/// Implements each method but `step_seconds` by calling it on another model.
+macro_rules! forward {
+    ($self:ident => $model:expr) => {
+        fn sample_rate(&$self) -> u32 {
+            $model.sample_rate()
+        }
+        fn window_seconds(&$self) -> f64 {
+            $model.window_seconds()
+        }
+        fn patches(&$self) -> Option<Patches> {
+            $model.patches()
+        }
+        fn labels(&$self) -> &[String] {
+            $model.labels()
+        }
+        fn label_kind(&$self) -> LabelKind {
+            $model.label_kind()
+        }
+        fn genre_tag<'a>(&$self, label: &'a str) -> Option<&'a str> {
+            $model.genre_tag(label)
+        }
+        fn score(&$self, window: &Signal) -> Result<Scores> {
+            $model.score(window)
+        }
+        fn check_takes_audio(&$self) -> Result<()> {
+            $model.check_takes_audio()
+        }
+    };
+}
+
+impl<M: AudioModel> AudioModel for WithStep<M> {
+    forward!(self => self.model);
+
+    fn step_seconds(&self) -> Option<f64> {
+        Some(self.seconds)
+    }
+}
+
+macro_rules! implement_for_pointers {
+    ($($pointer:ty),*) => {$(
+        impl<M: AudioModel + ?Sized> AudioModel for $pointer {
+            forward!(self => (**self));
+
+            fn step_seconds(&self) -> Option<f64> {
+                (**self).step_seconds()
+            }
+        }
+    )*};
+}
+
+implement_for_pointers!(&M, Box<M>, Arc<M>);

@@ -40,7 +40,7 @@ impl TimelinePicture<'_> {
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="genrekit""#;
 
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
-        let picture = SVGBackend::with_string(svg, (1000, 340)).into_drawing_area();
+        let picture = SVGBackend::with_string(svg, (1120, 340)).into_drawing_area();
         picture.fill(&WHITE)?;
         picture.draw(&Text::new(printable(self.title), (56, 14), FONT))?;
         let (left, legend) = picture.split_horizontally(830);

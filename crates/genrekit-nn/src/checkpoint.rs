@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::Path;
 
 use genrekit_core::{Dataset, Epoch, Error, Result, Settings};
+use genrekit_networks::Weights;
 use genrekit_support::archive;
 use genrekit_support::files::write_atomically;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::network::Network;
-use crate::weights::Weights;
 
 /// The projections of each track's pixels that are kept.
 const PROJECTIONS: usize = 4;

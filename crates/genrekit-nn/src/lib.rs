@@ -25,26 +25,23 @@
 //! ```
 
 mod augment;
+mod batch;
 mod checkpoint;
 mod encoder;
-mod images;
-mod layers;
 mod model;
 mod network;
-mod networks;
 mod schedule;
 mod torch;
 mod trainer;
-mod weights;
 
 pub use encoder::Encoder;
 pub use genrekit_core::{
     Classifier, Dataset, Device, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result,
     Settings, Signal, Track, ndarray,
 };
+pub use genrekit_networks::{Architecture, Block};
 pub use model::NetworkModel;
 pub use network::{Network, Precision, Progress};
-pub use networks::{Architecture, Block};
 pub use tch;
 pub use torch::adam::Adam;
 pub use torch::device::resolve_device;

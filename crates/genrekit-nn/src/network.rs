@@ -6,10 +6,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use genrekit_core::{Device, Error, Result, Settings, check_range};
+use genrekit_networks::{Architecture, BLOCKS, Block, NAMES};
 use genrekit_spectrogram::Kind;
 use serde::{Deserialize, Serialize};
-
-use crate::networks::{Architecture, BLOCKS, Block, NAMES};
 
 /// A network that is trained by Adam on cross-entropy. Start from a named one, and change fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,14 +4,15 @@ use std::sync::{Mutex, PoisonError};
 
 use genrekit_core::split::Groups;
 use genrekit_core::{Dataset, Epoch, Error, Learner, Result, Settings};
+use genrekit_networks::{Images, Parts};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
 use crate::augment::mix;
+use crate::batch::to_batch;
 use crate::checkpoint::Checkpoint;
-use crate::images::Images;
 use crate::model::NetworkModel;
 use crate::network::Network;
 use crate::schedule;
@@ -123,7 +124,9 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
         trainer.record(&mut state)?;
     }
     let Checkpoint { best, history, .. } = state;
-    let model = NetworkModel::new(network, trainer.images, classes, best, history);
+    let (architecture, images) = (network.architecture, trainer.images);
+    let parts = Parts { architecture, images, classes, weights: best, history, exponent: None };
+    let model = NetworkModel::new(parts, network.device);
     match held_out.filter(|_| network.calibrate) {
         Some(held_out) => model.calibrated(&held_out, &train.learnable_classes()),
         None => Ok(model),
@@ -145,7 +148,8 @@ impl Trainer<'_> {
         let batches = rows.chunks(network.batch);
         let count = batches.len() as f64;
         for (index, batch) in batches.enumerate() {
-            let images = self.images.batch(
+            let images = to_batch(
+                &self.images,
                 batch.iter().map(|&row| data.row(row)),
                 network.architecture.channels,
                 place,
@@ -184,7 +188,7 @@ impl Trainer<'_> {
             (self.network.architecture.channels, (Kind::Float, self.net.device()));
         let batches = order[..order.len().min(STATISTICS_IMAGES)].chunks(self.network.batch);
         let images = |batch: &[usize]| {
-            self.images.batch(batch.iter().map(|&row| data.row(row)), channels, place, None)
+            to_batch(&self.images, batch.iter().map(|&row| data.row(row)), channels, place, None)
         };
         self.net.measure_statistics(batches.map(images))
     }

@@ -48,9 +48,12 @@ fn outputs_gradients_and_adam_match_pytorch() {
         Command::new(python).arg("../../benches/peers/networks.py").arg(folder.path()).status();
     assert!(script.unwrap().success());
 
-    for (name, [channels, height, width]) in
-        [("cnn", [3, 217, 315]), ("bbnn", [1, 35, 12]), ("reduction-dense", [3, 16, 12])]
-    {
+    for (name, [channels, height, width]) in [
+        ("cnn", [3, 217, 315]),
+        ("bbnn", [1, 35, 12]),
+        ("reduction-dense", [3, 16, 12]),
+        ("compact", [1, 80, 128]),
+    ] {
         let bytes = std::fs::read(folder.path().join(format!("{name}.bin"))).unwrap();
         let mut values = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes);
         let mut next = |shape: &[i64]| {

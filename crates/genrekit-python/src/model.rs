@@ -3,8 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit::{Classifier, Corpus, CorpusOptions, Experiment, Prediction, Signal, Split};
-use numpy::{PyArray2, PyReadonlyArray2};
+use genrekit::{
+    AudioModel, Classifier, Classify, Corpus, CorpusOptions, EncoderOptions, Error, Experiment,
+    Prediction, Signal, Split,
+};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::errors::{detached, interruptible, raised};
@@ -12,7 +15,38 @@ use crate::files::with_jobs;
 use crate::plans::{Samples, array};
 
 #[pyclass(frozen)]
-pub struct Model(genrekit::Model);
+pub struct Model(Kind);
+
+enum Kind {
+    Trained(Box<genrekit::Model>),
+    Onnx(Box<dyn AudioModel>),
+}
+
+impl Model {
+    fn new_trained(model: genrekit::Model) -> Self {
+        Self(Kind::Trained(model.into()))
+    }
+
+    fn audio(&self) -> &dyn AudioModel {
+        match &self.0 {
+            Kind::Trained(model) => model,
+            Kind::Onnx(model) => model,
+        }
+    }
+
+    fn trained(&self) -> genrekit::Result<&genrekit::Model> {
+        match &self.0 {
+            Kind::Trained(model) => Ok(model),
+            Kind::Onnx(_) => {
+                Err(Error::Unsuitable("a model from an ONNX file only takes audio".into()))
+            }
+        }
+    }
+}
+
+fn encoder_options(encoder: Option<String>) -> EncoderOptions {
+    EncoderOptions { name: encoder, ..Default::default() }
+}
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -21,6 +55,7 @@ struct Training {
     settings: Vec<(String, String)>,
     segment: Option<f64>,
     artists: Option<PathBuf>,
+    encoder: Option<String>,
     ignore_tags: bool,
     seed: u64,
     jobs: Option<NonZeroUsize>,
@@ -34,25 +69,32 @@ fn json(prediction: Prediction) -> String {
 impl Model {
     #[new]
     fn new(py: Python, bytes: &[u8]) -> PyResult<Self> {
-        detached(py, || genrekit::Model::from_bytes(bytes)).map(Self)
+        detached(py, || genrekit::Model::from_bytes(bytes)).map(Self::new_trained)
     }
 
     #[staticmethod]
     fn built_in() -> Self {
-        Self(genrekit::Model::built_in())
+        Self::new_trained(genrekit::Model::built_in())
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        let mut model = detached(py, || genrekit::Model::load(&path))?;
-        model.prepare(&Default::default()).map_err(|error| raised(error.in_file(path)))?;
-        Ok(Self(model))
+    fn load(py: Python, path: PathBuf, encoder: Option<String>) -> PyResult<Self> {
+        let options = encoder_options(encoder);
+        detached(py, || {
+            if genrekit::onnx::has_onnx_extension(&path) {
+                return Ok(Self(Kind::Onnx(genrekit::load_onnx(path, &options)?)));
+            }
+            let mut model = genrekit::Model::load(&path)?;
+            model.prepare(&options).map_err(|error| error.in_file(path))?;
+            Ok(Self::new_trained(model))
+        })
     }
 
     /// Also gives what was left out of the data.
     #[staticmethod]
     fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
-        let Training { learner, settings, segment, artists, ignore_tags, seed, jobs } = training;
+        let Training { learner, settings, segment, artists, encoder, ignore_tags, seed, jobs } =
+            training;
         let train = || {
             let mut experiment = Experiment::new(
                 &data,
@@ -66,11 +108,12 @@ impl Model {
                 ignore_tags,
                 ..Default::default()
             };
+            experiment.encoder = encoder_options(encoder);
             let corpus =
                 Corpus::open(data, &experiment.options_for(&experiment.methods[0]), |_| {})?;
             let model = genrekit::Model::train(&corpus, &experiment.methods[0].learner, seed)?;
             Ok((
-                Self(model),
+                Self::new_trained(model),
                 corpus
                     .skipped
                     .iter()
@@ -84,19 +127,27 @@ impl Model {
     }
 
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
-        detached(py, || self.0.to_bytes())
+        detached(py, || self.trained()?.to_bytes())
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        detached(py, || self.0.save(path))
+        detached(py, || self.trained()?.save(path))
+    }
+
+    fn export(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        detached(py, || self.trained()?.export(path))
+    }
+
+    fn is_onnx(&self) -> bool {
+        matches!(self.0, Kind::Onnx(_))
     }
 
     fn labels(&self) -> Vec<String> {
-        self.0.labels().to_vec()
+        self.audio().labels().to_vec()
     }
 
     fn columns(&self) -> Vec<String> {
-        self.0.columns().to_vec()
+        self.trained().map(|model| model.columns().to_vec()).unwrap_or_default()
     }
 
     fn probabilities<'py>(
@@ -105,16 +156,43 @@ impl Model {
         rows: PyReadonlyArray2<'py, f32>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
         let rows = rows.as_array();
-        array(py, || self.0.probabilities(rows))
+        array(py, || self.trained()?.probabilities(rows))
     }
 
     fn classify_samples(&self, py: Python, y: Samples, sample_rate: u32) -> PyResult<String> {
         let signal = Signal { samples: y.as_slice()?.to_vec(), sample_rate };
-        detached(py, || self.0.classify(&signal).map(json))
+        detached(py, || self.audio().classify(&signal).map(json))
     }
 
     fn classify_file(&self, py: Python, path: PathBuf) -> PyResult<String> {
-        detached(py, || self.0.classify_file(path).map(json))
+        detached(py, || self.audio().classify_file(path).map(json))
+    }
+
+    fn timeline(&self, py: Python, path: PathBuf, step: Option<f64>) -> PyResult<String> {
+        let mut found = Ok(String::new());
+        let mut run = |model: &dyn AudioModel| {
+            model.timelines(
+                &[&path],
+                |_| {},
+                |_, prediction| {
+                    found = prediction.map(json);
+                    Ok(())
+                },
+            )
+        };
+        detached(py, || match step {
+            Some(seconds) => run(&self.audio().with_step(seconds)?),
+            None => run(self.audio()),
+        })?;
+        found.map_err(raised)
+    }
+
+    fn embed_file<'py>(
+        &self,
+        py: Python<'py>,
+        path: PathBuf,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        array(py, || self.audio().embed_file(path))
     }
 
     fn classify_files(
@@ -129,7 +207,7 @@ impl Model {
         };
         interruptible(py, |check| {
             with_jobs(jobs, || {
-                self.0.classify_files(
+                self.audio().classify_files(
                     &paths,
                     |_| {},
                     |_, found| {

@@ -18,11 +18,10 @@ cargo xtask cargo     runs any cargo command with libtorch set up";
 
 /// The release that tch 0.24 is built for.
 const TORCH: &str = "numpy\ntorch==2.11.0\n";
-/// What the encoders' tests compare with.
-const TRANSFORMERS: &str = "transformers==5.27.1";
+/// What the tests of the encoders and of ONNX files compare with.
+const REFERENCES: [&str; 3] = ["onnx==1.24.0", "onnxruntime==1.32.0", "transformers==5.27.1"];
 /// What builds and tests the Python package.
-const WHEEL: &str =
-    "maturin==1.17.3\npsutil\npytest\nray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
+const WHEEL: &str = "maturin==1.17.3\nonnx==1.24.0\nonnxruntime==1.32.0\npsutil\npytest\nray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
 /// Every run of tests names the same crates. Other ones would change the features of a few
 /// dependencies, and cargo would build nearly everything again.
 const TESTS: &str =
@@ -57,7 +56,7 @@ fn main() -> ExitCode {
 
 fn test() -> Result {
     let python = python("torch", TORCH)?;
-    pip(&python, [TRANSFORMERS])?;
+    pip(&python, REFERENCES)?;
     let data = env::var_os("GENREKIT_DATA").map(std::path::absolute).transpose()?;
     let tests = |selection: &str| -> Result<Command> {
         let mut command = with_torch(&format!("{TESTS} {selection}"))?;

@@ -30,10 +30,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let device = self.device.encoder.as_ref().map(|_| self.device.announce_encoder(console));
-        self.device.announce(device.transpose()?, console)?;
-        let table = match self.device.encoder {
-            Some(_) => FeatureTable::of_encoder(&self.device.options(), self.segment)?,
+        let table = match self.device.named_encoder(console)? {
+            Some(encoder) => FeatureTable::of_encoder(&encoder, self.segment)?,
             None => FeatureTable::new(self.segment)?,
         };
         let table = if self.gtzan_layout { table.in_gtzan_layout() } else { table };

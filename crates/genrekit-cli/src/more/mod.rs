@@ -1,6 +1,7 @@
 //! Every command but `classify`. A build without them is smaller, and compiles sooner.
 
 mod evaluate;
+mod export;
 mod features;
 mod rank;
 mod similar;
@@ -23,6 +24,8 @@ pub enum Command {
     Train(Box<train::Args>),
     /// Measure learners on tracks and artists that they have not heard
     Evaluate(Box<evaluate::Args>),
+    /// Write a trained network as an ONNX file
+    Export(export::Args),
     /// List the features by how much they tell about the genre
     Rank(rank::Args),
     /// Find the tracks of a library that sound most like a song
@@ -38,6 +41,7 @@ impl Command {
             Self::Spectrogram(args) => args.run(console),
             Self::Train(args) => args.run(console),
             Self::Evaluate(args) => args.run(console),
+            Self::Export(args) => args.run(),
             Self::Rank(args) => args.run(console),
             Self::Similar(args) => args.run(console),
             Self::Tag(args) => args.run(console),

@@ -7,11 +7,13 @@ use genrekit::library::{is_playlist_header, write_playlist};
 use genrekit::{Library, LibraryOptions, Result};
 
 use crate::console::{Console, Line};
+use crate::model_args::DeviceArgs;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   genrekit similar song.mp3 music/
+  genrekit similar song.mp3 music/ --encoder msd-musicnn-1.onnx
   genrekit features music/ --out music.csv      once, so that each search is quick
   genrekit similar song.mp3 music.csv --root music/ --top 25 --out mix.m3u")]
 pub struct Args {
@@ -37,6 +39,8 @@ pub struct Args {
     /// Also write them as an M3U playlist
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -54,11 +58,11 @@ impl Args {
             // A bad song should not wait for the whole folder.
             genrekit::audio::Decoder::open(&self.song)?;
         }
-        let (options, skip) =
-            (LibraryOptions { artists: self.artists, root: self.root }, |error| {
-                console.fail(&error)
-            });
-        let library = Library::open(&self.library, &options, console.progress("Extracting"), skip)?;
+        let encoder = self.device.named_encoder(console)?;
+        let options = LibraryOptions { artists: self.artists, root: self.root };
+        let (progress, skip) = (console.progress("Extracting"), |error| console.fail(&error));
+        let library =
+            Library::open_with_encoder(&self.library, &options, encoder.as_ref(), progress, skip)?;
         let found = library.similar(&self.song, self.top.get(), self.other_artists)?;
         console.end_progress();
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use genrekit::{Genre, Result, TagOptions, Tagging};
+use genrekit::{Genre, Result, TagOptions, Tagging, tag_files};
 
 use crate::console::{Console, Format, Line};
 use crate::model_args::ModelArgs;
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     overwrite: bool,
     /// The least probability that a genre must have
-    #[arg(long, value_name = "SHARE", default_value_t = TagOptions::default().min_confidence)]
+    #[arg(long, value_name = "PROBABILITY", default_value_t = TagOptions::default().min_confidence)]
     min_confidence: f32,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
@@ -41,7 +41,7 @@ impl Args {
         let paths =
             Vec::from_iter(console.find_audio(&self.paths).into_iter().map(|file| file.path));
         let (options, mut count) = (TagOptions { write, overwrite, min_confidence }, 0);
-        model.tag_files(&paths, &options, console.progress("Tagging"), |path, outcome| {
+        tag_files(&model, &paths, &options, console.progress("Tagging"), |path, outcome| {
             let line = Line::new(path, outcome, console);
             count += usize::from(matches!(line.found, Some(Tagging::Set { .. })));
             match (&line.found, self.format) {
@@ -65,12 +65,13 @@ impl Args {
 }
 
 fn describe(tagging: &Tagging) -> String {
-    let with_share = |genre: &Genre| format!("{} ({:.0}%)", genre.label, 100.0 * genre.probability);
+    let with_percent =
+        |genre: &Genre| format!("{} ({:.0}%)", genre.label, 100.0 * genre.probability);
     match tagging {
         Tagging::Set { genre, replaces, written } => {
             let old =
                 replaces.as_ref().map(|old| format!(" in place of {old}")).unwrap_or_default();
-            format!("{} {}{old}", if *written { "set" } else { "would set" }, with_share(genre))
+            format!("{} {}{old}", if *written { "set" } else { "would set" }, with_percent(genre))
         }
         Tagging::Kept { existing } => format!("keeps {existing}"),
         Tagging::Spoken { kind } => format!("left alone, marked as {kind}"),

@@ -197,14 +197,14 @@ fn spectrograms_are_written_and_replace_nothing_else() {
 
 #[cfg(not(feature = "nn"))]
 #[test]
-fn a_build_without_networks_says_how_to_get_them() {
+fn a_build_without_libtorch_says_how_to_get_it() {
     let folder = workspace().unwrap();
-    fs::copy(fixture("models/v1-bbnn.model"), folder.path().join("bbnn.model")).unwrap();
+    fs::copy(fixture("models/v1-encoder.model"), folder.path().join("whisper.model")).unwrap();
     for arguments in [
+        "classify --model whisper.model song.mp3",
         "train music --learner cnn --out m",
         "train music --learner encoder --out m",
         "features song.mp3 --encoder openai/whisper-tiny",
-        "classify --model bbnn.model song.mp3",
     ] {
         let run = run(&folder, arguments);
         assert!(run.status != Some(0) && run.err.contains("cargo xtask install"), "{}", run.err);

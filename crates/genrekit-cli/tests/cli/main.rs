@@ -6,6 +6,8 @@ mod basics;
 mod library;
 #[cfg(feature = "nn")]
 mod networks;
+#[cfg(not(feature = "nn"))]
+mod onnx;
 #[cfg(all(target_os = "linux", not(feature = "nn")))]
 mod real_files;
 

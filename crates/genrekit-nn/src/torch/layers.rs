@@ -1,12 +1,12 @@
 //! The layers, as calls into libtorch.
 
 use genrekit_core::Result;
+use genrekit_networks::layers::{Channels, Concatenated, Layers, NORM_EPSILON, Window};
 use tch::Tensor;
 
 use super::errors::torch;
 use super::pass::{Norm, Pass};
 use super::shared_channels::SharedChannels;
-use crate::layers::{Channels, Concatenated, Layers, NORM_EPSILON, Window};
 
 impl Layers for Pass<'_> {
     type Value = Tensor;

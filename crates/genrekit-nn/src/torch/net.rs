@@ -1,6 +1,8 @@
 //! A network's weights on a device.
 
 use genrekit_core::{Device, Result};
+use genrekit_networks::Architecture;
+use genrekit_networks::Weights;
 use ndarray::ArrayD;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -10,8 +12,6 @@ use super::device::to_torch;
 use super::errors::{Torch, torch};
 use super::pass::Pass;
 use super::weights::DeviceWeights;
-use crate::networks::Architecture;
-use crate::weights::Weights;
 
 /// How far batch norm's running statistics move in a step: Keras's default.
 const MOMENTUM: f64 = 0.01;

@@ -5,11 +5,11 @@
 //! never concatenated here: each distinct piece is pooled once and standardized once, and only the
 //! scale, the shift and the weights differ between its copies.
 
+use genrekit_networks::layers::NORM_EPSILON;
 use tch::Tensor;
 
 use super::errors::Torch;
 use super::pass::{Norm, Pass};
-use crate::layers::NORM_EPSILON;
 
 pub(super) struct SharedChannels {
     pieces: Vec<Piece>,

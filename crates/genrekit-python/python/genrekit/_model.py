@@ -15,9 +15,16 @@ from . import _native
 from ._arguments import RATE, Floats, Path, find_audio, floats, jobs, samples, whole
 
 
-class Genre(TypedDict):
+class _Label(TypedDict):
     label: str
     probability: float
+
+
+class Genre(_Label, total=False):
+    """A label such as `Electronic---House` also has its `genre` and its `style`."""
+
+    genre: str
+    style: str
 
 
 class _Answer(TypedDict):
@@ -32,11 +39,24 @@ class Prediction(_Answer, total=False):
     error: str
 
 
+class TimelineEntry(Prediction):
+    """The answer for the audio from `start` to `end`, in seconds."""
+
+    start: float
+    end: float
+
+
+def _absolute(path: Path | None) -> str | None:
+    return None if path is None else os.path.abspath(path)
+
+
 class Model:
     """A classifier with its front end. It shares its files with the command line, and pickles."""
 
-    def __init__(self, model: _native.Model) -> None:
+    def __init__(self, model: _native.Model, onnx: tuple[str, str | None] | None = None) -> None:
         self._model = model
+        # An ONNX file is pickled as its path, with its encoder's.
+        self._onnx = onnx
 
     @staticmethod
     @cache
@@ -45,9 +65,14 @@ class Model:
         return Model(_native.Model.built_in())
 
     @staticmethod
-    def load(path: Path) -> Model:
-        """Reads a model file. Networks and encoders need the command line."""
-        return Model(_native.Model.load(path))
+    def load(path: Path, *, encoder: Path | None = None) -> Model:
+        """Reads a model file, or an ONNX file such as one of Essentia's models.
+
+        `encoder` says where the model's encoder is now. Whisper and AST need the command line.
+        """
+        model = _native.Model.load(path, _absolute(encoder))
+        files = (os.path.abspath(path), _absolute(encoder))
+        return Model(model, files if model.is_onnx() else None)
 
     @staticmethod
     def train(
@@ -56,6 +81,7 @@ class Model:
         *,
         segment: float | None = None,
         artists: Path | None = None,
+        encoder: Path | None = None,
         ignore_tags: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -65,7 +91,7 @@ class Model:
         texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
         options = {"segment": segment, "artists": artists, "seed": seed, "jobs": jobs(n_jobs)}
         training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
-        model, notes = _native.Model.train(data, training)
+        model, notes = _native.Model.train(data, {**training, "encoder": _absolute(encoder)})
         for note in notes:
             warnings.warn(f"left out: {note}", stacklevel=2)
         return Model(model)
@@ -73,6 +99,10 @@ class Model:
     def save(self, path: Path) -> None:
         """Writes its file atomically. It replaces nothing but another model."""
         self._model.save(path)
+
+    def export(self, path: Path) -> None:
+        """Writes a network as an ONNX file, as `genrekit export` does."""
+        self._model.export(path)
 
     @property
     def labels(self) -> list[str]:
@@ -96,21 +126,34 @@ class Model:
         prediction: Prediction = json.loads(line)
         return prediction
 
+    def timeline(self, path: Path, *, step: float | None = None) -> list[TimelineEntry]:
+        """The genres of each window of a file, or of every `step` seconds."""
+        prediction = json.loads(self._model.timeline(path, step))
+        entries: list[TimelineEntry] = prediction.get("timeline", [])
+        return entries
+
+    def embed(self, path: Path) -> Floats:
+        """The mean embedding of a file. A network that genrekit has trained gives none."""
+        return self._model.embed_file(path)
+
     def classify_files(
         self, paths: Path | Iterable[Path], *, n_jobs: int | None = None
     ) -> list[Prediction]:
-        """The same for files and folders, on all cores. Each has its `path`, a bad one an `error`."""
+        """Classifies files and folders on all cores. Each has its `path`, a bad one an `error`."""
         files = [path for path, _, _ in find_audio(paths)]
         found: list[Prediction] = list(
             map(json.loads, self._model.classify_files(files, jobs(n_jobs)))
         )
         return [{"path": path, **answer} for path, answer in zip(files, found, strict=True)]
 
-    def __getstate__(self) -> bytes:
-        return self._model.to_bytes()
+    def __getstate__(self) -> bytes | tuple[str, str | None]:
+        return self._onnx or self._model.to_bytes()
 
-    def __setstate__(self, state: bytes) -> None:
-        self._model = _native.Model(state)
+    def __setstate__(self, state: bytes | tuple[str, str | None]) -> None:
+        if isinstance(state, bytes):
+            self._model, self._onnx = _native.Model(state), None
+        else:
+            self._model, self._onnx = _native.Model.load(*state), state
 
 
 def classify(song: Path | ArrayLike, *, sr: float = RATE) -> Prediction:

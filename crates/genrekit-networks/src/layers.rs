@@ -3,33 +3,36 @@
 use genrekit_core::Result;
 
 /// The value that batch norm adds to a variance. It is Keras's, which the papers used.
-pub(crate) const NORM_EPSILON: f64 = 1e-3;
+pub const NORM_EPSILON: f64 = 1e-3;
 
 /// A window that slides over the height and the width of an image.
 #[derive(Clone, Copy)]
-pub(crate) struct Window {
+pub struct Window {
+    /// Its height and width.
     pub size: [i64; 2],
+    /// Its steps down and across.
     pub stride: [i64; 2],
+    /// The zeros on each side of each axis.
     pub padding: [i64; 2],
 }
 
 impl Window {
-    /// One whose output is as large as its input.
+    /// A window whose output is as large as its input.
     pub const fn same(size: [i64; 2]) -> Self {
         Self { size, stride: [1, 1], padding: [size[0] / 2, size[1] / 2] }
     }
 
-    /// One that stays inside its input.
+    /// A window that stays inside its input.
     pub const fn unpadded(size: [i64; 2]) -> Self {
         Self { size, stride: [1, 1], padding: [0, 0] }
     }
 
-    /// One that halves both axes.
+    /// A window that halves both axes.
     pub const fn halving(size: [i64; 2]) -> Self {
         Self { stride: [2, 2], ..Self::same(size) }
     }
 
-    /// One whose positions do not overlap.
+    /// A window whose positions do not overlap.
     pub const fn tiling(size: [i64; 2]) -> Self {
         Self { size, stride: size, padding: [0, 0] }
     }
@@ -37,7 +40,10 @@ impl Window {
 
 /// Applies layers to values shaped `(batch, channels, height, width)`. A layer finds its weights by
 /// its `name`. A value that is passed by ownership may be changed in place.
-pub(crate) trait Layers: Sized {
+///
+/// A layer fails if its weights are missing, or if the shapes do not fit.
+pub trait Layers: Sized {
+    /// An array of values, or its name in a graph.
     type Value: 'static;
 
     /// Another handle on the same value.
@@ -45,6 +51,7 @@ pub(crate) trait Layers: Sized {
     /// The channels, the height and the width.
     fn shape(x: &Self::Value) -> Result<[i64; 3]>;
 
+    /// A convolution, with the weights `name.weight` and perhaps `name.bias`.
     fn conv(
         &mut self,
         name: &str,
@@ -53,12 +60,17 @@ pub(crate) trait Layers: Sized {
         window: Window,
         has_bias: bool,
     ) -> Result<Self::Value>;
+    /// Batch norm, with the weights `name.scale`, `name.shift`, `name.mean` and `name.variance`.
     fn batch_norm(&mut self, name: &str, x: &Self::Value) -> Result<Self::Value>;
+    /// Sets negative values to zero.
     fn relu(&mut self, x: Self::Value) -> Result<Self::Value>;
+    /// Adds two values of one shape.
     fn add(&mut self, x: Self::Value, y: &Self::Value) -> Result<Self::Value>;
     /// Joins along the channels.
     fn concat(&mut self, parts: &[Self::Value]) -> Result<Self::Value>;
+    /// The maximum in each position of the window.
     fn max_pool(&mut self, x: &Self::Value, window: Window) -> Result<Self::Value>;
+    /// The mean of each tile of `size`.
     fn average_pool(&mut self, x: &Self::Value, size: [i64; 2]) -> Result<Self::Value>;
     /// The mean of each channel, as an image of one pixel.
     fn global_average_pool(&mut self, x: &Self::Value) -> Result<Self::Value>;
@@ -66,11 +78,11 @@ pub(crate) trait Layers: Sized {
     fn mean_and_deviation(&mut self, x: &Self::Value, epsilon: f64) -> Result<Self::Value>;
     /// Pads each side by one pixel of the mirror image. An axis of one pixel is its own mirror image.
     fn mirror_pad(&mut self, x: &Self::Value) -> Result<Self::Value>;
-    /// Does nothing outside training.
+    /// Dropout, which does nothing outside training.
     fn dropout(&mut self, x: Self::Value, probability: f64) -> Result<Self::Value>;
     /// Gives values shaped `(batch, features)`.
     fn flatten(&mut self, x: &Self::Value) -> Result<Self::Value>;
-    /// Takes flattened values.
+    /// A dense layer on flattened values, with the weights `name.weight` and `name.bias`.
     fn linear(&mut self, name: &str, x: &Self::Value, outputs: i64) -> Result<Self::Value>;
 
     /// Batch norm, ReLU and a convolution that keeps the size, as `name.norm` and `name.conv`.
@@ -93,7 +105,7 @@ pub(crate) trait Layers: Sized {
 }
 
 /// A list of channels that a dense network appends to. It need not exist as one value.
-pub(crate) trait Channels<L: Layers> {
+pub trait Channels<L: Layers> {
     /// [`Layers::norm_relu_conv`] of all the channels, with a kernel of one pixel.
     fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value>;
 
@@ -101,8 +113,8 @@ pub(crate) trait Channels<L: Layers> {
     fn append_pooled_and(&mut self, layers: &mut L, branches: [L::Value; 2]) -> Result<()>;
 }
 
-/// The channels as one value.
-pub(crate) struct Concatenated<V>(pub V);
+/// A list of channels that is held as one value.
+pub struct Concatenated<V>(pub V);
 
 impl<L: Layers> Channels<L> for Concatenated<L::Value> {
     fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value> {

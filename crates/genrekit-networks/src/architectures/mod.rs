@@ -9,8 +9,7 @@ mod reduction_dense;
 use genrekit_core::{Result, check_range};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::preset::Preset;
-use self::preset::Size;
+pub use self::preset::{Preset, Size};
 use crate::layers::Layers;
 
 /// Each module has a `PRESET`, and a function `features` from images to the input of the last layer.
@@ -24,12 +23,14 @@ macro_rules! networks {
             $($(#[$doc])* $block,)*
         }
 
-        pub(crate) const BLOCKS: &[Block] = &[$(Block::$block),*];
-        pub(crate) const NAMES: [&str; BLOCKS.len()] = [$($module::PRESET.name),*];
+        /// Every kind of block.
+        pub const BLOCKS: &[Block] = &[$(Block::$block),*];
+        /// The name of the network that is made of each of [`BLOCKS`].
+        pub const NAMES: [&str; BLOCKS.len()] = [$($module::PRESET.name),*];
 
         impl Block {
             /// The defaults of the network that is made of these blocks.
-            pub(crate) fn preset(self) -> Preset {
+            pub fn preset(self) -> Preset {
                 match self { $(Self::$block => $module::PRESET,)* }
             }
 
@@ -65,14 +66,16 @@ pub struct Architecture {
 }
 
 impl Architecture {
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if a size is out of range.
+    pub fn check(&self) -> Result<()> {
         check_range("blocks", self.blocks, 1, 8)?;
         check_range("width", self.width, 1, 512)?;
         check_range("channels", self.channels, 1, 4)
     }
 
-    /// The logits of `classes` classes for images shaped `(batch, channels, height, width)`.
-    pub(crate) fn forward<L: Layers>(
+    /// The logits of `classes` classes for images shaped `(batch, channels, height, width)`. It
+    /// fails if a layer does.
+    pub fn forward<L: Layers>(
         &self,
         layers: &mut L,
         images: &L::Value,

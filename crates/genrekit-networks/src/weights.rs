@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 /// Arrays by their names, such as `stem.conv.weight`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Weights(BTreeMap<String, Array>);
+pub struct Weights(BTreeMap<String, Array>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Array(#[serde(with = "genrekit_support::tensor")] ArrayD<f32>);
 
 impl Weights {
+    /// Adds an array, or replaces the one of that name.
     pub fn insert(&mut self, name: String, values: ArrayD<f32>) {
         self.0.insert(name, Array(values));
     }

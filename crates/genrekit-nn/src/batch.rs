@@ -1,0 +1,40 @@
+//! From rows of pixels in main memory to batches on the device.
+
+use genrekit_core::Result;
+use genrekit_networks::Images;
+use ndarray::{ArrayView1, ArrayViewMut2};
+use rand_chacha::ChaCha8Rng;
+use tch::{Kind, Tensor};
+
+use crate::augment::vary;
+use crate::torch::errors::torch;
+
+/// A batch shaped `(batch, channels, height, width)`, with channels last in memory. One channel
+/// is copied to the device, and is repeated there. With `random`, each image is augmented.
+pub(crate) fn to_batch<'a>(
+    images: &Images,
+    rows: impl Iterator<Item = ArrayView1<'a, f32>>,
+    channels: i64,
+    (kind, device): (Kind, tch::Device),
+    mut random: Option<&mut ChaCha8Rng>,
+) -> Result<Tensor> {
+    let mut pixels = Vec::new();
+    for row in rows {
+        let start = pixels.len();
+        for ((line, offset), gain) in
+            row.exact_chunks(images.shape[1]).into_iter().zip(&images.offsets).zip(&images.gains)
+        {
+            pixels.extend(line.iter().map(|pixel| (pixel - offset) * gain));
+        }
+        if let Some(random) = &mut random {
+            let image = ArrayViewMut2::from_shape(images.shape, &mut pixels[start..]);
+            vary(image.expect("a row fills an image"), random);
+        }
+    }
+    let [height, width] = images.shape.map(|length| length as i64);
+    torch(|| {
+        let images = Tensor::f_from_slice(&pixels)?.f_view([-1, height, width, 1])?;
+        let images = images.f_to_device(device)?.f_to_kind(kind)?;
+        images.f_repeat([1, 1, 1, channels])?.f_permute([0, 3, 1, 2])
+    })
+}

@@ -1,0 +1,124 @@
+//! From samples to the answers for their windows, and for the whole song.
+
+use genrekit_core::probability::{TrackMean, ranking};
+use genrekit_core::{AudioModel, Error, LabelKind, Result, Signal};
+
+use super::overlapping::OverlappingWindows;
+use super::prediction::{Genre, Prediction, Reason, TimelineEntry};
+use super::votes::Votes;
+use super::windows::{ModelWindows, NoAnswer};
+
+/// Takes each entry of a timeline.
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
+
+/// Classifies one song, whose samples are pushed into it at the model's rate.
+pub(crate) struct Predictor<M> {
+    windows: ModelWindows,
+    /// The timeline's own windows, if the song's would give it the wrong step.
+    steps: Option<OverlappingWindows>,
+    answers: Answers<M>,
+}
+
+struct Answers<M> {
+    model: M,
+    votes: Votes,
+    no_answer: NoAnswer,
+    has_own_steps: bool,
+    /// The second at which the timeline ends so far.
+    end: f64,
+}
+
+impl<M: AudioModel> Predictor<M> {
+    pub fn new(model: M) -> Result<Self> {
+        model.check_takes_audio()?;
+        let windows = ModelWindows::new(&model)?;
+        let step = model.step_seconds().filter(|_| model.patches().is_none());
+        let steps = step.map(|step| {
+            OverlappingWindows::sliding(model.window_seconds(), step, model.sample_rate())
+        });
+        let (votes, no_answer, has_own_steps) =
+            (Votes::default(), NoAnswer::new(), steps.is_some());
+        Ok(Self {
+            windows,
+            steps,
+            answers: Answers { model, votes, no_answer, has_own_steps, end: 0.0 },
+        })
+    }
+
+    pub fn push(&mut self, samples: &[f32], visit: Visit) -> Result<()> {
+        let Self { windows, steps, answers } = self;
+        if let Some(steps) = steps {
+            steps.push(samples, &mut |window, end| answers.add_step(window, end, visit))?;
+        }
+        windows.push(samples, &mut |window, end| answers.add_window(window, end, visit))
+    }
+
+    pub fn finish(self, visit: Visit) -> Result<Prediction> {
+        let Self { windows, steps, mut answers } = self;
+        if let Some(steps) = steps {
+            steps.finish(&mut |window, end| answers.add_step(window, end, visit))?;
+        }
+        windows.finish(&mut |window, end| answers.add_window(window, end, visit))?;
+        let (song, is_outlier) = answers.votes.result();
+        let reason = answers.no_answer.0.or(is_outlier.then_some(Reason::Unfamiliar));
+        Ok(rank(&answers.model, &song, reason))
+    }
+}
+
+impl<M: AudioModel> Answers<M> {
+    fn add_window(&mut self, window: &Signal, end: f64, visit: Visit) -> Result<()> {
+        let (mean, reason) = score_window(&self.model, window)?;
+        self.no_answer.add(reason);
+        if matches!(reason, None | Some(Reason::Unfamiliar)) {
+            self.votes.add(window, &mean, reason.is_some());
+        }
+        if self.has_own_steps { Ok(()) } else { visit(self.entry(end, &mean, reason)) }
+    }
+
+    fn add_step(&mut self, window: &Signal, end: f64, visit: Visit) -> Result<()> {
+        let (mean, reason) = score_window(&self.model, window)?;
+        visit(self.entry(end, &mean, reason))
+    }
+
+    fn entry(&mut self, end: f64, mean: &TrackMean, reason: Option<Reason>) -> TimelineEntry {
+        let start = std::mem::replace(&mut self.end, end);
+        TimelineEntry { start, end, prediction: rank(&self.model, mean, reason) }
+    }
+}
+
+/// A window's probabilities, and why it gets no genre, if it gets none.
+fn score_window(model: &impl AudioModel, window: &Signal) -> Result<(TrackMean, Option<Reason>)> {
+    let mut mean = TrackMean::default();
+    if window.is_silent() {
+        return Ok((mean, Some(Reason::Silent)));
+    }
+    let scores = model.score(window)?;
+    if scores.probabilities.is_empty() {
+        return Ok((mean, Some(Reason::TooShort)));
+    }
+    if scores.probabilities.ncols() != model.labels().len()
+        || !scores.probabilities.iter().all(|p| (0.0..=1.0).contains(p))
+        || (model.label_kind() == LabelKind::Exclusive
+            && scores.probabilities.rows().into_iter().any(|row| (row.sum() - 1.0).abs() > 1e-3))
+    {
+        return Err(Error::Unsuitable(
+            "the model does not give a probability for each label, with a sum of 1 if they are exclusive".into(),
+        ));
+    }
+    mean.add(scores.probabilities.view());
+    Ok((mean, scores.is_outlier.then_some(Reason::Unfamiliar)))
+}
+
+fn rank(model: &impl AudioModel, mean: &TrackMean, reason: Option<Reason>) -> Prediction {
+    let probabilities = mean.probabilities().filter(|_| reason.is_none()).unwrap_or_default();
+    let genre = |class: usize| Genre {
+        label: model.labels()[class].clone(),
+        probability: probabilities[class],
+    };
+    Prediction {
+        genres: ranking(&probabilities).into_iter().map(genre).collect(),
+        reason,
+        timeline: Vec::new(),
+        label_kind: model.label_kind(),
+    }
+}
