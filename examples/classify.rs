@@ -1,4 +1,4 @@
-//! Names the genre of a song: `cargo run --release --example classify -- SONG`.
+//! Predicts the genre of a song: `cargo run --release --example classify -- SONG`.
 
 use genrekit::{Model, Result};
 

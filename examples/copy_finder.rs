@@ -1,7 +1,8 @@
 //! Fits the projection that recognizes re-encoded copies, on any music. It needs ffmpeg.
 //!
 //! ```text
-//! cargo run --release --example copy_finder -- crates/genrekit-classical/src/statistics/copies.json MUSIC...
+//! cargo run --release --example copy_finder -- \
+//!     crates/genrekit-classical/src/statistics/copies.json MUSIC...
 //! ```
 //!
 //! The one that is built in was fitted on 90 songs from Emotify and 90 previews from AllMusic.
@@ -14,9 +15,9 @@ use genrekit::data::find_audio;
 use genrekit::dsp::feature_names;
 use genrekit::{Dataset, Error, FeatureTable, Result, Track, parallel};
 
-/// The original, and then the ways in which people's copies differ: an extension, and ffmpeg's
-/// options. Each song gets every second one.
-const FORMS: [&str; 17] = [
+/// The original format, and then the encodings that copies commonly have: an extension, and
+/// ffmpeg's options. Each song gets every second one.
+const ENCODINGS: [&str; 17] = [
     "wav",
     "mp3 -ar 44100 -ac 2 -b:a 128k",
     "mp3 -ar 44100 -ac 2 -b:a 64k",
@@ -44,8 +45,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let songs = Vec::from_iter(find_audio(folders).into_iter().enumerate());
     let mut data = Dataset::builder(feature_names().to_vec());
     let copies = |(index, song): &(usize, genrekit::data::AudioFile)| {
-        let forms = FORMS[..1].iter().chain(FORMS[1 + index % 2..].iter().step_by(2));
-        forms.map(|form| features_of_copy(&song.path, form)).collect::<Result<Vec<_>>>()
+        let encodings = ENCODINGS[..1].iter().chain(ENCODINGS[1 + index % 2..].iter().step_by(2));
+        encodings.map(|encoding| features_of_copy(&song.path, encoding)).collect::<Result<Vec<_>>>()
     };
     parallel::for_each(&songs, copies, |(index, song), copies| {
         copies?.iter().try_for_each(|row| data.push(Track::new(&song.name, index.to_string()), row))
@@ -53,9 +54,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(std::fs::write(out, serde_json::to_string(&CopyFinder::fit(&data.build()?)?)? + "\n")?)
 }
 
-/// The features of a song's first half minute in another form.
-fn features_of_copy(song: &Path, form: &str) -> Result<Vec<f32>> {
-    let (folder, mut words) = (tempfile::tempdir()?, form.split(' '));
+/// The features of a song's first half minute after re-encoding.
+fn features_of_copy(song: &Path, encoding: &str) -> Result<Vec<f32>> {
+    let (folder, mut words) = (tempfile::tempdir()?, encoding.split(' '));
     let copy = folder.path().join("copy").with_extension(words.next().unwrap_or_default());
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg
@@ -65,7 +66,7 @@ fn features_of_copy(song: &Path, form: &str) -> Result<Vec<f32>> {
         .args(words)
         .arg(&copy);
     if !ffmpeg.status()?.success() {
-        return Err(Error::other(format!("ffmpeg cannot make {form}")).in_file(song));
+        return Err(Error::other(format!("ffmpeg cannot make {encoding}")).in_file(song));
     }
     Ok(FeatureTable::new(None)?.rows(copy)?.remove(0).features.values.into())
 }

@@ -34,7 +34,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         corpus.skipped.iter().for_each(|error| eprintln!("skipped {error}"));
         let seconds = corpus.front_end.window_seconds();
         let lau = Plan::new(&corpus.data, Protocol::Lau, 0)?;
-        let honest = Plan::new(&corpus.data, Protocol::default(), 0)?;
+        let grouped = Plan::new(&corpus.data, Protocol::default(), 0)?;
 
         let unseen = if artists.is_some() { "artists" } else { "tracks" };
         println!("\n{seconds}-second rows: {}\n", corpus.data);
@@ -51,7 +51,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 100.0 * ours.metrics.accuracy,
                 100.0 * ours.test_accuracy.unwrap_or_default(),
                 ours.metrics.fit_seconds,
-                100.0 * honest.evaluate(name, &recipe, |_| {})?.metrics.accuracy,
+                100.0 * grouped.evaluate(name, &recipe, |_| {})?.metrics.accuracy,
             );
         }
     }

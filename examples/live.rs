@@ -1,4 +1,4 @@
-//! Names the genre of audio as it plays: `cargo run --release --example live -- SONG`
+//! Predicts the genre of audio as it plays: `cargo run --release --example live -- SONG`
 //!
 //! A thread stands in for a sound card here. With a library such as cpal, its loop's body is your
 //! input callback.

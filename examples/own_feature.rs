@@ -10,7 +10,7 @@ use genrekit::ndarray::{Array1, Axis};
 use genrekit::{Corpus, CorpusOptions, Feature, FrontEnd, Model, Result, Signal, WithFeature};
 use serde::{Deserialize, Serialize};
 
-/// How like noise each frame is: its geometric mean power over its arithmetic one, in logarithms.
+/// Spectral flatness: the log of the ratio of a frame's geometric and arithmetic mean power.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Flatness {
     #[serde(skip)]

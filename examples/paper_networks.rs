@@ -74,8 +74,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             Plan::new(&corpus.data, protocol.clone(), 0)?.evaluate(&name, &network, |_| {})
         };
         let (leaky, whole) = (run(&theirs)?.metrics, run(&ours)?.metrics);
-        let [leaky, tracks, segments] =
-            [leaky.accuracy, whole.accuracy, whole.segment_accuracy].map(|share| 100.0 * share);
+        let [leaky, tracks, segments] = [leaky.accuracy, whole.accuracy, whole.segment_accuracy]
+            .map(|fraction| 100.0 * fraction);
         println!("| {name} | {leaky:.1} | {tracks:.1} | {segments:.1} |");
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Tells the genre of a piece of music, and trains and evaluates such classifiers.
+//! Classifies music by genre, and trains and evaluates genre classifiers.
 //!
 //! ```
 //! use genrekit::Model;

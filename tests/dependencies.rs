@@ -1,4 +1,4 @@
-//! A program that only names genres compiles nothing that is for training or for tags.
+//! A program that only predicts genres compiles nothing that is for training or for tags.
 
 use std::process::Command;
 

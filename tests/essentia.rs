@@ -11,14 +11,14 @@ use genrekit::{AudioModel, Classify, LabelKind, Signal};
 
 /// The demo piece at 16 kHz, repeated to a length that takes more than one window.
 fn song() -> Signal {
-    let demo = load("fixtures/demo.mp3", 16_000).expect("a sound file").samples;
+    let demo = load("fixtures/demo.mp3", 16_000).expect("a valid file").samples;
     let samples = demo.iter().cycle().zip(0..600_001).map(|(x, n)| x * (1.0 - n as f32 / 7e5));
     Signal { samples: samples.collect(), sample_rate: 16_000 }
 }
 
 /// The largest difference between a model's probabilities for [`song`] and the expected ones.
 fn largest_gap(model: &impl AudioModel, expected: &[f32]) -> f32 {
-    let genres = model.classify(&song()).expect("sound audio").genres;
+    let genres = model.classify(&song()).expect("valid audio").genres;
     assert_eq!(genres.len(), expected.len());
     let position = |label| model.labels().iter().position(|other| other == label);
     let gaps = genres

@@ -40,7 +40,7 @@ fn every_learner_scores_chance_by_default() {
 }
 
 #[test]
-fn the_papers_protocol_is_fooled_and_says_so() {
+fn the_papers_protocol_leaks_and_warns_of_it() {
     let data = clusters();
     let plan = Plan::new(&data, Protocol::Lau, 0).unwrap();
     let evaluation = plan.evaluate("knn", &Recipe::lau(Knn::default()), |_| {}).unwrap();

@@ -4,13 +4,13 @@ use genrekit::audio::load;
 use genrekit::{AudioModel, Classify, Error, LiveClassifier, Model, Signal, TimelineEntry};
 
 fn song(sample_rate: u32, seconds: usize) -> Signal {
-    let demo = load("fixtures/demo.mp3", sample_rate).expect("a sound file").samples;
+    let demo = load("fixtures/demo.mp3", sample_rate).expect("a valid file").samples;
     let samples = demo.into_iter().cycle().take(seconds * sample_rate as usize).collect();
     Signal { samples, sample_rate }
 }
 
 #[test]
-fn each_step_is_the_answer_for_the_window_that_ends_there() {
+fn each_step_is_the_prediction_for_the_window_that_ends_there() {
     let (model, song) = (Model::built_in(), song(22_050, 41));
     let mut live = LiveClassifier::new((&model).with_step(8.0).unwrap(), 22_050, 1).unwrap();
     let mut entries = Vec::new();

@@ -8,14 +8,14 @@ use genrekit::{Classifier, Corpus, Error, FrontEnd, Model, Reason, Signal};
 const VERSION_1: &[u8] = include_bytes!("../fixtures/models/v1-logistic.model");
 
 fn corpus() -> Corpus {
-    Corpus::open("fixtures/table.csv", &Default::default(), |_| {}).expect("a sound table")
+    Corpus::open("fixtures/table.csv", &Default::default(), |_| {}).expect("a valid table")
 }
 
 fn load_error(bytes: &[u8]) -> Error {
     <Model>::from_bytes(bytes).expect_err("the file is bad")
 }
 
-/// These files are never made again: they stand for the ones that users keep.
+/// These files are never regenerated: they stand for the ones that users keep.
 #[test]
 fn version_1_files_give_the_probabilities_that_they_always_gave() {
     let expected = std::fs::read("fixtures/models/v1-expected.json").unwrap();
@@ -109,7 +109,7 @@ fn a_model_takes_audio_only_if_its_columns_can_be_computed() {
 }
 
 #[test]
-fn the_built_in_model_ignores_level_and_route() {
+fn the_built_in_model_agrees_at_any_level_on_files_streams_and_samples() {
     let model = Model::built_in();
     let from_file = model.classify_file("fixtures/demo.mp3").unwrap();
     assert_eq!(from_file.genres.len(), 10);

@@ -1,4 +1,4 @@
-//! A user's own features, front ends and learners, with the slips that are easy to make.
+//! A user's own features, front ends and learners, with the mistakes that are easy to make.
 
 use std::fs;
 
@@ -32,25 +32,27 @@ impl Feature for Ending {
 
 /// The demo piece from `start` on, with its last sample set.
 fn song(start: usize, ending: f32) -> Signal {
-    let mut signal = load("fixtures/demo.mp3", 22_050).expect("a sound file");
+    let mut signal = load("fixtures/demo.mp3", 22_050).expect("a valid file");
     signal.samples.rotate_left(start);
     *signal.samples.last_mut().expect("it has samples") = ending;
     signal
 }
 
-/// Two genres of four songs each, which only [`Ending`] tells apart, and a list of two artists each.
+/// Two genres of four songs each, which only [`Ending`] tells apart, and a list of two artists
+/// each.
 fn music() -> TempDir {
-    let folder = tempfile::tempdir().expect("room for it");
+    let folder = tempfile::tempdir().expect("it is writable");
     let mut artists = "filename,artist\n".to_owned();
     for (label, ending) in [("down", -0.5), ("up", 0.5)] {
-        fs::create_dir(folder.path().join(label)).expect("room for it");
+        fs::create_dir(folder.path().join(label)).expect("it is writable");
         for n in 0..4 {
             let name = format!("{label}/{label}-{n}.wav");
-            write_wav(folder.path().join(&name), &song(0, ending + 0.01 * n as f32)).expect("room");
+            write_wav(folder.path().join(&name), &song(0, ending + 0.01 * n as f32))
+                .expect("it is writable");
             artists += &format!("{name},{label} {}\n", n / 2);
         }
     }
-    fs::write(folder.path().join("artists.csv"), artists).expect("room for it");
+    fs::write(folder.path().join("artists.csv"), artists).expect("it is writable");
     folder
 }
 
@@ -76,7 +78,7 @@ fn a_feature_of_ones_own_is_learned_saved_and_used() {
     assert!(model.classify(&song(5000, -0.4)).unwrap().to_string().starts_with("down ("));
     assert!(<Model>::from_bytes(&bytes).unwrap_err().to_string().contains("this program lacks"));
 
-    // With the 57 among its columns, a model still knows a tone from music.
+    // With the 57 among its columns, a model still tells a tone from music.
     let samples = Vec::from_iter((0..200_000).map(|n| 0.5 * (n as f32 * 0.1).sin()));
     let tone = Model::train(&corpus, &recipe, 0)
         .unwrap()
@@ -89,7 +91,7 @@ fn a_feature_of_ones_own_is_learned_saved_and_used() {
     assert!(Corpus::open_with(folder.path(), front_end, &segments, |_| {}).is_err());
 }
 
-/// Gives so many values, whatever its names.
+/// A front end that gives a fixed number of values, however many columns it names.
 #[derive(Clone, Debug)]
 struct Miscounted([&'static str; 2], usize);
 
@@ -127,7 +129,7 @@ fn rows_must_fit_the_layout() {
     assert!(error.to_string().ends_with("it gives rows of 1 values, not 2"));
 }
 
-/// 40 tracks that are `high` or `low` by the sign of `x`, but for four.
+/// 40 tracks that are `high` or `low` by the sign of `x`, except for four.
 fn signs() -> Dataset {
     let rows = Array2::from_shape_fn((40, 1), |(n, _)| n as f32 - 19.5);
     let label = |n: usize| if (n >= 20) != n.is_multiple_of(10) { "high" } else { "low" };
@@ -156,7 +158,7 @@ impl Classifier for Sign {
 }
 
 #[test]
-fn a_learner_that_is_always_sure_is_calibrated_to_its_accuracy() {
+fn an_overconfident_learner_is_calibrated_to_its_accuracy() {
     let corpus = Corpus::new(signs(), Miscounted(["x", "y"], 2)).unwrap();
     let recipe = Recipe {
         calibrate: true,
@@ -172,7 +174,7 @@ fn a_learner_that_is_always_sure_is_calibrated_to_its_accuracy() {
 }
 
 #[test]
-fn an_evaluation_names_its_mistakes_and_refuses_what_is_no_probability() {
+fn an_evaluation_lists_its_mistakes_and_rejects_invalid_probabilities() {
     let data = signs();
     let plan = Plan::new(&data, Protocol::default(), 0).unwrap();
     let held_out = plan.evaluate("sign", &Sign(1.0), |_| {}).unwrap().metrics.held_out;

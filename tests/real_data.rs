@@ -35,7 +35,7 @@ fn full_table() -> Result<Corpus> {
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
 fn the_57_features_match_librosa() {
-    let spreads = full_table().unwrap().data.rows().std_axis(Axis(0), 1.0);
+    let deviations = full_table().unwrap().data.rows().std_axis(Axis(0), 1.0);
     let expected = std::fs::read_to_string(data("gtzan/librosa_values.csv")).unwrap();
     let table = FeatureTable::new(None).unwrap();
     for file in tracks() {
@@ -45,7 +45,7 @@ fn the_57_features_match_librosa() {
         let found = table.rows(&file.path).unwrap().remove(0).features;
         assert_eq!(Some(found.length as f32), cells.next());
         for (column, expected) in cells.enumerate() {
-            let gap = (found.values[column] - expected).abs() / spreads[column];
+            let gap = (found.values[column] - expected).abs() / deviations[column];
             assert!(gap < 0.001, "{} of {}: {gap}", feature_names()[column], file.name);
         }
     }
@@ -53,7 +53,7 @@ fn the_57_features_match_librosa() {
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn the_built_in_model_names_its_tracks_at_any_level_and_as_mp3() {
+fn the_built_in_model_classifies_its_tracks_at_any_level_and_as_mp3() {
     let (model, folder) = (Model::built_in(), tempfile::tempdir().unwrap());
     let first = |prediction: Result<Prediction>| prediction.unwrap().genres.remove(0).label;
     let outcomes = parallel::map(&tracks(), |file| {
@@ -78,7 +78,7 @@ fn the_built_in_model_names_its_tracks_at_any_level_and_as_mp3() {
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn the_built_in_model_is_its_recipe_and_holds_up_on_unseen_artists() {
+fn the_built_in_model_is_reproducible_and_accurate_on_unseen_artists() {
     let (corpus, built_in) = (full_table().unwrap(), Model::built_in());
     let recipe: Recipe = serde_json::from_value(built_in.learner().clone()).unwrap();
     let refitted =
@@ -216,16 +216,16 @@ fn one_song_in_many_forms_has_the_same_features_and_genre() {
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn hardly_any_music_by_unseen_artists_is_turned_away() {
+fn hardly_any_music_by_unseen_artists_is_rejected_as_an_outlier() {
     let data = full_table().unwrap().data;
     let folds = genrekit::split::Groups::of(&data).folds(&data, 10, 0).unwrap();
-    let turned_away = folds.iter().map(|fold| {
+    let rejected = folds.iter().map(|fold| {
         let known =
             genrekit::classical::OutlierDetector::fit(&data.subset(&fold.train)).unwrap().unwrap();
         known.count_outliers(data.subset(&fold.test).rows()).unwrap()
     });
-    let count: usize = turned_away.sum();
-    println!("{count} of 1000 are turned away");
+    let count: usize = rejected.sum();
+    println!("{count} of 1000 are rejected");
     assert!(count <= 10);
 }
 
@@ -234,17 +234,17 @@ fn hardly_any_music_by_unseen_artists_is_turned_away() {
 fn the_nearest_track_by_another_artist_often_shares_the_genre() {
     let options = LibraryOptions { artists: Some(data("gtzan/splits/index.txt")), root: None };
     let library = Library::open(data("gtzan/features_30_sec.csv"), &options, |_| {}, drop).unwrap();
-    let shares = parallel::map(full_table().unwrap().data.tracks(), |track| {
+    let outcomes = parallel::map(full_table().unwrap().data.tracks(), |track| {
         let nearest = library.similar(&track.name, 1, track.artist.is_some()).unwrap().remove(0);
         assert!(track.artist.is_none() || nearest.artist != track.artist);
         (track.artist.is_some(), nearest.label == track.label)
     });
-    let known = Vec::from_iter(shares.iter().filter(|(has_artist, _)| *has_artist));
+    let known = Vec::from_iter(outcomes.iter().filter(|(has_artist, _)| *has_artist));
     let right = known.iter().filter(|(_, is_same)| *is_same).count();
     println!(
         "{right} of {} with a known artist; {} of all",
         known.len(),
-        shares.iter().filter(|found| found.1).count()
+        outcomes.iter().filter(|found| found.1).count()
     );
     assert!(100 * right >= 46 * known.len());
 }
@@ -283,13 +283,13 @@ fn renamed_and_re_encoded_copies_with_random_labels_score_chance() {
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn the_default_learners_are_as_sure_as_they_are_right_on_unseen_artists() {
+fn the_default_learners_are_calibrated_on_unseen_artists() {
     let corpus = full_table().unwrap();
     let plan = Plan::new(&corpus.data, Protocol::default(), 0).unwrap();
     for name in ["logistic", "knn", "svm", "forest"] {
         let recipe = Recipe::new(name.parse::<AnyLearner>().unwrap());
         let m = plan.evaluate(name, &recipe, |_| {}).unwrap().metrics;
-        println!("{name}: {:.3} right, {:.3} sure", m.accuracy, m.mean_confidence);
+        println!("{name}: {:.3} right, {:.3} confidence", m.accuracy, m.mean_confidence);
         assert!((m.mean_confidence - m.accuracy).abs() < 0.05, "{name}");
     }
 }

@@ -10,10 +10,10 @@ use genrekit::{Result, Signal};
 pub type Job<'a> = (&'static str, Box<dyn Fn() + 'a>);
 
 fn job<'a, T>(name: &'static str, work: impl Fn() -> Result<T> + 'a) -> Job<'a> {
-    (name, Box::new(move || drop(black_box(work().expect("the input is sound")))))
+    (name, Box::new(move || drop(black_box(work().expect("the input is valid")))))
 }
 
-/// Every kernel, planned, on a signal at 22,050 Hz.
+/// A job for each kernel, with its plan already made, on a signal at 22,050 Hz.
 pub fn kernels<'a>(signal: &'a Signal, stft: &'a Stft) -> Result<Vec<Job<'a>>> {
     let samples = &signal.samples[..];
     let (mel, mfcc, chroma) = (Mel::default(), Mfcc::default(), Chroma::default());

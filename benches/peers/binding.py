@@ -55,12 +55,14 @@ def cluster(program: Path, music: Path, folder: Path) -> None:
     for index in range(FILES):
         (files / f"{index}.mp3").hardlink_to(clip)
     command = [program, "features", files]
-    alone = timed(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))()
+    on_command_line = timed(
+        partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+    )()
     ray.init("local", include_dashboard=False, logging_level="error")
     genrekit.ray.write(genrekit.ray.extract([clip] * 20), folder / "rows")
-    spread = timed(lambda: genrekit.ray.write(genrekit.ray.extract(files), folder / "rows"))()
+    on_ray = timed(lambda: genrekit.ray.write(genrekit.ray.extract(files), folder / "rows"))()
     ray.shutdown()
     header(f"{FILES:,} MP3 clips", "Time", "Core time a clip", "Share of the command's throughput")
-    for name, seconds in [("`genrekit features`", alone), ("Ray", spread)]:
+    for name, seconds in [("`genrekit features`", on_command_line), ("Ray", on_ray)]:
         each = milliseconds(seconds * (os.cpu_count() or 1) / FILES)
-        row(name, f"{seconds:.1f} s", each, f"{alone / seconds:.0%}")
+        row(name, f"{seconds:.1f} s", each, f"{on_command_line / seconds:.0%}")

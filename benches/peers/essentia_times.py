@@ -38,7 +38,9 @@ def onnx_runtime(model: Path, clip: Path) -> Callable[[], Any]:
 
     def tags() -> Any:
         samples = librosa.load(clip, sr=16_000)[0]
-        mel = librosa.feature.melspectrogram(y=samples, sr=16_000, n_fft=512, hop_length=256, n_mels=96)
+        mel = librosa.feature.melspectrogram(
+            y=samples, sr=16_000, n_fft=512, hop_length=256, n_mels=96
+        )
         image, name = np.log10(1 + 10_000 * mel.T), session.get_inputs()[0].name
         patches = (image[None, start : start + 187] for start in range(0, len(image) - 186, 93))
         return np.mean([session.run(None, {name: patch})[0][0] for patch in patches], axis=0)
@@ -49,7 +51,12 @@ def onnx_runtime(model: Path, clip: Path) -> Callable[[], Any]:
 def compare(ours: Worker, program: Path, model: Path, clips: dict[str, Path]) -> None:
     """All three have their model loaded before they are timed."""
     peers = {"Essentia": essentia, "ONNX Runtime": onnx_runtime}
-    header("musicnn", "genrekit", *(name for peer in peers for name in (peer, "Ratio")), "Largest difference from Essentia")
+    header(
+        "musicnn",
+        "genrekit",
+        *(name for peer in peers for name in (peer, "Ratio")),
+        "Largest difference from Essentia",
+    )
     labels = json.loads(model.with_suffix(".json").read_text())["classes"]
     for name, clip in clips.items():
         jobs = {peer: prepare(model, clip) for peer, prepare in peers.items()}

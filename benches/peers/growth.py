@@ -48,7 +48,7 @@ def lengths(bench: Path, program: Path, kernels: list[str], music: Path, folder:
 
 
 def tables(program: Path, paths: dict[int, Path]) -> None:
-    """`evaluate` on one split, from start to exit. The two slow learners do a tenth of their work."""
+    """Times `evaluate` on one split. The two slow learners do a tenth of their usual work."""
     header("`evaluate --holdout 0.2`", *(f"{size:,} rows" for size in paths), "Peak memory")
     reduced = {"forest": "trees=100", "mlp": "max_iterations=20"}
     for name in ("logistic", "knn", "svm", "forest", "mlp", "tree", "bayes"):

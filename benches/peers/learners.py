@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 RUNS = 5
 # No further run of a learner starts after this many seconds.
-PATIENCE = 60
+TIME_LIMIT_SECONDS = 60
 
 
 def peers(seed: int) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def read(path: Path | None) -> Any:
 
 
 def resize(table: Any, size: int) -> Any:
-    """Repeats the rows with noise of half a deviation, as a track's segments scatter."""
+    """Repeats the rows with noise of half a standard deviation, like a track's segments."""
     if size <= len(table):
         return table.iloc[np.linspace(0, len(table) - 1, size).round().astype(int)]
     grown = table.iloc[np.arange(size) * len(table) // size].copy()
@@ -68,7 +68,7 @@ def compare(ours: Worker, table: Any, sizes: list[int], names: list[str], folder
         classes = np.unique(data["label"].astype(str), return_inverse=True)[1]
         for name in names or peers(0):
             runs: list[Any] = []
-            end = time.perf_counter() + PATIENCE
+            end = time.perf_counter() + TIME_LIMIT_SECONDS
             for seed in range(RUNS):
                 own, found = ours.run(
                     "learn", name, folder / "train.csv", folder / "test.csv", seed
@@ -81,12 +81,12 @@ def compare(ours: Worker, table: Any, sizes: list[int], names: list[str], folder
                 if time.perf_counter() > end:
                     break
             own, peer = np.min(runs, axis=0)[:2]
-            shares = (f"{share:.1%}" for share in np.mean(runs, axis=0)[2:])
+            percentages = (f"{fraction:.1%}" for fraction in np.mean(runs, axis=0)[2:])
             row(
                 name,
                 f"{size:,}",
                 milliseconds(own),
                 milliseconds(peer),
                 f"{peer / own:.1f}",
-                *shares,
+                *percentages,
             )

@@ -1,4 +1,4 @@
-//! genrekit's side of the peer benchmark. run.py starts it, and takes turns with it.
+//! genrekit's side of the peer benchmark. run.py starts it, and times it and the peers alternately.
 //!
 //! Each line of input is a job as a JSON array. Each line of output is the seconds that one run
 //! of it took, and any classes that it predicted.
@@ -83,7 +83,7 @@ fn time(work: impl FnOnce() -> Result<Vec<usize>>) -> Result<(f64, Vec<usize>)> 
     Ok((start.elapsed().as_secs_f64(), classes))
 }
 
-/// Standard scaling, fitting and prediction. A name that ends in `calibrated` asks for that too.
+/// Times standard scaling, fitting and prediction, and calibration if `name` ends in `calibrated`.
 fn learn(name: &str, train: &str, test: &str, seed: u64) -> Result<(f64, Vec<usize>)> {
     let options = TableOptions { independent_rows: true, ..Default::default() };
     let (train, test) = (Table::read(train, &options)?.data, Table::read(test, &options)?.data);

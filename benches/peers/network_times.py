@@ -11,7 +11,17 @@ from pathlib import Path
 
 import networks
 import torch
-from race import Worker, all_cores, header, milliseconds, peak_memory, race, row, timed, with_huge_pages
+from race import (
+    Worker,
+    all_cores,
+    header,
+    milliseconds,
+    peak_memory,
+    race,
+    row,
+    timed,
+    with_huge_pages,
+)
 
 LAYOUTS = ["contiguous_format", "channels_last"]
 
@@ -40,8 +50,8 @@ def serve(name: str, work: str, device: str, precision: str, layout_name: str) -
 
 
 def second_run(worker: Worker) -> float:
-    """The first run of a turn finds memory as another contender left it, and a step in training
-    never does. In a virtual machine, that alone can cost a third more."""
+    """Times the second of two runs. The first finds memory as another contender left it, unlike
+    a real training step, and can take a third longer in a virtual machine."""
     worker.run()
     return worker.run()[0]
 

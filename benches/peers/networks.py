@@ -18,7 +18,12 @@ from torch.nn import functional
 CLASSES = 10
 WIDTH = 32
 # Each network's usual input, and a smaller one for comparing values.
-SHAPES = {"cnn": (3, 217, 315), "bbnn": (1, 647, 128), "reduction-dense": (3, 128, 128), "compact": (1, 80, 128)}
+SHAPES = {
+    "cnn": (3, 217, 315),
+    "bbnn": (1, 647, 128),
+    "reduction-dense": (3, 128, 128),
+    "compact": (1, 80, 128),
+}
 SMALL = {**SHAPES, "bbnn": (1, 35, 12), "reduction-dense": (3, 16, 12)}
 
 
@@ -58,7 +63,11 @@ def conv_norm(inputs: int, filters: int, kernel: Any, stride: int, padding: Any)
 
 def compact() -> Any:
     layers = [*conv_norm(1, 16, 5, 2, 2), nn.ReLU()]
-    for inputs, entry, kernel in [(16, (3, 2, 1), 3), (32, (3, 2, 1), 3), (64, ((10, 1), 1, 0), (1, 3))]:
+    for inputs, entry, kernel in [
+        (16, (3, 2, 1), 3),
+        (32, (3, 2, 1), 3),
+        (64, ((10, 1), 1, 0), (1, 3)),
+    ]:
         filters = 2 * inputs
         layers += [*conv_norm(inputs, filters, *entry), nn.ReLU()]
         layers.append(Residual(*conv_norm(filters, filters, kernel, 1, "same")))
@@ -99,18 +108,18 @@ def record(net: Any, shape: tuple[int, ...]) -> list[Any]:
     net = net.to(memory_format=torch.channels_last)
     state = [t for key, t in net.state_dict().items() if not key.endswith("num_batches_tracked")]
     for tensor in state:
-        if tensor.dim() == 1:  # No scale, shift or statistic may hide behind its initial value.
+        if tensor.dim() == 1:  # Initial values would hide a mistake in a scale, shift or statistic.
             tensor.add_(0.2 * torch.rand_like(tensor))
     images = torch.rand(2, *shape)
     tensors = [images, *(tensor.clone() for tensor in state)]
     for kind in (torch.float32, torch.float64):
         for training in (False, True):
-            twin = copy.deepcopy(net).to(kind).train(training)
+            clone = copy.deepcopy(net).to(kind).train(training)
             torch.manual_seed(1)
-            tensors.append(scores := twin(images.to(kind)))
+            tensors.append(scores := clone(images.to(kind)))
             if kind == torch.float64:
                 loss = functional.cross_entropy(scores, torch.arange(2))
-                tensors += torch.autograd.grad(loss, list(twin.parameters()))
+                tensors += torch.autograd.grad(loss, list(clone.parameters()))
     # Three steps of Adam, seen through the scores that follow them. Those in evaluation mode show
     # the running statistics too.
     optimizer = torch.optim.Adam(net.double().train().parameters(), 1e-3)

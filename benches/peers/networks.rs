@@ -7,7 +7,8 @@ use genrekit::nn::{Adam, Architecture, Encoder, FrontEnd, Net, Network};
 
 use crate::Result;
 
-/// On a batch of eight images. `work` is `step` or `prediction`, and `precision` is `float32` or `bfloat16`.
+/// Times a network on a batch of eight images. `work` is `step` or `prediction`, and `precision` is
+/// `float32` or `bfloat16`.
 pub fn serve(setup: &[String]) -> Result<()> {
     let [name, work, device, precision, channels, height, width] = setup else {
         return Err("a network takes seven arguments".into());
@@ -34,7 +35,7 @@ pub fn serve(setup: &[String]) -> Result<()> {
     })
 }
 
-/// From the samples of a clip to its embedding.
+/// Times an encoder, from a clip's samples to its embedding.
 pub fn embed(folder: &str, clip: &str, device: &str) -> Result<()> {
     let encoder = Encoder::open(folder, 30.0, device.parse()?)?;
     let signal = genrekit::audio::load(clip, encoder.sample_rate())?;

@@ -1,4 +1,4 @@
-"""Times genrekit and its peers in turns, so that both meet the same machine."""
+"""Times genrekit and its peers alternately, so that both run under the same load."""
 
 import json
 import os
@@ -34,7 +34,7 @@ class Worker:
 
 
 def all_cores() -> dict[str, str]:
-    """The environment, without what holds libraries to one thread."""
+    """The environment, without the variables that limit libraries to one thread."""
     return {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
 
 
@@ -44,7 +44,7 @@ def with_huge_pages() -> dict[str, str]:
 
 
 def peak_memory(process: subprocess.Popen[Any]) -> str:
-    """The most that a running process has held so far, where Linux tells it."""
+    """The peak memory of a running process so far. It is empty except on Linux."""
     status = Path(f"/proc/{process.pid}/status")
     found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
     return f"{int(found[1]) >> 10:,} MB" if found else ""
@@ -60,7 +60,7 @@ def timed(job: Callable[[], object]) -> Contender:
 
 
 def race(contenders: Mapping[str, Contender], turn: float = 0.33) -> dict[str, float]:
-    """Each contender's best time. Each has three turns of so many seconds, or of one run."""
+    """Each contender's best time. Each gets three turns of `turn` seconds, or of one run."""
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(3):
         for name, contender in contenders.items():

@@ -1,6 +1,6 @@
 """Times genrekit beside its peers on one thread, and prints Markdown tables.
 
-`cargo xtask peers` installs the peers, holds them to one thread, and runs this. It needs ffmpeg
+`cargo xtask peers` installs the peers, limits them to one thread, and runs this. It needs ffmpeg
 and SoX.
 """
 
@@ -88,13 +88,15 @@ def main() -> None:
         if "essentia" in options.only and options.musicnn:
             forms = {"3 s": "3.2", "30 s": "30", "3 min": "180"}
             clips = {
-                name: ffmpeg(options.music, folder / f"{seconds}.wav", f"-t {seconds} -ar 16000 -ac 1")
+                name: ffmpeg(
+                    options.music, folder / f"{seconds}.wav", f"-t {seconds} -ar 16000 -ac 1"
+                )
                 for name, seconds in forms.items()
             }
             essentia_times.compare(ours, program, options.musicnn, clips)
         if options.agreement:
-            spreads = table.drop(columns="label").std().to_numpy()
-            signals.agreement(program, options.agreement, spreads, folder)
+            deviations = table.drop(columns="label").std().to_numpy()
+            signals.agreement(program, options.agreement, deviations, folder)
         ours.close()
         if {"networks", "encoders"} & set(options.only):
             os.environ.setdefault("LIBTORCH", str(Path(torch.__file__).parent))

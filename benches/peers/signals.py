@@ -170,7 +170,7 @@ def spectrograms(program: Path, clip: Path, folder: Path) -> None:
         row(suffix.upper(), milliseconds(own), milliseconds(peer), f"{peer / own:.1f}")
 
 
-def agreement(program: Path, files: list[Path], spreads: Any, folder: Path) -> None:
+def agreement(program: Path, files: list[Path], deviations: Any, folder: Path) -> None:
     """The largest gap from librosa, in standard deviations of each column of a whole table."""
     header("Files", "Largest gap", "In", "Tempo or chroma over 0.02")
     for rate in (44_100, 48_000):
@@ -179,11 +179,13 @@ def agreement(program: Path, files: list[Path], spreads: Any, folder: Path) -> N
             path = ffmpeg(file, folder / "copy.flac", f"-ar {rate} -sample_fmt s16")
             lines = subprocess.check_output([program, "features", path], text=True).splitlines()
             found = np.array(lines[1].split(",")[2:-1], dtype=float)
-            gaps.append(np.abs(found - librosa_features(librosa.load(path)[0])) / spreads)
+            gaps.append(np.abs(found - librosa_features(librosa.load(path)[0])) / deviations)
         table, names = np.array(gaps), lines[0].split(",")[2:-1]
-        # These rest on an argmax, so they either agree or jump.
-        jumpy = np.array([name == "tempo" or name.startswith("chroma") for name in names])
-        jumps = (table > 0.02) & jumpy
+        # These depend on an argmax, so they either agree or differ by a lot.
+        is_discontinuous = np.array(
+            [name == "tempo" or name.startswith("chroma") for name in names]
+        )
+        jumps = (table > 0.02) & is_discontinuous
         worst = np.where(jumps, 0, table).max(axis=0)
         missed = f"{jumps.any(axis=1).sum()} of {len(files)}"
         row(f"{rate} Hz", f"{worst.max():.2g}", names[worst.argmax()], missed)

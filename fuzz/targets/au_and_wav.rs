@@ -6,7 +6,7 @@ use std::panic::{set_hook, take_hook};
 use genrekit_audio::Decoder;
 
 /// libFuzzer aborts at any panic. The decoder turns symphonia's into errors, so those may unwind.
-fn spare_symphonia() {
+fn allow_symphonia_panics() {
     let abort = take_hook();
     set_hook(Box::new(move |panic| {
         if !panic.location().is_some_and(|place| place.file().contains("symphonia")) {
@@ -15,7 +15,7 @@ fn spare_symphonia() {
     }));
 }
 
-libfuzzer_sys::fuzz_target!(init: spare_symphonia(), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: allow_symphonia_panics(), |bytes: &[u8]| {
     // symphonia, which is not under test, reads no RF64.
     for magic in [b".snd", b"RF64"] {
         let file = [magic, bytes.get(4..).unwrap_or_default()].concat();

@@ -1,4 +1,4 @@
-//! What is read of a file before symphonia sees it.
+//! Fuzzes the parsers that read a file before symphonia does.
 #![no_main]
 
 #[path = "../../crates/genrekit-audio/src/he_aac.rs"]

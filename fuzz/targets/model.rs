@@ -4,8 +4,9 @@
 use genrekit::{Model, Signal};
 use safetensors::SafeTensors;
 
-/// The file with a true checksum, so that damage gets past it. docs/model-file.md has the method.
-fn sealed(bytes: &[u8]) -> Option<Vec<u8>> {
+/// The file with a corrected checksum, so that mutations reach the parser. docs/model-file.md has
+/// the method.
+fn with_valid_checksum(bytes: &[u8]) -> Option<Vec<u8>> {
     let ((length, header), file) =
         (SafeTensors::read_metadata(bytes).ok()?, SafeTensors::deserialize(bytes).ok()?);
     let json = header.metadata().as_ref()?.get("genrekit")?;
@@ -26,7 +27,10 @@ fn sealed(bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(model) = <Model>::from_bytes(sealed(bytes).as_deref().unwrap_or(bytes)) else { return };
+    let Ok(model) = <Model>::from_bytes(with_valid_checksum(bytes).as_deref().unwrap_or(bytes))
+    else {
+        return;
+    };
     let samples = (0..2100).map(|n| (n as f32).sin()).collect();
     if let Ok(prediction) = model.classify(&Signal { samples, sample_rate: 22_050 }) {
         assert!(prediction.genres.iter().all(|genre| (0.0..=1.0).contains(&genre.probability)));

@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for (name, list) in
         ["train.txt", "test.txt", "val.txt"].iter().zip(bytes.split(|&byte| byte == b'|'))
     {
-        std::fs::write(folder.path().join(name), list).expect("room");
+        std::fs::write(folder.path().join(name), list).expect("it is writable");
     }
     let tracks = [("a", "x"), ("b", "x"), ("a", "y"), ("c/d", "y")]
         .map(|(name, label)| Track::new(name, label));

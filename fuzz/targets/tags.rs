@@ -5,8 +5,9 @@ use std::panic::{set_hook, take_hook};
 
 use genrekit_library::with_genre;
 
-/// libFuzzer aborts at any panic. Those of the second readers are contained, so they may unwind.
-fn spare_other_readers() {
+/// libFuzzer aborts at any panic. Panics in the libraries that verify the result are caught, so
+/// those may unwind.
+fn allow_dependency_panics() {
     let abort = take_hook();
     set_hook(Box::new(move |panic| {
         if panic.location().is_some_and(|place| place.file().contains("genrekit")) {
@@ -15,7 +16,7 @@ fn spare_other_readers() {
     }));
 }
 
-libfuzzer_sys::fuzz_target!(init: spare_other_readers(), |file: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: allow_dependency_panics(), |file: &[u8]| {
     if let Ok(tagged) = with_genre(file, "Forró") {
         assert!(with_genre(&tagged, "Forró").is_ok_and(|again| again.len() == tagged.len()));
     }

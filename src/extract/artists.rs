@@ -28,7 +28,7 @@ pub fn artist_and_album(path: &Path) -> ArtistAndAlbum {
     }
 }
 
-/// "Ann feat. Bo" sounds like Ann, and must not count as an artist that a model has never outcome.
+/// Removes guest artists. "Ann feat. Bo" sounds like Ann, so a split must treat both as one artist.
 fn without_guests(artist: &str) -> String {
     let is_featuring =
         |word: &str| FEATURING.contains(&&*word.trim_start_matches(['(', '[']).to_lowercase());

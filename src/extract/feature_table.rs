@@ -18,9 +18,9 @@ use crate::predict::windows::{DEFAULT_WINDOW_SECONDS, for_each_example, for_each
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FeatureRow {
-    /// Where it starts in the file.
+    /// The row's start time in the file.
     pub start_seconds: f64,
-    /// Its length and its 57 values.
+    /// The audio's length and its 57 features.
     pub features: Features,
 }
 
@@ -42,15 +42,16 @@ pub struct FeatureTable {
 }
 
 impl FeatureTable {
-    /// Whether a file that starts with `head` starts as the tables do that genrekit writes.
+    /// Whether `head`, the first bytes of a file, looks like a table that genrekit writes.
     pub fn is_header(head: &[u8]) -> bool {
         [&b"filename,length,"[..], b"filename\tlength\t", b"PAR1"]
             .iter()
             .any(|start| head.starts_with(start))
     }
 
-    /// One row for each file or, with `segment_seconds`, for each window of that length. Silent
-    /// windows keep their rows.
+    /// Makes a table with one row for each file or, with `segment_seconds`, for each window of that
+    /// length. Silent windows keep their rows. It fails if a window is shorter than one frame or
+    /// longer than an hour.
     pub fn new(segment_seconds: Option<f64>) -> Result<Self> {
         let front_end = FeatureFrontEnd::new(segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS))?;
         Ok(Self {
@@ -61,8 +62,9 @@ impl FeatureTable {
         })
     }
 
-    /// A table that [writes](FeatureTable::write) an encoder's embedding of each window that is
-    /// not silent. Windows are 30 seconds long by default.
+    /// A table that [writes](FeatureTable::write) an encoder's embedding of each window that is not
+    /// silent. Windows are 30 seconds long by default. It fails if the encoder cannot be loaded, or
+    /// if the window length is out of range.
     pub fn of_encoder(options: &EncoderOptions, segment_seconds: Option<f64>) -> Result<Self> {
         let seconds = segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS);
         Ok(Self {
@@ -71,13 +73,14 @@ impl FeatureTable {
         })
     }
 
-    /// The 57 features of one file. Errors name it.
+    /// The 57 features of one file. It fails, and names the file, if that cannot be decoded, is too
+    /// short, or is a pipe that would have to be read twice.
     pub fn rows(&self, path: impl AsRef<Path>) -> Result<Vec<FeatureRow>> {
         self.rows_with(path.as_ref(), &FileProgress::unreported())
     }
 
-    /// The same for many files in parallel. Each result goes to `emit` in order, and only an error
-    /// from that stops the batch. `progress` is told the share that is done.
+    /// Computes the 57 features of many files in parallel, and passes each file's rows or error to
+    /// `emit` in order. `progress` is told the fraction that is done. It fails only if `emit` does.
     pub fn rows_of_files<'a, P: AsRef<Path> + Sync>(
         &self,
         paths: &'a [P],
@@ -92,7 +95,7 @@ impl FeatureTable {
         )
     }
 
-    /// What the table calls a file's row of this number.
+    /// The name in the table of row `index` of a file.
     pub fn row_name(&self, file_name: &str, index: usize) -> String {
         if self.is_segmented { segment_name(file_name, index) } else { file_name.to_owned() }
     }
@@ -105,7 +108,8 @@ impl FeatureTable {
     /// Writes the rows of `files` as CSV, computing them in parallel, and returns their number. If
     /// any file's tags name an artist or an album, the table ends with columns for those.
     ///
-    /// A bad file goes to `skip`, and the rest go on. `progress` is told the share that is done.
+    /// A bad file goes to `skip`, and the others are still written. `progress` is told the fraction
+    /// that is done. It fails if writing to `out` does.
     pub fn write(
         &self,
         files: &[AudioFile],
@@ -128,16 +132,16 @@ impl FeatureTable {
             if self.has_artists { artist_and_album(&file.path) } else { ArtistAndAlbum::default() }
         };
         let files = Vec::from_iter(files.iter().zip(parallel::map(files, tags)));
-        let has_artists = files.iter().any(|(_, made_by)| made_by.is_known());
+        let has_artists = files.iter().any(|(_, artist_album)| artist_album.is_known());
         let (mut table, mut count) =
             (TableWriter::with_format(out, &self.columns(), format, has_artists)?, 0);
         let work = |(file, _): &(&AudioFile, _), file_progress: &FileProgress| {
             self.values(&file.path, file_progress)
         };
-        batch::run(&files, progress, work, |(file, made_by), rows| {
+        batch::run(&files, progress, work, |(file, artist_album), rows| {
             let rows = rows.map_err(&mut skip).unwrap_or_default();
             count += rows.len();
-            self.write_rows(&mut table, file, made_by, &rows)
+            self.write_rows(&mut table, file, artist_album, &rows)
         })?;
         table.finish().map(|()| count)
     }
@@ -146,7 +150,7 @@ impl FeatureTable {
         &self,
         table: &mut TableWriter<impl Write>,
         file: &AudioFile,
-        made_by: &ArtistAndAlbum,
+        artist_album: &ArtistAndAlbum,
         rows: &[Row],
     ) -> Result<()> {
         rows.iter().try_for_each(|Row { number, length, values }| {
@@ -155,7 +159,7 @@ impl FeatureTable {
                 *length,
                 values,
                 &file.label,
-                made_by,
+                artist_album,
             )
         })
     }
@@ -207,9 +211,10 @@ impl FeatureTable {
     }
 
     fn rows_with(&self, path: &Path, file_progress: &FileProgress) -> Result<Vec<FeatureRow>> {
-        let (extractor, mut rows, mut is_replay) = (self.front_end.extractor(), Vec::new(), false);
+        let (extractor, mut rows, mut is_second_pass) =
+            (self.front_end.extractor(), Vec::new(), false);
         let decode = |sink: Sink| {
-            if std::mem::replace(&mut is_replay, true) && !path.is_file() {
+            if std::mem::replace(&mut is_second_pass, true) && !path.is_file() {
                 let cause = "audio this long is read twice, which a pipe does not allow";
                 return Err(Error::Unsupported(cause.into()));
             }

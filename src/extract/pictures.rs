@@ -39,7 +39,7 @@ impl FromStr for Input {
 }
 
 impl Input {
-    /// Its kind of image. The mel image is BBNN's.
+    /// The kind of spectrogram. The mel image is BBNN's.
     pub fn kind(self) -> Kind {
         match self {
             Self::Stft => Kind::Stft,
@@ -71,7 +71,7 @@ impl SliceOptions {
     }
 }
 
-/// Draws files. Memory holds their images, but not their audio.
+/// Draws audio files as spectrograms. Their audio is streamed, so only the images are in memory.
 #[derive(Clone, Debug)]
 pub struct Pictures {
     /// The kind of image.
@@ -86,7 +86,8 @@ impl Pictures {
     /// Writes `STEM.png` in `folder` for each file, or `STEM.0.png` and onward, in parallel.
     ///
     /// Files that share a stem keep their genre folders and extensions in their names. A PNG that
-    /// genrekit did not write is never replaced. A bad file goes to `skip`, and the rest go on.
+    /// genrekit did not write is never replaced. A bad file goes to `skip`, and the others are
+    /// still drawn. It fails if `folder` cannot be created.
     pub fn write(
         &self,
         files: &[AudioFile],
@@ -98,7 +99,11 @@ impl Pictures {
         make_folder(folder)?;
         let work = |(file, stem): &(&AudioFile, Option<PathBuf>), file_progress: &FileProgress| {
             let draw = || {
-                self.draw(&file.path, &folder.join(stem.as_ref().ok_or_else(taken)?), file_progress)
+                self.draw(
+                    &file.path,
+                    &folder.join(stem.as_ref().ok_or_else(name_conflict)?),
+                    file_progress,
+                )
             };
             draw().map_err(|error| error.in_file(&file.path))
         };
@@ -134,7 +139,8 @@ impl Pictures {
 }
 
 /// A path in `folder` for a picture of each file, named as [`Pictures::write`] does and with
-/// `ending` added. It makes the folders that they need.
+/// `ending` added. It creates the folders that they need, and fails if `folder` cannot be created.
+/// A file's own entry is an error if its name is taken or its subfolder cannot be created.
 pub fn picture_paths(
     files: &[AudioFile],
     folder: &Path,
@@ -142,7 +148,7 @@ pub fn picture_paths(
 ) -> Result<Vec<Result<PathBuf>>> {
     make_folder(folder)?;
     let path = |(file, stem): (&AudioFile, Option<PathBuf>)| {
-        let mut path = folder.join(stem.ok_or_else(|| taken().in_file(&file.path))?);
+        let mut path = folder.join(stem.ok_or_else(|| name_conflict().in_file(&file.path))?);
         path.as_mut_os_string().push(ending);
         make_folder(path.parent().unwrap_or(folder)).map(|()| path)
     };
@@ -153,7 +159,7 @@ fn make_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))
 }
 
-fn taken() -> Error {
+fn name_conflict() -> Error {
     Error::Unsuitable("another file has the same folder and name".into())
 }
 

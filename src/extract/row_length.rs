@@ -12,8 +12,8 @@ const SEGMENT_SECONDS: f64 = 3.0;
 /// The seconds that a table's rows describe, which become the model's window.
 pub(crate) fn row_seconds(table: &Table, given: Option<f64>) -> Result<f64> {
     let rate = f64::from(Framing::default().sample_rate);
-    // To a tenth of a second, since GTZAN's clips are a few samples off. A length under that is
-    // in some other unit than samples.
+    // Rounded to a tenth of a second, since GTZAN's clips are a few samples off. A length under
+    // that is not counted in samples.
     let stated = table.samples_per_row.map(|samples| (10.0 * samples / rate).round() / 10.0);
     let has_segments = table.data.len() > table.data.tracks().len();
     match (given, stated.filter(|&seconds| seconds > 0.0)) {

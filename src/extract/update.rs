@@ -15,7 +15,7 @@ use super::artists::artist_and_album;
 use super::feature_table::{FeatureTable, Row};
 use crate::predict::batch::{self, FileProgress};
 
-/// Changes whenever the same settings give other rows than before, or store them in another way.
+/// Changes whenever the same settings give different rows, or store them in another way.
 const ROWS_VERSION: u32 = 2;
 
 /// What [`FeatureTable::update`] has done.
@@ -24,7 +24,7 @@ const ROWS_VERSION: u32 = 2;
 pub struct Update {
     /// The rows in the table.
     pub rows: usize,
-    /// The files that it did not have to read again.
+    /// The number of files that did not have to be read again.
     pub reused: usize,
 }
 
@@ -32,9 +32,10 @@ impl FeatureTable {
     /// Writes the table of `files` to `path`, in the format that its extension names. It computes
     /// only the files that are new or have changed since the last call, even if that was killed.
     ///
-    /// It keeps the rows in a hidden [`Journal`] beside the table, and replaces the table atomically
-    /// at the end. It fails if no file could be read, or if `path` holds anything but a table as
-    /// genrekit wrote it. A bad file goes to `skip`, and `progress` is told the fraction that is done.
+    /// It keeps the rows in a hidden [`Journal`] beside the table, and replaces the table
+    /// atomically at the end. It fails if no file could be read, or if `path` has an unknown
+    /// extension, cannot be written, or holds anything but an unedited genrekit table. A bad file
+    /// goes to `skip`, and `progress` is told the fraction that is done.
     pub fn update(
         &self,
         files: &[AudioFile],
@@ -64,7 +65,7 @@ impl FeatureTable {
         let mut journal = Journal::open(&real.with_file_name(format!(".{name}.journal")), &recipe)?;
         let mut update = || {
             let stamps = Vec::from_iter(files.iter().map(|file| Stamp::of(&file.path)));
-            // Without a file to read there is nothing to write, and that is the better message.
+            // If no file exists, "no file could be read" below is the more useful error.
             if stamps.iter().any(Option::is_some) {
                 check_is_unedited(path, &journal, files)?;
             }
@@ -107,12 +108,14 @@ impl FeatureTable {
         let read =
             |file: &AudioFile| decode(&journal.get(&file.path)?.unwrap_or_default(), columns.len());
         let has_artists = self.has_artists
-            && files.iter().any(|file| read(file).is_ok_and(|(made_by, _)| made_by.is_known()));
+            && files
+                .iter()
+                .any(|file| read(file).is_ok_and(|(artist_album, _)| artist_album.is_known()));
         let mut table = TableWriter::with_format(out, &columns, format, has_artists)?;
         for file in files {
-            let (made_by, rows) = read(file)?;
+            let (artist_album, rows) = read(file)?;
             count += rows.len();
-            self.write_rows(&mut table, file, &made_by, &rows)?;
+            self.write_rows(&mut table, file, &artist_album, &rows)?;
         }
         match count {
             // A mistyped path must not replace a good table with an empty one.
@@ -126,16 +129,17 @@ impl FeatureTable {
 fn check_is_unedited(path: &Path, journal: &Journal, files: &[AudioFile]) -> Result<()> {
     let is_empty =
         File::open(path).and_then(|file| file.metadata()).map_or(true, |file| file.len() == 0);
-    if is_empty || journal.knows_table(path)?.unwrap_or_else(|| describes(path, files)) {
+    if is_empty || journal.knows_table(path)?.unwrap_or_else(|| matches_files(path, files)) {
         return Ok(());
     }
-    let problem = "has been edited, or is not genrekit's table of these files; remove it or choose another name";
+    let problem = "has been edited, or is not genrekit's table of these files; \
+                   remove it or choose another name";
     Err(Error::parameter("output", format!("{} {problem}", path.display())))
 }
 
 /// For a table without a journal: whether it has rows of `files`, and gives each of those the label
-/// and the artist that it would get anew.
-fn describes(path: &Path, files: &[AudioFile]) -> bool {
+/// and the artist that it would get in a new table.
+fn matches_files(path: &Path, files: &[AudioFile]) -> bool {
     let Ok((table, rows)) = Table::read_with_files(path) else { return false };
     let names = HashSet::<&str>::from_iter(files.iter().map(|file| &*file.name));
     let by_label =

@@ -5,7 +5,7 @@ use genrekit_core::{Classifier, Device, Epoch, Result};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-/// A build with libtorch predicts on that, and so on a GPU too. Both types are stored alike.
+/// A build with libtorch predicts with it, and so can use a GPU. Both types have one file format.
 #[cfg(feature = "nn")]
 type Network = genrekit_nn::NetworkModel;
 #[cfg(all(feature = "onnx", not(feature = "nn")))]
@@ -24,8 +24,8 @@ pub enum AnyModel {
 }
 
 impl AnyModel {
-    /// Has a network predict on `device`, and returns the device that it will use. A classical
-    /// model returns `None`. It fails for a GPU that cannot be used.
+    /// Sets the device that a network predicts on, and returns the device that it will use. A
+    /// classical model returns `None`. It fails for a GPU that cannot be used.
     pub fn use_device(&mut self, device: Device) -> Result<Option<Device>> {
         match (self, device) {
             (Self::Classical(_), _) => Ok(None),

@@ -26,8 +26,8 @@ impl Model {
         Self::from_bytes(include_bytes!("../built_in.model")).expect("the built-in model is tested")
     }
 
-    /// Reads a model file. It fails, and names the file, if that is damaged, is of a newer format,
-    /// or has a part that this build lacks.
+    /// Reads a model file. It fails, and names the file, if that cannot be read, is damaged, is of
+    /// a newer format, or has a part that this build lacks.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let explain = |cause: String| Error::Unsupported(cause).in_file(&path);
         Self::load_custom(&path).map_err(|error| match error.kind() {
@@ -49,7 +49,8 @@ impl<F: Serialize, C: Serialize> Model<F, C> {
         archive::encode(self)
     }
 
-    /// Writes the model's file atomically. It fails if `path` holds anything but another model.
+    /// Writes the model's file atomically. It fails if the model cannot be serialized, or if `path`
+    /// cannot be written or holds anything but another model.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         check_output(path.as_ref(), "model", archive::is_model_header)?;
         write_atomically(path.as_ref(), |file| Ok(file.write_all(&self.to_bytes()?)?))
@@ -57,7 +58,8 @@ impl<F: Serialize, C: Serialize> Model<F, C> {
 }
 
 impl<F: FrontEnd + DeserializeOwned, C: Classifier + DeserializeOwned> Model<F, C> {
-    /// Reads the bytes of a model file. It fails if they are damaged, or hold other types than these.
+    /// Reads the bytes of a model file. It fails if they are damaged, or hold a front end or
+    /// classifier that is not `F` or `C`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let model: Self = archive::decode(bytes)?;
         // A network is checked when it is first used, which may be on a device yet to be chosen.
@@ -68,7 +70,8 @@ impl<F: FrontEnd + DeserializeOwned, C: Classifier + DeserializeOwned> Model<F, 
     }
 
     /// Reads a model file whose front end or classifier is of your own type. It fails, and names
-    /// the file, if that is damaged or holds other types than these.
+    /// the file, if that cannot be read, is damaged, or holds a front end or classifier that is not
+    /// `F` or `C`.
     pub fn load_custom(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let load = || Self::from_bytes(&archive::read(path)?);

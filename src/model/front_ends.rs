@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::registry::{EncoderOptions, Registered, Request, unknown_encoder};
 
-/// The first in the list that takes a request gets it.
+/// Defines `AnyFrontEnd`. A request opens the first front end in the list that accepts it.
 macro_rules! front_ends {
     ($($(#[doc = $doc:literal])* $(#[cfg($condition:meta)])? $variant:ident($type:ty),)*) => {
         /// Any of genrekit's own front ends.
@@ -30,9 +30,14 @@ macro_rules! front_ends {
                 Err(unknown_encoder())
             }
 
-            pub(crate) fn load(&mut self, options: &EncoderOptions, progress: &dyn Fn(f64)) -> Result<Option<Device>> {
+            pub(crate) fn load(
+                &mut self,
+                options: &EncoderOptions,
+                progress: &dyn Fn(f64),
+            ) -> Result<Option<Device>> {
                 match self {
-                    $($(#[cfg($condition)])? Self::$variant(own) => Registered::load(own, options, progress),)*
+                    $($(#[cfg($condition)])?
+                    Self::$variant(own) => Registered::load(own, options, progress),)*
                 }
             }
 
@@ -46,7 +51,7 @@ macro_rules! front_ends {
         impl EncoderOptions {
             /// Downloads the encoder unless it is on this machine, and returns its name and the
             /// device that it will use. `progress` is told the fraction that is done. It fails if
-            /// the encoder or the device cannot be had.
+            /// the encoder cannot be found or downloaded, or if the device cannot be used.
             pub fn download(&self, progress: impl Fn(f64)) -> Result<(String, Device)> {
                 $($(#[cfg($condition)])?
                 if let Some(downloaded) = <$type as Registered>::download(self, &progress) {
@@ -85,7 +90,8 @@ impl Registered for SliceFrontEnd {
 }
 
 impl AnyFrontEnd {
-    /// The 57 features, with librosa's settings. It fails if a window of `seconds` holds no frame.
+    /// The 57 features, with librosa's settings. It fails if a window of `seconds` is shorter than
+    /// one frame or longer than an hour.
     pub fn features(seconds: f64) -> Result<Self> {
         FeatureFrontEnd::new(seconds).map(Self::Features)
     }
@@ -102,7 +108,10 @@ impl AnyFrontEnd {
 
     pub(crate) fn open(request: Request) -> Result<Self> {
         if request.slices.is_some() && request.encoder.is_some() {
-            return Err(Error::parameter("encoder", "it takes audio, not slices"));
+            return Err(Error::parameter(
+                "encoder",
+                "an encoder takes audio, not spectrogram slices",
+            ));
         }
         Self::open_first(request)
     }

@@ -21,11 +21,11 @@ const FRONT_END: &str = "front_end";
 
 impl Model {
     /// The bytes of an ONNX file of the model's network, with its labels and its front end's
-    /// settings as JSON in the metadata. It fails if the model is no network.
+    /// settings as JSON in the metadata. It fails if the model is not a network.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
         let AnyModel::Network(network) = &self.classifier else {
             return Err(Error::Unsuitable(
-                "only a network can be exported, and this is none".into(),
+                "only a network can be exported, and this model is not one".into(),
             ));
         };
         let mut graph = network.parts().to_graph()?;
@@ -34,8 +34,8 @@ impl Model {
         graph.to_bytes()
     }
 
-    /// Writes the model's network atomically as an ONNX file. It fails if the model is no network,
-    /// or if `path` holds anything but another exported network.
+    /// Writes the model's network atomically as an ONNX file. It fails if the model is not a
+    /// network, or if `path` cannot be written or holds anything but another exported network.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<()> {
         let bytes = self.to_onnx()?;
         check_output(path.as_ref(), "ONNX file", is_own_header)?;
@@ -46,7 +46,8 @@ impl Model {
 /// Loads an ONNX file: one of Essentia's models with its JSON beside it, or an exported network.
 ///
 /// For a classification head, `options` may name the file that gives its embeddings. It fails, and
-/// names the file, if that is damaged, is of another kind, or lacks a file that it needs.
+/// names the file, if that is damaged, is of another kind, or lacks a file that it needs. It also
+/// fails if `options` asks for a GPU, or names an encoder for an exported network.
 pub fn load_onnx(path: impl AsRef<Path>, options: &EncoderOptions) -> Result<Box<dyn AudioModel>> {
     check_cpu(options.device)?;
     let (path, encoder) = (path.as_ref(), options.name.as_deref().map(Path::new));
@@ -54,7 +55,7 @@ pub fn load_onnx(path: impl AsRef<Path>, options: &EncoderOptions) -> Result<Box
     match (graph.metadata(FRONT_END), encoder) {
         (None, _) => Ok(Box::new(EssentiaModel::from_graph(graph, path, encoder)?)),
         (Some(_), None) => Ok(Box::new(exported(graph).map_err(|error| error.in_file(path))?)),
-        (Some(_), Some(_)) => Err(Error::parameter("encoder", "the model has none")),
+        (Some(_), Some(_)) => Err(Error::parameter("encoder", "the model does not use an encoder")),
     }
 }
 
@@ -71,7 +72,7 @@ fn exported(graph: Graph) -> Result<Model<SliceFrontEnd, ExportedNetwork>> {
         training: TrainingSummary::default(),
         classifier: ExportedNetwork(graph),
         outlier_detector: None,
-        wiring: Default::default(),
+        column_map: Default::default(),
     })
 }
 

@@ -6,10 +6,10 @@ use genrekit_spectrogram::SliceRecipe;
 /// Which pretrained encoder to use, and where.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EncoderOptions {
-    /// The ONNX file of one of Essentia's models, or a transformer's folder or name on Hugging Face.
-    /// `None` is the default transformer.
+    /// The ONNX file of one of Essentia's models, or a transformer's folder or name on Hugging
+    /// Face. `None` is the default transformer.
     pub name: Option<String>,
-    /// Where it runs, and where a stored network runs.
+    /// The device for the encoder, and for a stored network.
     pub device: Device,
 }
 
@@ -41,7 +41,7 @@ pub(crate) trait Registered: FrontEnd + Sized {
         _progress: &dyn Fn(f64),
     ) -> Result<Option<Device>> {
         match options.name {
-            Some(_) => Err(Error::parameter("encoder", "the model has none")),
+            Some(_) => Err(Error::parameter("encoder", "the model does not use an encoder")),
             None => Ok(None),
         }
     }
@@ -49,7 +49,8 @@ pub(crate) trait Registered: FrontEnd + Sized {
 
 /// Says which builds have what this one lacks.
 pub(crate) const OTHER_BUILDS: &str = if cfg!(feature = "onnx") {
-    "Whisper and AST need libtorch (the `nn` feature): in genrekit's repository, `cargo xtask install` makes such a build"
+    "Whisper and AST need libtorch (the `nn` feature): in genrekit's repository, \
+     `cargo xtask install` makes such a build"
 } else {
     "Networks, encoders and ONNX files need the `onnx` feature, which the default build has"
 };

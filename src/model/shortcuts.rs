@@ -15,7 +15,8 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         Classify::classify_file(self, path)
     }
 
-    /// Classifies files in parallel, as [`Classify::classify_files`] describes.
+    /// Classifies files in parallel, as [`Classify::classify_files`] describes. It fails if `emit`
+    /// does, or if the model cannot classify audio.
     pub fn classify_files<'a, P: AsRef<Path> + Sync>(
         &self,
         paths: &'a [P],
@@ -25,7 +26,8 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         Classify::classify_files(self, paths, progress, emit)
     }
 
-    /// Classifies files in parallel, with a timeline each, as [`Classify::timelines`] describes.
+    /// Classifies files in parallel, with a timeline each, as [`Classify::timelines`] describes. It
+    /// fails if `emit` does, or if the model cannot classify audio.
     pub fn timelines<'a, P: AsRef<Path> + Sync>(
         &self,
         paths: &'a [P],
@@ -40,7 +42,8 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         Classify::classify_stream(self, decoder)
     }
 
-    /// Classifies a live stream window by window, as [`Classify::follow`] describes.
+    /// Classifies a live stream window by window, as [`Classify::follow`] describes. It fails if
+    /// decoding, the model or `visit` does.
     pub fn follow(
         &self,
         decoder: Decoder,
@@ -49,7 +52,8 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         Classify::follow(self, decoder, visit)
     }
 
-    /// Classifies samples at any rate. It fails if one is NaN or infinite.
+    /// Classifies samples at any rate. It fails if a sample is NaN or infinite, if the rate is out
+    /// of range, or if the model fails.
     pub fn classify(&self, signal: &Signal) -> Result<Prediction> {
         Classify::classify(self, signal)
     }

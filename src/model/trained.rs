@@ -30,12 +30,13 @@ pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     #[serde(rename = "familiarity", default, skip_serializing_if = "Option::is_none")]
     pub(crate) outlier_detector: Option<OutlierDetector>,
     #[serde(skip)]
-    pub(crate) wiring: OnceLock<Wiring>,
+    pub(crate) column_map: OnceLock<ColumnMap>,
 }
 
-/// Where the front end's rows hold what the rest of the model takes.
+/// The positions, in the front end's rows, of the columns that the classifier and the outlier
+/// detector use.
 #[derive(Debug)]
-pub(crate) struct Wiring {
+pub(crate) struct ColumnMap {
     width: usize,
     /// The position of each of the model's columns, or the name of one that is missing.
     columns: Result<Vec<usize>, String>,
@@ -60,13 +61,15 @@ impl Model {
     /// Makes a network or an encoder ready on the device in `options`, and returns the device that
     /// it will use. Other models need nothing, and return `None`.
     ///
-    /// An encoder's weights are loaded now, from another place if `options` names one. It fails if
-    /// they or the device cannot be had.
+    /// This call loads an encoder's weights, from another place if `options` names one. It fails if
+    /// they cannot be loaded, if the device cannot be used, or if `options` names an encoder and
+    /// the model has none.
     pub fn prepare(&mut self, options: &EncoderOptions) -> Result<Option<Device>> {
         self.prepare_with_progress(options, |_| {})
     }
 
-    /// Does what [`Model::prepare`] does, and tells `progress` the fraction of any download that is done.
+    /// Makes a network or an encoder ready for use, and tells `progress` the fraction of any
+    /// download that is done. It returns and fails as [`Model::prepare`] does.
     pub fn prepare_with_progress(
         &mut self,
         options: &EncoderOptions,
@@ -88,10 +91,19 @@ impl From<Model<AnyFrontEnd, Pipeline>> for Model {
             training,
             classifier,
             outlier_detector,
-            wiring,
+            column_map,
         } = model;
         let classifier = AnyModel::Classical(classifier.into());
-        Self { labels, columns, front_end, learner, training, classifier, outlier_detector, wiring }
+        Self {
+            labels,
+            columns,
+            front_end,
+            learner,
+            training,
+            classifier,
+            outlier_detector,
+            column_map,
+        }
     }
 }
 
@@ -101,7 +113,8 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         &self.labels
     }
 
-    /// The names of the columns that [`Classifier::probabilities`] takes. A model of images has none.
+    /// The names of the columns that [`Classifier::probabilities`] takes. A model of images has
+    /// none.
     pub fn columns(&self) -> &[String] {
         &self.columns
     }
@@ -131,7 +144,7 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         self.outlier_detector.as_ref()
     }
 
-    /// Removes the outlier detector, so that the model names genres even for noise.
+    /// Removes the outlier detector, so that the model predicts genres even for noise.
     pub fn accept_any_sound(&mut self) {
         self.outlier_detector = None;
     }
@@ -143,25 +156,25 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
 
     /// Fails if the model was fitted on a table with a column that its front end cannot compute.
     pub fn check_takes_audio(&self) -> Result<()> {
-        self.wiring().map(drop)
+        self.column_map().map(drop)
     }
 
-    fn wiring(&self) -> Result<(&Wiring, &[usize])> {
-        let wiring = self.wiring.get_or_init(|| {
+    fn column_map(&self) -> Result<(&ColumnMap, &[usize])> {
+        let column_map = self.column_map.get_or_init(|| {
             let layout = self.front_end.layout();
             let known = positions_by_name(&layout);
             let columns = self
                 .columns
                 .iter()
                 .map(|name| known.get(name).copied().ok_or_else(|| name.clone()));
-            Wiring {
+            ColumnMap {
                 width: layout.width(),
                 columns: columns.collect(),
                 features: StandardFeatures::among(layout.columns()),
             }
         });
-        match &wiring.columns {
-            Ok(columns) => Ok((wiring, columns)),
+        match &column_map.columns {
+            Ok(columns) => Ok((column_map, columns)),
             Err(name) => Err(Error::Unsuitable(format!(
                 "the model cannot classify audio: it was fitted on the column {name:?}, which \
                  genrekit cannot compute"
@@ -185,14 +198,14 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
 
     /// The embedding is the mean of the rows that the classifier takes, unless those are images.
     fn score(&self, window: &Signal) -> Result<Scores> {
-        let (wiring, columns) = self.wiring()?;
-        let rows = checked_examples(&self.front_end, window, wiring.width)?.rows;
+        let (column_map, columns) = self.column_map()?;
+        let rows = checked_examples(&self.front_end, window, column_map.width)?.rows;
         if rows.is_empty() {
             return Ok(Scores::default());
         }
         let is_outlier = match &self.outlier_detector {
             Some(detector) => {
-                detector.count_outliers(wiring.features.of(window, rows.view())?.view())? > 0
+                detector.count_outliers(column_map.features.of(window, rows.view())?.view())? > 0
             }
             None => false,
         };

@@ -20,9 +20,9 @@ use crate::model::registry::EncoderOptions;
 use crate::predict::batch::{self, FileProgress};
 use crate::predict::classify::{Classify, embed_file};
 
-/// A track with the song's name is the song itself if its features are off by less than this many
-/// deviations, as they are in another format.
-const SAME_SONG: f32 = 0.2;
+/// A track with the song's name is the song itself if its features differ by less than this many
+/// standard deviations, as they do after re-encoding.
+const SAME_SONG_TOLERANCE: f32 = 0.2;
 
 /// How to read a library.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,7 @@ pub struct Library {
     embed: Embed,
 }
 
-/// Makes a song's row as the tracks' rows were made.
+/// Computes a song's row in the same way as the tracks' rows.
 type Embed = Box<dyn Fn(&Path) -> Result<Array1<f32>> + Send + Sync>;
 
 impl fmt::Debug for Library {
@@ -54,21 +54,22 @@ impl fmt::Debug for Library {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Neighbour {
-    /// Its file.
+    /// The track's file.
     #[serde(skip)]
     pub path: PathBuf,
-    /// Its genre folder, or its label in the table.
+    /// The track's genre folder, or its label in the table.
     pub label: String,
-    /// Its artist, if that is known.
+    /// The track's artist, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artist: Option<String>,
-    /// How far it is from the song.
+    /// The track's distance from the song.
     pub distance: f32,
 }
 
 impl Library {
-    /// Reads a feature table, or computes the features of all audio in a folder. A bad file goes
-    /// to `skip`, and `progress` is told the share of the files that is done.
+    /// Reads a feature table, or computes the features of all audio in a folder. A bad file goes to
+    /// `skip`, and `progress` is told the fraction that is done. It fails if the table or the list
+    /// of artists cannot be read, if the table lacks the raw 57 features, or if no track is usable.
     pub fn open(
         path: impl AsRef<Path>,
         options: &LibraryOptions,
@@ -79,7 +80,8 @@ impl Library {
     }
 
     /// Opens a library as [`Library::open`] does, but describes its tracks by the embeddings of
-    /// `encoder`, if that is given. It also fails if a table holds anything but those.
+    /// `encoder`, if that is given. It also fails if a table holds anything but that encoder's
+    /// embeddings, or if the encoder cannot be loaded.
     pub fn open_with_encoder(
         path: impl AsRef<Path>,
         options: &LibraryOptions,
@@ -138,13 +140,15 @@ impl Library {
             .enumerate()
             .filter(|(_, name)| feature_names().contains(name))
             .unzip();
-        let foreign = || {
-            Error::Unsuitable("the table does not hold the 57 features as they are computed".into())
+        let wrong_columns = || {
+            Error::Unsuitable(
+                "the table does not hold the 57 features with their raw, unscaled values".into(),
+            )
         };
         let raw = raw
             .with_columns(columns.clone(), raw.rows().select(Axis(1), &kept))
-            .map_err(|_| foreign())?;
-        let level_free = LevelFree::fit(&raw).ok_or_else(foreign)?;
+            .map_err(|_| wrong_columns())?;
+        let level_free = LevelFree::fit(&raw).ok_or_else(wrong_columns)?;
         let (mut data, mut paths) = (Dataset::builder(level_free.columns()), Vec::new());
         for (index, path) in files.into_iter().enumerate() {
             let rows = raw.rows().slice_axis_move(Axis(0), raw.rows_of(index).into());
@@ -193,7 +197,9 @@ impl Library {
     /// The `count` tracks that are nearest to `song`: an audio file, or a track's name.
     ///
     /// The song itself is left out, and with `other_artists` all tracks by its artist. Distance is
-    /// in the [`Discriminant`] of the library's labels, which is fitted without that artist.
+    /// in the [`Discriminant`] of the library's labels, which is fitted without that artist. It
+    /// fails if the song cannot be read or is silent, if its name matches no track or several, or
+    /// if `other_artists` is set and its artist is unknown.
     pub fn similar(
         &self,
         song: impl AsRef<Path>,
@@ -205,7 +211,7 @@ impl Library {
         let artist = own.iter().find_map(|&track| tracks[track].artist.as_deref()).map(fold_name);
         if other_artists && artist.is_none() {
             return Err(
-                Error::Unsuitable("the library does not tell its artist".into()).in_file(song)
+                Error::Unsuitable("its artist is not known to the library".into()).in_file(song)
             );
         }
         let is_related = |track: usize| {
@@ -246,8 +252,10 @@ impl Library {
             song.canonicalize().ok(),
         );
         let is_song = |&track: &usize| {
-            let (path, is_close) =
-                (&self.paths[track], gaps.row(track).pow2().mean() < Some(SAME_SONG.powi(2)));
+            let (path, is_close) = (
+                &self.paths[track],
+                gaps.row(track).pow2().mean() < Some(SAME_SONG_TOLERANCE.powi(2)),
+            );
             let has_its_name = stem(path) == stem(song);
             (has_its_name && is_close)
                 || ((has_its_name || is_close) && path.canonicalize().ok() == real)
@@ -297,7 +305,7 @@ fn read(path: &Path, options: &LibraryOptions) -> Result<(Dataset, Vec<PathBuf>,
     let has_segments = table.data.len() > table.data.tracks().len();
     let segment = has_segments.then(|| row_seconds(&table, None)).transpose()?;
     let root = options.root.as_deref().or(path.parent()).unwrap_or(path);
-    // A file right in the folder that was searched has that folder's name as its label.
+    // A file directly in the folder that was searched has that folder's name as its label.
     let locate = |(folder, name): (String, String)| {
         let inside = |wrapper: &str| Path::new(wrapper).join(&folder).join(&name);
         let places = [inside(""), name.clone().into()].into_iter().chain(GTZAN_FOLDERS.map(inside));

@@ -23,11 +23,11 @@ const MAX_BYTES: u64 = 4 << 30;
 /// Which songs get a genre.
 #[derive(Clone, Debug)]
 pub struct TagOptions {
-    /// Whether files are changed. Off by default, when they are only looked at.
+    /// Whether files are changed. Off by default, which is a dry run.
     pub write: bool,
     /// Whether a genre that a song already has is replaced. Off by default.
     pub overwrite: bool,
-    /// The least probability that a genre must have: 0.5.
+    /// The minimum probability for a genre to be written. The default is 0.5.
     pub min_confidence: f32,
 }
 
@@ -42,46 +42,46 @@ impl Default for TagOptions {
 #[serde(tag = "action", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tagging {
-    /// It gets a genre.
+    /// The song gets a genre.
     Set {
-        /// The model's first.
+        /// The model's most likely genre.
         genre: Genre,
-        /// The one that it had.
+        /// The genre that the song had before.
         #[serde(skip_serializing_if = "Option::is_none")]
         replaces: Option<String>,
         /// Whether the file was changed.
         written: bool,
     },
-    /// It keeps the genre that it has.
+    /// The song keeps the genre that it has.
     Kept {
-        /// That genre.
+        /// The genre in the song's tags.
         existing: String,
     },
-    /// It is marked as something else than music, and is left alone.
+    /// The file is marked as an audiobook or a podcast, and is not changed.
     Spoken {
         /// `audiobook` or `podcast`.
         kind: String,
     },
-    /// The model is not sure enough.
+    /// The most likely genre is below the minimum confidence.
     Unsure {
-        /// The model's first.
+        /// The model's most likely genre.
         genre: Genre,
     },
-    /// The model gives it none.
+    /// The model predicts no genre for the song.
     NoGenre {
-        /// Why.
+        /// Why there is no genre.
         reason: Reason,
     },
-    /// It is audio in a format that is not tagged, such as WAV.
+    /// The file is audio in a format that genrekit does not tag, such as WAV.
     Unsupported,
 }
 
-/// Tags MP3, FLAC, Ogg and M4A files with a model's first genre, in parallel, and passes each result
-/// to `emit` in order. `progress` is told the fraction that is done.
+/// Tags MP3, FLAC, Ogg and M4A files with a model's most likely genre, in parallel, and passes each
+/// result to `emit` in order. `progress` is told the fraction that is done.
 ///
-/// A file is replaced atomically, and only once its new form has decoded to the same samples. A bad
-/// file's error goes to `emit` too. It fails if `emit` does, if the options are out of range, or if
-/// none of the model's labels is a genre.
+/// A file is replaced atomically, and only after the new version has decoded to the same samples. A
+/// bad file's error goes to `emit` too. It fails if `emit` does, if the options are out of range,
+/// if the model cannot classify audio, or if none of its labels is a genre.
 pub fn tag_files<'a, P: AsRef<Path> + Sync>(
     model: &(impl AudioModel + ?Sized),
     paths: &'a [P],
@@ -93,7 +93,7 @@ pub fn tag_files<'a, P: AsRef<Path> + Sync>(
     if model.labels().iter().all(|label| model.genre_tag(label).is_none()) {
         return Err(Error::Unsuitable("none of the model's labels is a genre".into()));
     }
-    check_range("least confidence", options.min_confidence, 0.0, 1.0)?;
+    check_range("minimum confidence", options.min_confidence, 0.0, 1.0)?;
     let work = |path: &P, file_progress: &FileProgress| {
         tag(model, path.as_ref(), options, file_progress).map_err(|error| error.in_file(path))
     };
@@ -101,7 +101,8 @@ pub fn tag_files<'a, P: AsRef<Path> + Sync>(
 }
 
 impl<F: FrontEnd, C: Classifier> Model<F, C> {
-    /// Tags files with this model's first genre, as the function [`tag_files`] describes.
+    /// Tags files with this model's most likely genre, as the function [`tag_files`] describes. It
+    /// fails as that function does.
     pub fn tag_files<'a, P: AsRef<Path> + Sync>(
         &self,
         paths: &'a [P],
@@ -119,7 +120,7 @@ fn tag(
     options: &TagOptions,
     file_progress: &FileProgress,
 ) -> Result<Tagging> {
-    // This names what is wrong with anything that is not audio.
+    // For a file that is not audio, the decoder's error is the most useful one.
     let decodable = Decoder::open(path).map(drop);
     let tags = if path.is_file() {
         SongTags::read(BufReader::new(File::open(path)?))
@@ -155,11 +156,11 @@ fn tag(
     Ok(Tagging::Set { genre, replaces: existing, written: options.write })
 }
 
-/// Without `write`, it still finds out whether that could be done.
+/// Writes the genre tag. Without `write`, it only checks that this would succeed.
 fn set_genre(path: &Path, genre: &str, write: bool) -> Result<()> {
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&path.metadata()?) > 1 {
-        let cause = "it has several hard links, which replacing it safely would part";
+        let cause = "it has several hard links, which an atomic replacement would break";
         return Err(Error::Unsuitable(cause.into()));
     }
     check_replaceable(path)?;
@@ -175,7 +176,7 @@ fn set_genre(path: &Path, genre: &str, write: bool) -> Result<()> {
     }
     write_atomically(path, |file| {
         file.write_all(&new)?;
-        // Another name of the same file may have come first.
+        // The same file may already have been tagged through another path.
         if Stamp::of(path) != stamp && read_at_most(path, MAX_BYTES)?.as_ref() != Some(&new) {
             return Err(Error::Unsuitable(
                 "not written, since another program has changed it".into(),

@@ -10,11 +10,12 @@ use genrekit_support::files::{check_output, write_atomically};
 use crate::predict::prediction::{Genre, Prediction};
 
 /// The number of independent labels that a picture shows.
-const STRONGEST: usize = 10;
+const MAX_LABELS: usize = 10;
 
 impl Prediction {
-    /// Draws the timeline as an SVG file. Of independent labels, it shows the song's ten strongest,
-    /// in proportion to each other. It fails if `path` holds anything but another such picture.
+    /// Draws the timeline as an SVG file. With independent labels, it shows the song's ten most
+    /// likely, in proportion to each other. It fails if `path` cannot be written, or holds anything
+    /// but another timeline picture.
     pub fn write_picture(&self, title: &str, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         check_output(path, "timeline", |head| {
@@ -22,11 +23,12 @@ impl Prediction {
         })?;
         let is_independent = self.label_kind == LabelKind::Independent;
         // A song with no genre may still have windows with one.
-        let mut answers =
+        let mut predictions =
             std::iter::once(self).chain(self.timeline.iter().map(|entry| &entry.prediction));
-        let ranked = &answers.find(|answer| !answer.genres.is_empty()).unwrap_or(self).genres;
+        let ranked =
+            &predictions.find(|prediction| !prediction.genres.is_empty()).unwrap_or(self).genres;
         let shown =
-            &ranked[..if is_independent { ranked.len().min(STRONGEST) } else { ranked.len() }];
+            &ranked[..if is_independent { ranked.len().min(MAX_LABELS) } else { ranked.len() }];
         let names = Vec::from_iter(shown.iter().map(Genre::name));
 
         let columns = Vec::from_iter(self.timeline.iter().map(|entry| {

@@ -21,7 +21,7 @@ pub(crate) struct FileProgress<'a> {
 }
 
 impl FileProgress<'_> {
-    /// For a file outside any batch, whose progress nobody is told.
+    /// For a file outside any batch, whose progress is not reported.
     pub fn unreported() -> Self {
         Self { advance: &|_| {}, reported: Cell::new(0.0) }
     }

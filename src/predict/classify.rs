@@ -16,7 +16,8 @@ use super::windows::ModelWindows;
 ///
 /// Each method fails if the audio cannot be decoded, or if the model fails on it.
 pub trait Classify: AudioModel {
-    /// Classifies a file of any length, in constant memory. Errors name the file.
+    /// Classifies a file of any length, in constant memory. It fails, and names the file, if that
+    /// cannot be decoded or if the model fails.
     fn classify_file(&self, path: impl AsRef<Path>) -> Result<Prediction> {
         predict_file(self, path.as_ref(), &FileProgress::unreported(), &mut |_| Ok(()))
     }
@@ -59,13 +60,15 @@ pub trait Classify: AudioModel {
         batch::run(paths, progress, work, emit)
     }
 
-    /// Classifies all the audio that is left in a decoder, such as a pipe or a file in memory.
+    /// Classifies all the audio that is left in a decoder, such as a pipe or a file in memory. It
+    /// fails if decoding or the model does.
     fn classify_stream(&self, decoder: Decoder) -> Result<Prediction> {
         self.follow(decoder, |_| Ok(()))
     }
 
     /// Classifies a stream, and passes each window's genres to `visit` as soon as that window has
-    /// ended. The stream may be live and endless, and an error from `visit` stops it.
+    /// ended. The stream may be live and endless, so it runs until decoding, the model or `visit`
+    /// fails, or the stream ends.
     fn follow(
         &self,
         decoder: Decoder,
@@ -75,7 +78,8 @@ pub trait Classify: AudioModel {
         predict(self, |sink| decoder.for_each_chunk(sink), &mut visit)
     }
 
-    /// Classifies samples at any rate. It fails if one is NaN or infinite.
+    /// Classifies samples at any rate. It fails if a sample is NaN or infinite, if the rate is out
+    /// of range, or if the model fails.
     fn classify(&self, signal: &Signal) -> Result<Prediction> {
         check_samples(&signal.samples)?;
         let resampled = (signal.sample_rate != self.sample_rate())
@@ -112,7 +116,7 @@ pub(crate) fn embed_file(
     let mut add = |window: &Signal, _end| {
         if !window.is_silent() {
             let Scores { probabilities, embedding, .. } = model.score(window)?;
-            // A window counts as often as it has parts, since the last may have few.
+            // Weight each window by its number of scored parts, since the last may have few.
             for embedding in
                 embedding.iter().flat_map(|row| std::iter::repeat_n(row, probabilities.nrows()))
             {

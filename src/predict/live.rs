@@ -10,10 +10,10 @@ use rtrb::{Consumer, Producer, RingBuffer};
 use super::prediction::{Prediction, TimelineEntry};
 use super::predictor::Predictor;
 
-/// The audio that can wait in a queue while the model works.
+/// The seconds of audio that can wait in a queue while the model works.
 const QUEUE_SECONDS: usize = 10;
 /// How long the reader of an empty queue sleeps. Waking it would take a lock in the callback.
-const POLL: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// Classifies a stream of samples that are pushed into it, in constant memory.
 ///
@@ -32,7 +32,7 @@ const POLL: Duration = Duration::from_millis(5);
 /// ```
 pub struct LiveClassifier<M> {
     predictor: Predictor<M>,
-    /// There is none if the stream has the model's rate.
+    /// `None` if the stream has the model's rate.
     resampler: Option<Resampler>,
     sample_rate: u32,
     channels: usize,
@@ -53,7 +53,7 @@ impl<M: AudioModel> LiveClassifier<M> {
     }
 
     /// Takes the next samples, and returns the entries of the timeline that they complete. It fails
-    /// if a sample is NaN or infinite, or if the model does.
+    /// if a sample is NaN or infinite, or if the model fails.
     ///
     /// The model runs in this call. A callback that must not wait uses [`LiveClassifier::queued`].
     pub fn push(&mut self, samples: &[f32]) -> Result<Vec<TimelineEntry>> {
@@ -71,8 +71,8 @@ impl<M: AudioModel> LiveClassifier<M> {
         Ok(entries)
     }
 
-    /// Ends the stream, and returns the answer for all of it. Its timeline holds only the entries
-    /// that [`LiveClassifier::push`] has not returned. It fails if the model does.
+    /// Ends the stream, and returns the prediction for all of it. Its timeline holds only the
+    /// entries that [`LiveClassifier::push`] has not returned. It fails if the model does.
     pub fn finish(mut self) -> Result<Prediction> {
         let (mut rest, mut timeline) = (Vec::new(), Vec::new());
         if let Some(resampler) = self.resampler {
@@ -136,7 +136,7 @@ impl<M: AudioModel> LiveTimeline<M> {
             return Ok(());
         }
         if samples.is_empty() {
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
         self.classifier = Some(classifier);
         Ok(())

@@ -2,10 +2,10 @@
 
 use genrekit_core::{Error, Patches, Result, Signal};
 
-/// Takes a window, and the second of the song up to which it answers.
+/// Takes a window, and the time in seconds at which its timeline entry ends.
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(&Signal, f64) -> Result<()>;
 
-/// Gives the latest samples of a stream after every `hop` of them.
+/// Emits the latest samples of a stream after every `hop` of them.
 #[derive(Debug)]
 pub(crate) struct OverlappingWindows {
     length: usize,
@@ -13,11 +13,11 @@ pub(crate) struct OverlappingWindows {
     patches: Option<Patches>,
     /// The latest samples. With patches, they start where the next patch does.
     window: Signal,
-    /// The samples that must still arrive before that window is given.
+    /// The samples that must still arrive before that window is emitted.
     missing: usize,
     /// The length of the stream so far.
     samples_seen: u64,
-    windows_given: u64,
+    windows_emitted: u64,
 }
 
 impl OverlappingWindows {
@@ -26,7 +26,15 @@ impl OverlappingWindows {
         let [length, hop] = [seconds, step_seconds]
             .map(|seconds| (seconds * f64::from(sample_rate)).round().max(1.0) as usize);
         let window = Signal { samples: Vec::new(), sample_rate };
-        Self { length, hop, patches: None, window, missing: hop, samples_seen: 0, windows_given: 0 }
+        Self {
+            length,
+            hop,
+            patches: None,
+            window,
+            missing: hop,
+            samples_seen: 0,
+            windows_emitted: 0,
+        }
     }
 
     /// Windows that each hold the patches that start within about `seconds`.
@@ -47,7 +55,7 @@ impl OverlappingWindows {
             window: Signal { samples: vec![0.0; patches.padding[0]], sample_rate },
             missing: length - patches.padding[0],
             samples_seen: 0,
-            windows_given: 0,
+            windows_emitted: 0,
         })
     }
 
@@ -56,7 +64,8 @@ impl OverlappingWindows {
         self.append(samples, emit)
     }
 
-    /// Gives a last window, if a patch is left or a tenth of a step has passed since the one before.
+    /// Emits a last window, if a patch is left or a tenth of a step has passed since the one
+    /// before.
     pub fn finish(mut self, emit: Emit) -> Result<()> {
         let is_due = match self.patches {
             Some(patches) => {
@@ -65,10 +74,10 @@ impl OverlappingWindows {
             }
             None => {
                 let arrived = self.hop - self.missing;
-                arrived > 0 && (self.windows_given == 0 || 10 * arrived >= self.hop)
+                arrived > 0 && (self.windows_emitted == 0 || 10 * arrived >= self.hop)
             }
         };
-        if is_due { self.give(self.samples_seen, emit) } else { Ok(()) }
+        if is_due { self.emit_window(self.samples_seen, emit) } else { Ok(()) }
     }
 
     fn append(&mut self, mut samples: &[f32], emit: Emit) -> Result<()> {
@@ -77,9 +86,12 @@ impl OverlappingWindows {
             self.window.samples.extend_from_slice(now);
             (self.missing, samples) = (self.missing - now.len(), later);
             if self.missing == 0 {
-                self.windows_given += 1;
+                self.windows_emitted += 1;
                 self.missing = self.hop;
-                self.give(self.samples_seen.min(self.windows_given * self.hop as u64), emit)?;
+                self.emit_window(
+                    self.samples_seen.min(self.windows_emitted * self.hop as u64),
+                    emit,
+                )?;
                 if self.patches.is_some() {
                     self.keep_last(self.length - self.hop);
                 }
@@ -88,7 +100,7 @@ impl OverlappingWindows {
         Ok(())
     }
 
-    fn give(&mut self, end: u64, emit: Emit) -> Result<()> {
+    fn emit_window(&mut self, end: u64, emit: Emit) -> Result<()> {
         self.keep_last(self.length);
         emit(&self.window, end as f64 / f64::from(self.window.sample_rate))
     }
@@ -102,7 +114,8 @@ impl OverlappingWindows {
 mod tests {
     use super::*;
 
-    /// Each window of the ramp 1, 2, 3... at 1000 Hz, with the sample up to which it answers.
+    /// Each window of the ramp 1, 2, 3... at 1000 Hz, with the sample at which its timeline entry
+    /// ends.
     fn cut(mut windows: OverlappingWindows, length: usize, chunk: usize) -> Vec<(Vec<f32>, f64)> {
         let (ramp, mut found) = (Vec::from_iter((1..=length).map(|n| n as f32)), Vec::new());
         let mut note = |window: &Signal, end: f64| {

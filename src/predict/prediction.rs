@@ -1,4 +1,4 @@
-//! What a model makes of a song.
+//! Predictions, and their timelines.
 
 use std::fmt;
 
@@ -12,9 +12,9 @@ use serde::{Serialize, Serializer};
 pub enum Reason {
     /// Every window is under -80 dB.
     Silent,
-    /// It does not fill one frame.
+    /// The audio is shorter than one frame.
     TooShort,
-    /// Most of its windows are far from the training data, as noise and tones are.
+    /// Most windows are far from the training data, as noise and tones are.
     Unfamiliar,
 }
 
@@ -36,12 +36,13 @@ impl Serialize for Reason {
 
 /// One of a model's labels, with its probability.
 ///
-/// For a label such as `Electronic---House`, it serializes with the further keys `genre` and `style`.
+/// For a label such as `Electronic---House`, it serializes with the further keys `genre` and
+/// `style`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Genre {
     /// The label, as the model spells it.
     pub label: String,
-    /// The mean of its probability over the song's windows.
+    /// The label's mean probability over the song's windows.
     pub probability: f32,
 }
 
@@ -65,23 +66,23 @@ impl Serialize for Genre {
     }
 }
 
-/// Such as `disco (47.9%)`.
+/// Formats a genre as in `disco (47.9%)`.
 impl fmt::Display for Genre {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&format!("{} ({:.1}%)", self.name(), 100.0 * self.probability))
     }
 }
 
-/// What a model makes of one song.
+/// A model's prediction for one song.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Prediction {
-    /// All the model's genres, from the likeliest down, or none.
+    /// All the model's genres, most likely first. It is empty if there is a `reason`.
     pub genres: Vec<Genre>,
-    /// Why there are none.
+    /// Why there are no genres.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
-    /// Each window's own answer, where that was [asked for](crate::Model::timelines).
+    /// Each window's own prediction, if that was [asked for](crate::Model::timelines).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<TimelineEntry>,
     /// Whether the probabilities of the genres sum to 1.
@@ -89,20 +90,20 @@ pub struct Prediction {
     pub label_kind: LabelKind,
 }
 
-/// What a model makes of one window.
+/// A model's prediction for one part of a song.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TimelineEntry {
-    /// Its start in seconds. A song's last window overlaps the one before, and its stretch does not.
+    /// The entry's start in seconds. Entries never overlap, even where their windows do.
     pub start: f64,
-    /// Its end in seconds.
+    /// The entry's end in seconds.
     pub end: f64,
-    /// Its genres.
+    /// The entry's genres.
     #[serde(flatten)]
     pub prediction: Prediction,
 }
 
-/// Its first genre, or why it has none.
+/// Formats the most likely genre, or the reason why there is none.
 impl fmt::Display for Prediction {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match (self.genres.first(), self.reason) {
@@ -114,9 +115,9 @@ impl fmt::Display for Prediction {
 }
 
 impl Prediction {
-    /// Keeps only the first `count` genres, also of each stretch.
+    /// Keeps only the first `count` genres, also in each timeline entry.
     pub fn truncate(&mut self, count: usize) {
         self.genres.truncate(count);
-        self.timeline.iter_mut().for_each(|stretch| stretch.prediction.truncate(count));
+        self.timeline.iter_mut().for_each(|entry| entry.prediction.truncate(count));
     }
 }

@@ -1,4 +1,4 @@
-//! From samples to the answers for their windows, and for the whole song.
+//! From samples to the predictions for their windows, and for the whole song.
 
 use genrekit_core::probability::{TrackMean, ranking};
 use genrekit_core::{AudioModel, Error, LabelKind, Result, Signal};
@@ -6,7 +6,7 @@ use genrekit_core::{AudioModel, Error, LabelKind, Result, Signal};
 use super::overlapping::OverlappingWindows;
 use super::prediction::{Genre, Prediction, Reason, TimelineEntry};
 use super::votes::Votes;
-use super::windows::{ModelWindows, NoAnswer};
+use super::windows::{ModelWindows, UnscoredReason};
 
 /// Takes each entry of a timeline.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
@@ -14,17 +14,17 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
 /// Classifies one song, whose samples are pushed into it at the model's rate.
 pub(crate) struct Predictor<M> {
     windows: ModelWindows,
-    /// The timeline's own windows, if the song's would give it the wrong step.
+    /// Separate sliding windows for the timeline, if it has a step of its own.
     steps: Option<OverlappingWindows>,
-    answers: Answers<M>,
+    scorer: Scorer<M>,
 }
 
-struct Answers<M> {
+struct Scorer<M> {
     model: M,
     votes: Votes,
-    no_answer: NoAnswer,
+    unscored: UnscoredReason,
     has_own_steps: bool,
-    /// The second at which the timeline ends so far.
+    /// The time in seconds at which the timeline ends so far.
     end: f64,
 }
 
@@ -36,39 +36,39 @@ impl<M: AudioModel> Predictor<M> {
         let steps = step.map(|step| {
             OverlappingWindows::sliding(model.window_seconds(), step, model.sample_rate())
         });
-        let (votes, no_answer, has_own_steps) =
-            (Votes::default(), NoAnswer::new(), steps.is_some());
+        let (votes, unscored, has_own_steps) =
+            (Votes::default(), UnscoredReason::new(), steps.is_some());
         Ok(Self {
             windows,
             steps,
-            answers: Answers { model, votes, no_answer, has_own_steps, end: 0.0 },
+            scorer: Scorer { model, votes, unscored, has_own_steps, end: 0.0 },
         })
     }
 
     pub fn push(&mut self, samples: &[f32], visit: Visit) -> Result<()> {
-        let Self { windows, steps, answers } = self;
+        let Self { windows, steps, scorer } = self;
         if let Some(steps) = steps {
-            steps.push(samples, &mut |window, end| answers.add_step(window, end, visit))?;
+            steps.push(samples, &mut |window, end| scorer.add_step(window, end, visit))?;
         }
-        windows.push(samples, &mut |window, end| answers.add_window(window, end, visit))
+        windows.push(samples, &mut |window, end| scorer.add_window(window, end, visit))
     }
 
     pub fn finish(self, visit: Visit) -> Result<Prediction> {
-        let Self { windows, steps, mut answers } = self;
+        let Self { windows, steps, mut scorer } = self;
         if let Some(steps) = steps {
-            steps.finish(&mut |window, end| answers.add_step(window, end, visit))?;
+            steps.finish(&mut |window, end| scorer.add_step(window, end, visit))?;
         }
-        windows.finish(&mut |window, end| answers.add_window(window, end, visit))?;
-        let (song, is_outlier) = answers.votes.result();
-        let reason = answers.no_answer.0.or(is_outlier.then_some(Reason::Unfamiliar));
-        Ok(rank(&answers.model, &song, reason))
+        windows.finish(&mut |window, end| scorer.add_window(window, end, visit))?;
+        let (song, is_outlier) = scorer.votes.result();
+        let reason = scorer.unscored.0.or(is_outlier.then_some(Reason::Unfamiliar));
+        Ok(rank(&scorer.model, &song, reason))
     }
 }
 
-impl<M: AudioModel> Answers<M> {
+impl<M: AudioModel> Scorer<M> {
     fn add_window(&mut self, window: &Signal, end: f64, visit: Visit) -> Result<()> {
         let (mean, reason) = score_window(&self.model, window)?;
-        self.no_answer.add(reason);
+        self.unscored.add(reason);
         if matches!(reason, None | Some(Reason::Unfamiliar)) {
             self.votes.add(window, &mean, reason.is_some());
         }
@@ -102,7 +102,9 @@ fn score_window(model: &impl AudioModel, window: &Signal) -> Result<(TrackMean, 
             && scores.probabilities.rows().into_iter().any(|row| (row.sum() - 1.0).abs() > 1e-3))
     {
         return Err(Error::Unsuitable(
-            "the model does not give a probability for each label, with a sum of 1 if they are exclusive".into(),
+            "the model does not give a probability for each label, \
+             with a sum of 1 if they are exclusive"
+                .into(),
         ));
     }
     mean.add(scores.probabilities.view());

@@ -1,4 +1,4 @@
-//! Combines the answers for a song's windows into one, without the gaps between its parts.
+//! Combines the predictions for a song's windows into one, ignoring quiet gaps between its parts.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,12 @@ use genrekit_core::probability::TrackMean;
 
 /// A window this many decibels under the song's loudest is a gap, such as before a hidden track.
 const GAP_DECIBELS: i32 = 40;
-/// So is one this far under it that is also far from the training data, as hiss is.
+/// An outlier window, such as hiss, is a gap if it is this many decibels under the loudest.
 const UNFAMILIAR_GAP_DECIBELS: i32 = 20;
 /// The level is estimated from one sample in this many.
 const STRIDE: usize = 13;
 
-/// The windows so far, gathered by their level in whole decibels and by whether they are far from
+/// The windows so far, grouped by their level in whole decibels and by whether they are far from
 /// the training data, so that memory does not grow with the song.
 #[derive(Default)]
 pub(crate) struct Votes(BTreeMap<(i32, bool), (TrackMean, usize)>);
@@ -24,7 +24,7 @@ impl Votes {
         *windows += 1;
     }
 
-    /// The mean over the windows that are no gaps, and whether most of those are far from the
+    /// The mean over the windows that are not gaps, and whether most of those are far from the
     /// training data.
     pub fn result(&self) -> (TrackMean, bool) {
         let loudest = self.0.last_key_value().map_or(0, |((level, _), _)| *level);
@@ -40,7 +40,7 @@ impl Votes {
     }
 }
 
-/// The level, apart from any constant offset.
+/// The level in decibels, without any DC offset.
 fn decibels(window: &Signal) -> i32 {
     let samples = window.samples.iter().step_by(STRIDE).map(|&sample| f64::from(sample));
     let count = samples.len() as f64;

@@ -57,15 +57,15 @@ pub(crate) fn for_each_window(
     windows.finish(visit)
 }
 
-/// Why the windows so far have given no answer, or `None` once one has.
-pub(crate) struct NoAnswer(pub Option<Reason>);
+/// Why no window has been scored so far, or `None` once one has.
+pub(crate) struct UnscoredReason(pub Option<Reason>);
 
-impl NoAnswer {
+impl UnscoredReason {
     pub fn new() -> Self {
         Self(Some(Reason::TooShort))
     }
 
-    /// Takes in why one more window has no answer, if it has none.
+    /// Records one more window, with the reason why it has no genre, if there is one.
     pub fn add(&mut self, reason: Option<Reason>) {
         self.0 = match reason {
             Some(Reason::Silent) => self.0.and(reason),
@@ -97,15 +97,15 @@ pub(crate) fn for_each_example(
     decode: impl FnOnce(Sink) -> Result<()>,
     mut visit: impl FnMut(Window, Examples) -> Result<()>,
 ) -> Result<Option<Reason>> {
-    let (mut no_answer, width) = (NoAnswer::new(), front_end.layout().width());
+    let (mut unscored, width) = (UnscoredReason::new(), front_end.layout().width());
     for_each_window(front_end.window_seconds(), front_end.sample_rate(), decode, |window| {
         if window.signal.is_silent() {
-            no_answer.add(Some(Reason::Silent));
+            unscored.add(Some(Reason::Silent));
             return visit(window, Examples::default());
         }
         let examples = checked_examples(front_end, window.signal, width)?;
-        no_answer.add(examples.rows.is_empty().then_some(Reason::TooShort));
+        unscored.add(examples.rows.is_empty().then_some(Reason::TooShort));
         visit(window, examples)
     })?;
-    Ok(no_answer.0)
+    Ok(unscored.0)
 }

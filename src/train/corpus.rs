@@ -25,15 +25,18 @@ pub struct CorpusOptions {
     /// The length of the windows that audio is cut into: 30 seconds by default. For a table, it
     /// is the length that a row describes, if there is no `length` column to say so.
     pub segment_seconds: Option<f64>,
-    /// Spectrogram slices in place of the 57 features. It needs audio, and has its own window.
+    /// Spectrogram slices in place of the 57 features. They need audio, and the recipe sets the
+    /// window length.
     pub slices: Option<SliceRecipe>,
     /// An encoder's embeddings in place of the 57 features. A table must hold just those.
     pub encoder: Option<EncoderOptions>,
-    /// Keeps only the first so many examples of each file. Classifying still uses all of a song.
+    /// Keeps only this many examples from the start of each file. Classifying still uses all of a
+    /// song.
     pub examples_per_track: Option<NonZeroUsize>,
-    /// A list of each track's artist, which comes before the tags: see [`Artists`].
+    /// A list of each track's artist, which overrides the tags: see [`Artists`].
     pub artists: Option<PathBuf>,
-    /// Leaves the artists and albums in the files' own tags unread. Otherwise splits keep them together.
+    /// Ignores the artists and albums in the files' tags. Otherwise splits keep each artist and
+    /// album on one side.
     pub ignore_tags: bool,
     /// The part of FMA to read.
     pub subset: Option<FmaSubset>,
@@ -42,8 +45,9 @@ pub struct CorpusOptions {
 }
 
 impl CorpusOptions {
-    /// Finds quickly what would keep [`Corpus::open`] from reading `path` with these options, apart
-    /// from the data itself: a network on a table, or an encoder or a list of artists that cannot be read.
+    /// Checks these options for [`Corpus::open`] without reading the data. It fails if slices are
+    /// requested from a table, if a length is out of range, or if the encoder or the list of
+    /// artists cannot be read.
     pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
         if self.slices.is_some() && Table::is_at(path.as_ref()) {
             return Err(needs_audio("a network", path.as_ref()));
@@ -53,7 +57,7 @@ impl CorpusOptions {
             .map(drop)
     }
 
-    /// What gives tracks their artists.
+    /// Reads the list of artists, and returns a function that assigns them to tracks.
     fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
         let artists = self.artists.as_ref().map(Artists::read).transpose()?;
         Ok(move |tracks: &mut [Track]| match artists.zip(self.artists.as_ref()) {
@@ -77,9 +81,9 @@ impl CorpusOptions {
 pub struct Corpus<F = AnyFrontEnd> {
     /// The examples.
     pub data: Dataset,
-    /// What a model of them will apply to audio.
+    /// The front end that a model trained on the examples applies to audio.
     pub front_end: F,
-    /// The split that was published with them, as for FMA.
+    /// The split that was published with the data, as for FMA.
     pub split: Option<SplitLists>,
     /// Why each missing or broken file was skipped.
     pub skipped: Vec<Error>,
@@ -92,8 +96,10 @@ pub struct Corpus<F = AnyFrontEnd> {
 }
 
 impl Corpus {
-    /// Reads a feature table, or computes the examples of a folder of genre folders, GTZAN or
-    /// FMA. `progress` is told the share of the files that is done.
+    /// Reads a feature table, or computes the examples of a folder of genre folders, GTZAN or FMA.
+    /// `progress` is told the fraction that is done. It fails if [`CorpusOptions::check`] would, if
+    /// the table or folder cannot be read, or if it has no usable track. A bad audio file goes into
+    /// `skipped`.
     pub fn open(
         path: impl AsRef<Path>,
         options: &CorpusOptions,
@@ -113,8 +119,9 @@ impl Corpus {
         artists(corpus.data.tracks_mut()).map(|()| corpus)
     }
 
-    /// Takes a table's rows as audio would have given them: in the same order of columns, and without
-    /// silence. It fails if `segment_seconds` contradicts the table's own lengths.
+    /// Makes a corpus from a table. As with audio, the columns are in the front end's order, and
+    /// silent rows are left out. It fails if `segment_seconds` contradicts the table's own lengths,
+    /// or if every row is silent.
     pub fn from_table(table: Table, segment_seconds: Option<f64>) -> Result<Self> {
         Self::of_table(table, &CorpusOptions { segment_seconds, ..CorpusOptions::default() })
     }
@@ -136,8 +143,9 @@ impl Corpus {
 }
 
 impl<F: FrontEnd> Corpus<F> {
-    /// Examples that you have made, with the front end that makes more like them. A model of
-    /// them takes from its rows the columns that `data` names.
+    /// Makes a corpus from your own examples, and the front end that computes such examples from
+    /// audio. A model uses the front end's columns that `data` names. It fails if a layout is
+    /// invalid, or if either has images and the two layouts differ.
     pub fn new(data: Dataset, front_end: F) -> Result<Self> {
         let layout = front_end.layout();
         layout.check().and(data.layout().check())?;
@@ -152,8 +160,9 @@ impl<F: FrontEnd> Corpus<F> {
         Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None })
     }
 
-    /// Like [`Corpus::open`] on audio, with a front end of your own. That sets the windows and the
-    /// examples, so `options` must leave them unset.
+    /// Computes the examples of a folder of audio with your own front end. It fails if `options`
+    /// sets a segment length, slices or an encoder, if `path` is a table, if the folder or the list
+    /// of artists cannot be read, or if no file is usable.
     pub fn open_with(
         path: impl AsRef<Path>,
         front_end: F,
@@ -172,7 +181,8 @@ impl<F: FrontEnd> Corpus<F> {
         Self::of_folder(path, front_end, options, options.read_artists()?, progress)
     }
 
-    /// Applies any front end to a collection's files, in parallel.
+    /// Applies any front end to a collection's files, in parallel. It fails if the front end's
+    /// layout is invalid, or if no file is usable.
     pub fn from_collection(
         collection: Collection,
         front_end: F,
@@ -185,7 +195,7 @@ impl<F: FrontEnd> Corpus<F> {
         path: &Path,
         front_end: F,
         options: &CorpusOptions,
-        name_artists: impl FnOnce(&mut [Track]) -> Result<()>,
+        assign_artists: impl FnOnce(&mut [Track]) -> Result<()>,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
         if options.table.group.is_some() || !options.table.ignore.is_empty() {
@@ -196,7 +206,7 @@ impl<F: FrontEnd> Corpus<F> {
             None => Collection::open(path)?,
         };
         let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
-        name_artists(&mut tracks)?;
+        assign_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
         Self::gather(collection, front_end, options, progress).map_err(|error| error.in_file(path))
     }
@@ -209,8 +219,8 @@ impl<F: FrontEnd> Corpus<F> {
     ) -> Result<Self> {
         let layout = front_end.layout();
         layout.check()?;
-        let most_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
-        let most_values = most_examples.saturating_mul(layout.width());
+        let max_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
+        let max_values = max_examples.saturating_mul(layout.width());
         let keeps_features = options.slices.is_some() || options.encoder.is_some();
         let Collection { files, split, mut notes } = collection;
         // A published collection has lists of its own.
@@ -218,36 +228,36 @@ impl<F: FrontEnd> Corpus<F> {
         let (copy_finder, standard) =
             (CopyFinder::built_in(), StandardFeatures::among(layout.columns()));
         let work = |(path, track): &(PathBuf, Track), file_progress: &FileProgress| {
-            let (mut values, mut described) =
+            let (mut values, mut standard_rows) =
                 (Vec::new(), Array2::zeros((0, feature_names().len())));
             let decode = |sink: Sink| file_progress.decode(path, front_end.sample_rate(), sink);
             let reason = for_each_example(&front_end, decode, |window, examples| {
                 if !examples.rows.is_empty() {
                     let features = standard.of(window.signal, examples.rows.view())?;
-                    described.append(Axis(0), features.view()).map_err(Error::other)?;
+                    standard_rows.append(Axis(0), features.view()).map_err(Error::other)?;
                 }
-                values.extend(examples.rows.iter().take(most_values - values.len()));
+                values.extend(examples.rows.iter().take(max_values - values.len()));
                 Ok(())
             })?;
             let mut track = track.clone();
             if reads_tags {
                 artist_and_album(path).apply(&mut track);
             }
-            Ok((track, values, described, reason))
+            Ok((track, values, standard_rows, reason))
         };
         let (mut builder, mut features) =
             (Dataset::builder(layout), Dataset::builder(feature_names().to_vec()));
         let (mut positions, mut skipped) = (Vec::new(), Vec::new());
         batch::run(&files, progress, work, |(path, _), outcome: Result<_>| {
-            let added = outcome.and_then(|(track, values, described, reason)| {
+            let added = outcome.and_then(|(track, values, standard_rows, reason)| {
                 if let Some(reason) = reason {
                     notes.push(format!("{} is {reason}", path.display()));
                     return Ok(());
                 }
                 builder.push(track.clone(), &values)?;
-                positions.push(copy_finder.position(described.view()));
-                if keeps_features && !described.is_empty() {
-                    features.push(track, &Vec::from_iter(described))?;
+                positions.push(copy_finder.position(standard_rows.view()));
+                if keeps_features && !standard_rows.is_empty() {
+                    features.push(track, &Vec::from_iter(standard_rows))?;
                 }
                 Ok(())
             });

@@ -31,13 +31,13 @@ pub enum Split {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
-    /// The data has been read in one more form.
+    /// The data has been read as one kind of input: features, embeddings or images.
     Loaded(&'a Corpus),
     /// The split's lists name these tracks, and the data lacks them.
     MissingTracks(&'a [&'a str]),
     /// A method is about to be evaluated on this plan.
     Starting(&'a Plan<'a>),
-    /// A method has been evaluated, or has failed. The others go on.
+    /// A method has been evaluated, or has failed. The other methods still run.
     Finished(&'a Corpus, &'a Plan<'a>, Result<Box<Evaluation>>),
 }
 
@@ -48,7 +48,8 @@ pub enum Event<'a> {
 /// use genrekit::{Event, Experiment, Split};
 ///
 /// let methods = vec!["logistic".parse()?, "svm".parse()?];
-/// let mut experiment = Experiment::new("fixtures/table.csv", methods, Split::Protocol(Protocol::default()))?;
+/// let split = Split::Protocol(Protocol::default());
+/// let mut experiment = Experiment::new("fixtures/table.csv", methods, split)?;
 /// experiment.set("svm.c", "10")?;
 /// experiment.evaluate(|_| |_| {}, |event| {
 ///     if let Event::Finished(_, _, evaluation) = event {
@@ -72,7 +73,7 @@ pub struct Experiment {
     pub encoder: EncoderOptions,
     /// The image that networks learn from, in place of their own kind.
     pub image: Option<Input>,
-    /// How to cut that image.
+    /// How to cut the networks' images into slices.
     pub slicing: SliceOptions,
     /// The seed of the folds and of the learners.
     pub seed: u64,
@@ -80,8 +81,9 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// Under a paper's protocol, the methods get that paper's preparation of the data, and networks
-    /// are not calibrated. It fails if such a setting cannot be made.
+    /// Makes an experiment. Under a paper's protocol, the methods get that paper's preparation of
+    /// the data, and networks are not calibrated. It fails if a method that learns from images has
+    /// no `calibrate` setting.
     pub fn new(data: impl Into<PathBuf>, mut methods: Vec<Method>, split: Split) -> Result<Self> {
         if let Split::Protocol(protocol) = &split {
             for method in &mut methods {
@@ -198,7 +200,7 @@ impl Experiment {
         };
         let recipe =
             SliceRecipe::new(kind, options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS));
-        // The papers drew audio at the level that it had.
+        // The papers did not normalize loudness.
         let slices =
             Some(SliceRecipe { level_free: paper.is_none(), ..self.slicing.apply(recipe) });
         let limit = paper.and_then(Protocol::slices_per_track).and_then(NonZeroUsize::new);
@@ -220,7 +222,7 @@ impl Experiment {
         } else {
             None
         };
-        // An input goes by the number of the first method that takes it.
+        // Each input is identified by the index of the first method that takes it.
         let options = Vec::from_iter(self.methods.iter().map(|method| self.options_for(method)));
         let inputs = Vec::from_iter(options.iter().map(|own| {
             let is_same = |other: &CorpusOptions| {
@@ -272,7 +274,7 @@ impl Experiment {
         };
         let lists = lists
             .or(corpus.split.as_ref())
-            .ok_or_else(|| Error::parameter("split", "only FMA has an official one"))?;
+            .ok_or_else(|| Error::parameter("split", "only FMA has an official split"))?;
         let fold = lists.fold(corpus.data.tracks()).map_err(|error| error.in_file(source))?;
         match &lists.missing(corpus.data.tracks())[..] {
             [] => {}

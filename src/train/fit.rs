@@ -11,8 +11,8 @@ use crate::model::columns::StandardFeatures;
 use crate::model::trained::{Model, TrainingSummary};
 
 impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
-    /// Fits `learner` on all of `corpus`, and keeps the learner's settings in the model. It fails if
-    /// the corpus has fewer than two genres, or if the learner fails.
+    /// Fits `learner` on all of `corpus`, and keeps the learner's settings in the model. It fails
+    /// if the corpus has fewer than two genres, or if the learner fails.
     pub fn train<L: Learner<Classifier = C> + Serialize>(
         corpus: &Corpus<F>,
         learner: &L,
@@ -35,12 +35,12 @@ impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
             },
             classifier: learner.fit(data, seed)?,
             outlier_detector: fit_outlier_detector(corpus.features.as_ref().unwrap_or(data))?,
-            wiring: Default::default(),
+            column_map: Default::default(),
         })
     }
 }
 
-/// With under 50 tracks, the model gets the detector of common music, unless that rejects one of
+/// With under 50 tracks, the model gets the built-in outlier detector, unless that rejects one of
 /// its training tracks. Data without the 57 features gets none.
 fn fit_outlier_detector(data: &Dataset) -> Result<Option<OutlierDetector>> {
     let Some(positions) = StandardFeatures::among(data.columns()).positions else {

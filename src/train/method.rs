@@ -1,4 +1,4 @@
-//! The ways to train that have a name: a learner, and the kind of input that it gets.
+//! Named training methods: a learner, and the kind of input that it gets.
 
 use std::str::FromStr;
 
@@ -44,9 +44,9 @@ pub enum MethodInput {
 /// A learner with the kind of input that it learns from. It parses from one of [`Method::names`].
 #[derive(Clone, Debug)]
 pub struct Method {
-    /// What it is called in results and in settings such as `svm.c`.
+    /// The method's name in results and in settings such as `svm.c`.
     pub name: String,
-    /// What it learns from.
+    /// The kind of input that the method learns from.
     pub input: MethodInput,
     /// The learner, with its settings.
     pub learner: AnyMethod,
@@ -87,7 +87,7 @@ impl Method {
         all
     }
 
-    /// Whether it is a network, which learns from images and reports its own progress.
+    /// Whether the method is a network, which learns from images and reports its own progress.
     pub fn is_network(&self) -> bool {
         !matches!(self.learner, AnyMethod::Classical(_))
     }
@@ -108,7 +108,7 @@ impl FromStr for Method {
                 };
                 Error::parameter(
                     "learner",
-                    format!("{name:?} is none of {}{more}", Self::names().join(", ")),
+                    format!("{name:?} is not one of {}{more}", Self::names().join(", ")),
                 )
             })
     }

@@ -6,11 +6,11 @@ use genrekit_eval::Metrics;
 
 use crate::predict::classify::Classify;
 
-/// Measures how often `model` names the genres of a collection's files, without training it.
+/// Measures how often `model` predicts the genres of a collection's files, without training it.
 ///
 /// A file that gets no genre counts with equal probabilities. A bad file goes to `skip`, and
 /// `progress` is told the fraction that is done. It fails if the collection has a genre that the
-/// model lacks. The figures are honest only if the model was trained on none of these artists.
+/// model lacks. The figures are unbiased only if the model was trained on none of these artists.
 pub fn score(
     model: &(impl AudioModel + ?Sized),
     collection: &Collection,
@@ -19,7 +19,8 @@ pub fn score(
 ) -> Result<Metrics> {
     let (paths, labels) =
         (Vec::from_iter(collection.files.iter().map(|(path, _)| path)), model.labels());
-    let (mut answers, mut tracks) = (Dataset::builder(labels.to_vec()), collection.files.iter());
+    let (mut probabilities, mut tracks) =
+        (Dataset::builder(labels.to_vec()), collection.files.iter());
     model.classify_files(&paths, progress, |_, prediction| {
         let (Some((_, track)), Ok(prediction)) = (tracks.next(), prediction.map_err(&mut skip))
         else {
@@ -29,7 +30,7 @@ pub fn score(
             let found = prediction.genres.iter().find(|genre| genre.label == *label);
             found.map_or(1.0 / labels.len() as f32, |genre| genre.probability)
         };
-        answers.push(track.clone(), &Vec::from_iter(labels.iter().map(probability)))
+        probabilities.push(track.clone(), &Vec::from_iter(labels.iter().map(probability)))
     })?;
-    Metrics::of_answers(&answers.build()?.with_labels(labels)?)
+    Metrics::of_answers(&probabilities.build()?.with_labels(labels)?)
 }

@@ -7,7 +7,7 @@ use ndarray::Axis;
 
 use crate::model::columns::{StandardFeatures, positions_by_name};
 
-/// No sound has a lower mean frequency.
+/// No real audio has a lower spectral centroid.
 const LOWEST_HERTZ: f32 = 20.0;
 
 /// A table's rows as audio would have given them: in the front end's order of columns, without
@@ -42,7 +42,7 @@ pub(super) fn as_from_audio(data: &Dataset, front_end: &impl FrontEnd) -> Result
     Ok((data, silent))
 }
 
-/// Marks the copies among the tracks, if the table has the 57 features as they are computed.
+/// Marks the copies among the tracks, if the table has the raw 57 features.
 fn find_copies(data: &mut Dataset) -> Result<()> {
     let Some(places) = StandardFeatures::among(data.columns()).positions else { return Ok(()) };
     let rows = data.rows().select(Axis(1), &places);

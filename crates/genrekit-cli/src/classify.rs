@@ -18,7 +18,7 @@ Examples:
   genrekit classify --model discogs-effnet-bsdynamic-1.onnx song.mp3
   arecord -f cd | genrekit classify --step 3 -")]
 pub struct Args {
-    /// Audio files, or folders to search. `-` alone follows standard input, window by window.
+    /// Audio files, or folders to search. `-` reads standard input, window by window.
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The number of genres to show
@@ -27,7 +27,7 @@ pub struct Args {
     /// Also show the genres of each window
     #[arg(long)]
     timeline: bool,
-    /// Give the timeline an entry every so many seconds [default: one for each window]
+    /// The seconds between timeline entries [default: one for each window]
     #[arg(long, value_name = "SECONDS")]
     step: Option<f64>,
     /// Draw each timeline as STEM.svg in this folder
@@ -77,7 +77,7 @@ impl Args {
             csv: csv.transpose()?,
         };
         if is_live {
-            return follow(&model, &mut printer);
+            return classify_stdin(&model, &mut printer);
         }
 
         let files = console.find_audio(&self.paths);
@@ -106,8 +106,8 @@ impl Args {
     }
 }
 
-/// Prints each window of standard input as it ends, and then the whole.
-fn follow(model: &impl AudioModel, printer: &mut Printer<impl Write>) -> Result<()> {
+/// Prints each window of standard input as it ends, and then the prediction for all of it.
+fn classify_stdin(model: &impl AudioModel, printer: &mut Printer<impl Write>) -> Result<()> {
     let outcome = Decoder::from_reader(io::stdin()).and_then(|decoder| {
         model.follow(decoder, |mut entry| {
             entry.prediction.truncate(printer.top);
@@ -115,7 +115,7 @@ fn follow(model: &impl AudioModel, printer: &mut Printer<impl Write>) -> Result<
         })
     });
     match outcome {
-        // This is the output's fault, not the input's.
+        // A closed pipe is an error of the output, so it is not reported as a bad input.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Err(error.into()),
         outcome => {
             let outcome = outcome.map_err(|error| error.in_file("-"));

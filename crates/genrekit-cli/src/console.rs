@@ -12,10 +12,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 /// Work that ends sooner than this shows no bar.
-const PATIENCE: Duration = Duration::from_millis(300);
+const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 const STEPS: u64 = 10_000;
 
-/// For people, or one JSON object a line.
+/// The output format: text, or one JSON object per line.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -34,7 +34,7 @@ pub struct Line<T> {
 }
 
 impl<T> Line<T> {
-    /// An error is reported on standard error too.
+    /// Makes the line for a file. An error is also reported on standard error.
     pub fn new(path: &Path, outcome: Result<T>, console: &Console) -> Self {
         let error = outcome.as_ref().err().inspect(|error| console.fail(error));
         let error = error.map(|error| error.kind().to_string());
@@ -64,26 +64,26 @@ impl Default for Console {
 }
 
 impl Console {
-    /// A callback that shows the share of `task` that is done.
+    /// A callback that shows the fraction of `task` that is done.
     pub fn progress(&self, task: &str) -> impl Fn(f64) + Send + Sync + use<> {
         let (bar, started) = (self.bar.clone(), self.started);
         let (task, is_new) = (task.to_owned(), AtomicBool::new(true));
-        move |share| {
-            if started.elapsed() > PATIENCE {
+        move |fraction| {
+            if started.elapsed() > PROGRESS_DELAY {
                 if is_new.swap(false, Ordering::Relaxed) {
                     bar.reset();
                     bar.set_message(task.clone());
                 }
-                bar.set_position((share * STEPS as f64) as u64);
+                bar.set_position((fraction * STEPS as f64) as u64);
             }
         }
     }
 
-    /// Shows a spinner during work that cannot tell how far it has come.
+    /// Shows a spinner during work that reports no progress.
     pub fn while_busy<T>(&self, task: &'static str, work: impl FnOnce() -> T) -> T {
         self.end_progress();
         let spinner = ProgressBar::new_spinner().with_message(task);
-        spinner.enable_steady_tick(PATIENCE);
+        spinner.enable_steady_tick(PROGRESS_DELAY);
         let result = work();
         spinner.finish_and_clear();
         result
@@ -113,7 +113,7 @@ impl Console {
     }
 
     pub fn note(&self, message: impl Display) {
-        // With standard error closed, there is nowhere left to say so.
+        // If standard error is closed, the failure cannot be reported anywhere.
         let _ = self.above_bar(|| writeln!(io::stderr(), "{}", printable(message)));
     }
 
@@ -124,7 +124,7 @@ impl Console {
         search.files
     }
 
-    /// For a command that writes files: its work goes on when nobody reads its output any more.
+    /// Lets a command that writes files continue after its standard output is closed.
     pub fn ignore_closed_pipe(&self) {
         self.ignores_closed_pipe.store(true, Ordering::Relaxed);
     }
@@ -176,7 +176,7 @@ impl Out<'_> {
     }
 }
 
-/// Spells out control characters, so that a file's name cannot command the terminal.
+/// Escapes control characters, so that a file name cannot inject terminal escape sequences.
 fn printable(text: impl Display) -> String {
     let escape =
         |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };

@@ -18,7 +18,7 @@ use genrekit::{Error, Result, parallel};
 
 use crate::console::Console;
 
-/// Tells the genre of music, and trains and evaluates such classifiers.
+/// Classifies music by genre, and trains and evaluates genre classifiers.
 #[derive(Parser)]
 #[command(name = "genrekit", version, after_help = EXAMPLES)]
 struct Cli {
@@ -41,7 +41,7 @@ Examples:
 
 #[derive(Subcommand)]
 enum Command {
-    /// Name the likeliest genres of each song
+    /// Predict the most likely genres of each song
     Classify(classify::Args),
     #[cfg(feature = "all-commands")]
     #[command(flatten)]
@@ -70,14 +70,14 @@ impl Command {
     }
 }
 
-/// Has libtorch ask Linux for huge pages, unless the user has decided. With pages of 4 KiB, page
-/// faults take longer than all the arithmetic of a training step.
+/// Makes libtorch use huge pages on Linux, unless the user has set the variable. With pages of 4
+/// KiB, page faults take longer than all the arithmetic of a training step.
 #[expect(unsafe_code, reason = "libtorch has no other switch than this variable")]
 fn ask_for_huge_pages() {
-    const SWITCH: &str = "THP_MEM_ALLOC_ENABLE";
-    if cfg!(all(feature = "nn", target_os = "linux")) && std::env::var_os(SWITCH).is_none() {
+    const VARIABLE: &str = "THP_MEM_ALLOC_ENABLE";
+    if cfg!(all(feature = "nn", target_os = "linux")) && std::env::var_os(VARIABLE).is_none() {
         // SAFETY: this runs first in `main`, before the program starts any thread.
-        unsafe { std::env::set_var(SWITCH, "1") };
+        unsafe { std::env::set_var(VARIABLE, "1") };
     }
 }
 
@@ -91,7 +91,7 @@ fn main() -> ExitCode {
     };
     console.end_progress();
     match outcome {
-        // The reader has seen enough, as `head` has.
+        // The reader closed the pipe, as `head` does. That is not a failure.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {}
         Err(error) => {
             console.fail(&error);

@@ -8,10 +8,11 @@ use crate::console::Console;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// A file from `genrekit train`, or an ONNX file such as one of Essentia's models [default: the built-in model of ten genres]
+    /// A file from `genrekit train`, or an ONNX file such as one of Essentia's models [default: the
+    /// built-in model of ten genres]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// Name genres even for sound that is far from the training data
+    /// Predict genres even for audio that is far from the training data
     #[arg(long)]
     any_sound: bool,
     #[command(flatten)]
@@ -19,7 +20,7 @@ pub struct ModelArgs {
 }
 
 impl ModelArgs {
-    /// The model, ready for audio.
+    /// Loads the model, and prepares it to classify audio.
     pub fn load(&self, console: &Console) -> Result<Box<dyn AudioModel>> {
         #[cfg(feature = "all-commands")]
         if let Some(path) =
@@ -56,26 +57,26 @@ impl DeviceArgs {
         EncoderOptions { name: self.encoder.clone(), device: self.device }
     }
 
-    /// Names the encoder, downloads it if need be, and returns its device.
+    /// Downloads the encoder if needed, prints its name, and returns its device.
     pub fn announce_encoder(&self, console: &Console) -> Result<Device> {
         let (name, device) = self.options().download(console.progress("Downloading"))?;
         console.note(format_args!("encoder: {name}"));
         Ok(device)
     }
 
-    /// The encoder, if one is named. It is announced, and downloaded if need be.
+    /// The options for `--encoder`, if it is given. Prints its name, and downloads it if needed.
     pub fn named_encoder(&self, console: &Console) -> Result<Option<EncoderOptions>> {
         let device = self.encoder.as_ref().map(|_| self.announce_encoder(console)).transpose()?;
         self.announce(device, console).map(|()| device.map(|_| self.options()))
     }
 
-    /// Names the device that is used. A classical model has none, and refuses a GPU.
+    /// Prints the device in use. A classical model has none, so asking for a GPU is an error.
     pub fn announce(&self, used: Option<Device>, console: &Console) -> Result<()> {
         match used {
             Some(device) => console.note(format_args!("device: {device}")),
             None if matches!(self.device, Device::Auto | Device::Cpu) => {}
             None => {
-                let reason = "only networks and encoders run anywhere but the CPU";
+                let reason = "only networks and encoders can run on a GPU";
                 return Err(Error::parameter("device", reason));
             }
         }

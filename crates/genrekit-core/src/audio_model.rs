@@ -23,13 +23,13 @@ pub struct Scores {
     /// A row for each part of the window that was scored, and a column for each label. A window
     /// that is too short has no rows.
     pub probabilities: Array2<f32>,
-    /// A description of the window in which similar music lies close together, if the model has one.
+    /// The window's embedding, if the model has one. Similar music has similar embeddings.
     pub embedding: Option<Array1<f32>>,
     /// Whether the window is so unlike the training data that its probabilities mean little.
     pub is_outlier: bool,
 }
 
-/// The overlapping pieces of a song that a network scores one by one. All sizes are in samples.
+/// The overlapping segments of a song that a network scores one by one. All sizes are in samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Patches {
     /// The length of a patch.
@@ -61,7 +61,7 @@ pub trait AudioModel: Send + Sync {
     /// The length of the windows that songs are cut into.
     fn window_seconds(&self) -> f64;
 
-    /// The patches that the model scores, if it works that way. Each window then holds the next
+    /// The patches that the model scores, if it scores patches. Each window then holds the next
     /// whole patches, so that every patch of a song is scored exactly once.
     fn patches(&self) -> Option<Patches> {
         None
@@ -80,14 +80,14 @@ pub trait AudioModel: Send + Sync {
         LabelKind::Exclusive
     }
 
-    /// What a song's genre tag says for one of the labels, or `None` if that is no genre. By default
-    /// every label is one, and a style is written without the genre above it.
+    /// The text to write in a genre tag for `label`, or `None` if the label is not a genre. By
+    /// default every label is a genre, and a style is written without its parent genre.
     fn genre_tag<'a>(&self, label: &'a str) -> Option<&'a str> {
         Some(split_style(label).map_or(label, |(_, style)| style))
     }
 
     /// Scores one window that is not silent, and may be shorter than usual. It fails if the model
-    /// cannot run, or if the window is at another rate than the model's.
+    /// cannot run, or if the window is not at the model's sample rate.
     fn score(&self, window: &Signal) -> Result<Scores>;
 
     /// Fails if the model cannot score any audio, so that a batch can stop before its first file.
@@ -95,8 +95,8 @@ pub trait AudioModel: Send + Sync {
         Ok(())
     }
 
-    /// The same model with an entry in its timelines every `seconds`, so that a stream gets its
-    /// first answer that soon. It fails unless `seconds` is from 0.1 to 3600.
+    /// Wraps the model so that its timelines have an entry every `seconds`, and a stream gets its
+    /// first prediction that soon. It fails unless `seconds` is from 0.1 to 3600.
     ///
     /// Each entry comes from the window that ends with it, or from all the audio so far. A model
     /// with [patches](AudioModel::patches) rounds the step to whole hops, and uses the patches that

@@ -1,14 +1,14 @@
 use crate::{Error, Result, Signal, check_rate};
 
-/// The longest window: one is held in memory whole.
+/// The maximum length of a window. It is limited because a whole window is held in memory.
 pub const MAX_WINDOW_SECONDS: f64 = 3600.0;
 
-/// One stretch of a song.
+/// One window of a song's audio.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a> {
-    /// Where it starts in the song.
+    /// The window's start time in the song.
     pub start_seconds: f64,
-    /// Its audio.
+    /// The window's audio.
     pub signal: &'a Signal,
 }
 
@@ -19,13 +19,15 @@ pub struct Window<'a> {
 #[derive(Debug)]
 pub struct Windows {
     length: usize,
-    /// The latest `length` samples, as a ring that is in order whenever a window is complete.
+    /// The latest `length` samples, as a ring buffer that is in order whenever a window is
+    /// complete.
     ring: Signal,
-    seen: u64,
+    samples_seen: u64,
 }
 
 impl Windows {
-    /// Prepares windows of `seconds` for a stream at `sample_rate`.
+    /// Prepares windows of `seconds` for a stream at `sample_rate`. It fails if the rate is out of
+    /// range, or if a window would be shorter than one sample or longer than an hour.
     pub fn new(seconds: f64, sample_rate: u32) -> Result<Self> {
         check_rate(sample_rate)?;
         let length = (seconds * f64::from(sample_rate)).round();
@@ -34,10 +36,11 @@ impl Windows {
             return Err(Error::parameter("window length", reason));
         }
         let ring = Signal { samples: Vec::new(), sample_rate };
-        Ok(Self { length: length as usize, ring, seen: 0 })
+        Ok(Self { length: length as usize, ring, samples_seen: 0 })
     }
 
-    /// Takes the next samples, and calls `emit` with each window that they complete.
+    /// Takes the next samples, and calls `emit` with each window that they complete. It fails if
+    /// `emit` does.
     pub fn push(
         &mut self,
         mut samples: &[f32],
@@ -50,7 +53,7 @@ impl Windows {
                 Some(oldest) => oldest.copy_from_slice(now),
                 None => self.ring.samples.extend_from_slice(now),
             }
-            self.seen += now.len() as u64;
+            self.samples_seen += now.len() as u64;
             samples = later;
             if self.remainder() == 0 {
                 emit(self.window())?;
@@ -59,10 +62,11 @@ impl Windows {
         Ok(())
     }
 
-    /// Ends the stream, and calls `emit` with the last window if the remainder earns one.
+    /// Ends the stream, and calls `emit` with the last window if the remainder is long enough. It
+    /// fails if `emit` does.
     pub fn finish(mut self, mut emit: impl FnMut(Window) -> Result<()>) -> Result<()> {
         let remainder = self.remainder();
-        let is_whole_song = remainder as u64 == self.seen;
+        let is_whole_song = remainder as u64 == self.samples_seen;
         if remainder == 0 || (!is_whole_song && remainder * 10 < self.length) {
             return Ok(());
         }
@@ -71,11 +75,11 @@ impl Windows {
     }
 
     fn remainder(&self) -> usize {
-        (self.seen % self.length as u64) as usize
+        (self.samples_seen % self.length as u64) as usize
     }
 
     fn window(&self) -> Window<'_> {
-        let start = self.seen - self.ring.samples.len() as u64;
+        let start = self.samples_seen - self.ring.samples.len() as u64;
         let start_seconds = start as f64 / f64::from(self.ring.sample_rate);
         Window { start_seconds, signal: &self.ring }
     }
@@ -88,7 +92,7 @@ mod tests {
 
     use super::*;
 
-    /// The first and last sample of each 100-sample window of the ramp 0, 1, 2...
+    /// The start and end of each 100-sample window of the ramp 0, 1, 2...
     fn cut(length: usize, chunk: usize) -> Vec<(usize, usize)> {
         let ramp: Vec<f32> = (0..length).map(|n| n as f32).collect();
         let mut spans = Vec::new();

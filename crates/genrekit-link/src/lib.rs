@@ -14,10 +14,10 @@ use std::env;
 use std::path::Path;
 
 /// Makes this package's programs, tests and examples load libtorch from the folder that the
-/// variable `LIBTORCH` names now, with no variable set when they run.
+/// variable `LIBTORCH` names at build time. They need no variable at run time.
 ///
-/// It also keeps `libtorch_cuda`. No symbol of it is used, so the linker would drop it without a
-/// word, and no GPU would ever be found.
+/// It also keeps `libtorch_cuda` linked. None of its symbols is used, so the linker would silently
+/// drop it, and no GPU would be found.
 pub fn libtorch() {
     println!("cargo::rerun-if-env-changed=LIBTORCH");
     let system = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Random changes to a training batch that leave its genres as they are.
+//! Data augmentation: random changes to a training batch that do not change its genres.
 
 use ndarray::{Array2, ArrayViewMut2, Axis, Slice};
 use rand::RngExt;
@@ -7,20 +7,21 @@ use tch::{Kind, Tensor};
 
 use crate::torch::errors::Torch;
 
-/// The most that the level changes, and that treble changes against bass. In a standardized mel
-/// image, this is about 6 dB.
-const LEVEL: f32 = 0.5;
-/// The most lines that the pitch moves by.
-const PITCH: i64 = 2;
-/// A mask covers at most this part of an axis.
-const MASK: usize = 6;
+/// The largest change of level, and of treble relative to bass. In a standardized mel image, this
+/// is about 6 dB.
+const MAX_LEVEL_CHANGE: f32 = 0.5;
+/// The largest pitch shift, in bands.
+const MAX_PITCH_SHIFT: i64 = 2;
+/// A mask covers at most `1 / MASK_DIVISOR` of an axis.
+const MASK_DIVISOR: usize = 6;
 
-/// Varies an image whose lines are bands: its start, pitch, level and tilt. One range of bands and
-/// one of time are blanked.
-pub(crate) fn vary(mut image: ArrayViewMut2<f32>, random: &mut ChaCha8Rng) {
+/// Augments an image whose rows are bands, with a random time shift, pitch shift, level and
+/// spectral tilt. One range of bands and one of time are masked, as in SpecAugment.
+pub(crate) fn augment(mut image: ArrayViewMut2<f32>, random: &mut ChaCha8Rng) {
     let (height, width) = image.dim();
-    let (start, pitch) = (random.random_range(0..width), random.random_range(-PITCH..=PITCH));
-    let [level, tilt] = [(); 2].map(|()| random.random_range(-LEVEL..=LEVEL));
+    let (start, pitch) =
+        (random.random_range(0..width), random.random_range(-MAX_PITCH_SHIFT..=MAX_PITCH_SHIFT));
+    let [level, tilt] = [(); 2].map(|()| random.random_range(-MAX_LEVEL_CHANGE..=MAX_LEVEL_CHANGE));
     let before: Array2<f32> = image.to_owned();
     for (index, mut line) in image.rows_mut().into_iter().enumerate() {
         let source = before.row(index.saturating_add_signed(pitch as isize).min(height - 1));
@@ -29,15 +30,20 @@ pub(crate) fn vary(mut image: ArrayViewMut2<f32>, random: &mut ChaCha8Rng) {
         line.iter_mut().zip(tail.iter().chain(head)).for_each(|(pixel, x)| *pixel = x + offset);
     }
     for (axis, length) in [height, width].into_iter().enumerate() {
-        let size = random.random_range(0..=length / MASK);
+        let size = random.random_range(0..=length / MASK_DIVISOR);
         let first = random.random_range(0..=length - size);
         image.slice_axis_mut(Axis(axis), Slice::from(first..first + size)).fill(0.0);
     }
 }
 
-/// Mixup: blends each image and its class with the next, which gets a `share` of both.
-pub(crate) fn mix(images: &Tensor, classes: &Tensor, count: i64, share: f64) -> Torch<[Tensor; 2]> {
-    let blend = |x: &Tensor| x.f_lerp(&x.f_roll(1, 0)?, share);
+/// Mixup: blends each image and its class with the next, which gets the weight `weight`.
+pub(crate) fn mix(
+    images: &Tensor,
+    classes: &Tensor,
+    count: i64,
+    weight: f64,
+) -> Torch<[Tensor; 2]> {
+    let blend = |x: &Tensor| x.f_lerp(&x.f_roll(1, 0)?, weight);
     Ok([blend(images)?, blend(&classes.f_one_hot(count)?.f_to_kind(Kind::Float)?)?])
 }
 
@@ -48,11 +54,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_varied_image_keeps_most_of_its_pattern() {
+    fn an_augmented_image_keeps_most_of_its_pattern() {
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let images = [(); 20].map(|()| {
             let mut image = Array2::from_shape_fn((30, 24), |(_, x)| 10.0 + 10.0 * (x % 2) as f32);
-            vary(image.view_mut(), &mut random);
+            augment(image.view_mut(), &mut random);
             let kept = image.iter().filter(|&&x| (x - 10.0).abs().min((x - 20.0).abs()) <= 1.0);
             assert!(kept.count() >= 25 * 20);
             image

@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayViewMut2};
 use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
-use crate::augment::vary;
+use crate::augment::augment;
 use crate::torch::errors::torch;
 
 /// A batch shaped `(batch, channels, height, width)`, with channels last in memory. One channel
@@ -28,7 +28,7 @@ pub(crate) fn to_batch<'a>(
         }
         if let Some(random) = &mut random {
             let image = ArrayViewMut2::from_shape(images.shape, &mut pixels[start..]);
-            vary(image.expect("a row fills an image"), random);
+            augment(image.expect("a row fills an image"), random);
         }
     }
     let [height, width] = images.shape.map(|length| length as i64);

@@ -1,4 +1,4 @@
-//! The file that lets training go on after it was stopped.
+//! The checkpoint file, from which interrupted training resumes.
 
 use std::io::Write;
 use std::path::Path;
@@ -12,16 +12,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::network::Network;
 
-/// The projections of each track's pixels that are kept.
+/// The number of random projections that summarize each track's pixels.
 const PROJECTIONS: usize = 4;
-/// How far they may move, as a fraction of the pixels' size. Pixels differ in their last bits
-/// between CPUs, so they cannot be hashed.
+/// How far a projection may change, as a fraction of the pixels' root mean square. Pixels differ in
+/// their last bits between CPUs, so they cannot be hashed.
 const TOLERANCE: f32 = 1e-3;
 
-/// All that a run needs to go on after an epoch.
+/// Everything that a run needs to resume after an epoch.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
-    /// Of the settings, the seed and the tracks' names.
+    /// A hash of the settings, the seed and the tracks' names.
     fingerprint: u32,
     /// A summary of each track's pixels. The first release's checkpoints have none.
     #[serde(default, with = "genrekit_support::tensor")]
@@ -35,7 +35,7 @@ pub(crate) struct Checkpoint {
 
 impl Checkpoint {
     /// The network's checkpoint if it has one, or else the state before the first epoch. It fails
-    /// if the checkpoint is of another run.
+    /// if the checkpoint is from another run.
     ///
     /// The first release neither calibrated nor read artists and albums from tags. For one of its
     /// checkpoints, `network` and `data` are changed to what that run had, so that it holds out
@@ -66,7 +66,7 @@ impl Checkpoint {
             }
             if differs(network, data) {
                 return Err(Error::Unsuitable(
-                    "the checkpoint is of other data, settings or seed".into(),
+                    "the checkpoint is from a run with other data, settings or seed".into(),
                 ));
             }
             let mut tracks = state.audio.outer_iter().zip(audio.outer_iter()).zip(data.tracks());
@@ -88,11 +88,12 @@ impl Checkpoint {
     }
 }
 
-/// A run may go on for more epochs, at another rate, or on another device.
+/// Hashes what must match for a run to resume. The epochs, learning rate, device and precision may
+/// change.
 fn fingerprint(network: &Network, data: &Dataset, seed: u64) -> u32 {
     let mut settings = network.list();
     settings.retain(|name, _| !["epochs", "rate", "device", "precision"].contains(&name.as_str()));
-    // A checkpoint need not know of a switch that is off.
+    // Settings that are off are left out, so that checkpoints from before they existed match.
     settings.retain(|name, value| *value != false || name == "standardize");
     let tracks =
         data.tracks().iter().map(|track| (&track.name, &track.label, &track.artist, &track.group));

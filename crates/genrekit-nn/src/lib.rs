@@ -1,10 +1,10 @@
 //! Networks and pretrained encoders on libtorch, for CPU and CUDA.
 //!
-//! A [`Network`] is a [`Learner`] of images, such as spectrogram slices: one of Lau and Ajoodha or
-//! of El Achkar et al., or a compact one. An [`Encoder`] is a [`FrontEnd`] for any classical
-//! learner; the feature `hub` lets it download weights. Building this crate needs
-//! libtorch 2.11 in the folder that `LIBTORCH` names, and a program that uses it calls
-//! `genrekit_link::libtorch()` in its build script.
+//! A [`Network`] is a [`Learner`] of images, such as spectrogram slices: the CNN of Lau and
+//! Ajoodha, a network of El Achkar et al., or a compact residual network. An [`Encoder`] is a
+//! [`FrontEnd`] for any classical learner; the feature `hub` lets it download weights. Building
+//! this crate needs libtorch 2.11 in the folder that `LIBTORCH` names, and a program that uses it
+//! calls `genrekit_link::libtorch()` in its build script.
 //!
 //! ```
 //! use genrekit_nn::{Classifier, Dataset, Layout, Learner, Network, Track};

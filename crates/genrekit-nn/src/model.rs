@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tch::Kind;
 
 use crate::batch::to_batch;
-use crate::torch::device::{resolve_device, use_jobs};
+use crate::torch::device::{resolve_device, set_torch_threads};
 use crate::torch::errors::torch;
 use crate::torch::net::{Net, restore, to_vec};
 
@@ -18,7 +18,8 @@ use crate::torch::net::{Net, restore, to_vec};
 const BATCH: usize = 8;
 
 /// A trained [`Network`](crate::Network) that predicts on libtorch. It is stored as its [`Parts`],
-/// so a program without libtorch loads it as a [`TrainedNetwork`](genrekit_networks::TrainedNetwork).
+/// so a program without libtorch loads it as a
+/// [`TrainedNetwork`](genrekit_networks::TrainedNetwork).
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct NetworkModel {
@@ -40,7 +41,7 @@ impl NetworkModel {
         &self.parts
     }
 
-    /// Matches its confidence to its accuracy on the `held_out` tracks whose class it has learned.
+    /// Calibrates the probabilities on the `held_out` tracks whose class was in the training data.
     pub(crate) fn calibrated(mut self, held_out: &Dataset, is_learned: &[bool]) -> Result<Self> {
         let predict = |track| {
             Ok((held_out.class_of(track), self.probabilities(held_out.subset(&[track]).rows())?))
@@ -52,12 +53,13 @@ impl NetworkModel {
         Ok(self)
     }
 
-    /// Predicts on `device` from now on, and returns the device in use. Until then, a loaded
-    /// model uses [`Device::Auto`]. On the CPU, libtorch gets as many threads as this one may use.
+    /// Sets the device to predict on, and returns the device in use. Without this call, a loaded
+    /// model uses [`Device::Auto`]. On the CPU, libtorch gets as many threads as the calling
+    /// thread's job limit allows.
     ///
     /// It fails for a GPU that cannot be used.
     pub fn use_device(&mut self, device: Device) -> Result<Device> {
-        use_jobs();
+        set_torch_threads();
         (self.device, self.loaded) = (resolve_device(device)?, Mutex::default());
         Ok(self.device)
     }

@@ -13,59 +13,60 @@ use serde::{Deserialize, Serialize};
 /// A network that is trained by Adam on cross-entropy. Start from a named one, and change fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network {
-    /// The network that this started from: one of [`Network::NAMES`].
+    /// The preset that this started from: one of [`Network::NAMES`].
     pub learner: String,
-    /// Its shape. These settings are serialized beside the ones below.
+    /// The network's shape. Its fields are serialized at the same level as the other settings.
     #[serde(flatten)]
     pub architecture: Architecture,
-    /// The most passes over the data. `None` is 60 for the compact network, and else the paper's:
-    /// 100, or for the CNN 120 on mel
-    /// images, 30 on 30-second MFCCs and 50 on 3-second ones.
+    /// The maximum number of epochs. `None` is 60 for the compact network, and else the paper's:
+    /// 100, or for the CNN 120 on mel images, 30 on 30-second MFCCs and 50 on 3-second ones.
     pub epochs: Option<usize>,
-    /// The images in a step.
+    /// The batch size, in images.
     pub batch: usize,
-    /// Adam's first learning rate.
+    /// Adam's initial learning rate.
     pub rate: f64,
-    /// The rate halves after this many epochs without a lower training loss.
+    /// The learning rate halves after this many epochs without a lower training loss.
     pub plateau: Option<usize>,
     /// Training stops after this many epochs in which the training loss has not fallen by
     /// `min_gain`.
     pub patience: Option<usize>,
-    /// See `patience`.
+    /// The smallest fall in the training loss that resets `patience`.
     pub min_gain: f64,
-    /// The share of the tracks that is held out, whole and by artist, to choose the epoch whose
-    /// weights are kept. With 0, the last one's are.
+    /// The fraction of the tracks that is held out, grouped by artist, to choose the best epoch.
+    /// With 0, the last epoch's weights are kept.
     pub validation: f64,
-    /// Whether each line of the image is scaled to a mean of 0 and a deviation of 1.
+    /// Whether each row of the image is scaled to a mean of 0 and a standard deviation of 1.
     pub standardize: bool,
-    /// Whether the rate rises over the first twentieth of the steps, and falls to zero along a
-    /// cosine.
+    /// Whether the learning rate warms up over the first twentieth of the steps, and falls to zero
+    /// along a cosine.
     #[serde(default)]
     pub cosine: bool,
-    /// Whether each training image is varied in level, time and frequency.
+    /// Whether each training image is randomly shifted and masked in time and frequency, and
+    /// changed in level.
     #[serde(default)]
     pub augment: bool,
     /// Whether each training image and its class is blended with another.
     #[serde(default)]
     pub mixup: bool,
-    /// Whether to match its confidence to its accuracy on the validation tracks. Without any, a
-    /// ninth of the tracks is held out for this alone, if there are at least 90.
+    /// Whether to calibrate the probabilities on the validation tracks. Without any, a ninth of the
+    /// tracks is held out for this alone, if there are at least 90.
     #[serde(default)]
     pub calibrate: bool,
     /// Where to train.
     pub device: Device,
     /// The precision of training.
     pub precision: Precision,
-    /// A file that is written after each epoch. If it exists, training goes on from it, to the
-    /// very weights that an unbroken run would reach on the same CPU and number of threads.
+    /// A file that is written after each epoch. If it exists, training resumes from it, and reaches
+    /// the same weights that an uninterrupted run would reach on the same CPU and number of
+    /// threads.
     #[serde(skip)]
     pub checkpoint: Option<PathBuf>,
-    /// Told of each step.
+    /// Called at each training step.
     #[serde(skip)]
     pub progress: Option<Progress>,
 }
 
-/// A callback that gets the share of the most steps that is done.
+/// A callback that gets the fraction of the maximum number of steps that is done.
 #[derive(Clone)]
 pub struct Progress(pub Arc<dyn Fn(f64) + Send + Sync>);
 
@@ -93,7 +94,7 @@ impl Network {
     /// The names that parse to a network.
     pub const NAMES: [&str; NAMES.len()] = NAMES;
 
-    /// Lau and Ajoodha's CNN, on one channel where they had three of a colour map.
+    /// Lau and Ajoodha's CNN, with one input channel in place of their three colour channels.
     pub fn cnn() -> Self {
         Self::of_blocks(Block::Plain)
     }
@@ -142,17 +143,17 @@ impl Network {
         }
     }
 
-    /// The kind of image that networks of its blocks learn from by default.
+    /// The kind of image that networks with this type of block learn from by default.
     pub fn default_image(&self) -> Kind {
         self.architecture.block.preset().image
     }
 
-    /// The mel image at the size that networks of its blocks were designed for.
+    /// The mel image at the size that networks with this type of block were designed for.
     pub fn mel_image(&self) -> Kind {
         self.architecture.block.preset().mel_image
     }
 
-    pub(crate) fn most_epochs(&self, shape: [usize; 2]) -> usize {
+    pub(crate) fn max_epochs(&self, shape: [usize; 2]) -> usize {
         self.epochs.unwrap_or((self.architecture.block.preset().epochs)(shape))
     }
 }
@@ -164,7 +165,7 @@ impl FromStr for Network {
         let block =
             BLOCKS.iter().find(|block| block.preset().name.eq_ignore_ascii_case(name.trim()));
         let unknown =
-            || Error::parameter("network", format!("{name:?} is none of {}", NAMES.join(", ")));
+            || Error::parameter("network", format!("{name:?} is not one of {}", NAMES.join(", ")));
         block.copied().map(Self::of_blocks).ok_or_else(unknown)
     }
 }

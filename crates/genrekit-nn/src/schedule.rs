@@ -1,5 +1,5 @@
-//! The learning rate, the stop and the best epoch, all as functions of the history. A resumed run
-//! therefore needs no other state for them.
+//! The learning rate, early stopping and the best epoch, all as functions of the history. A resumed
+//! run therefore needs no other state for them.
 
 use std::f64::consts::PI;
 
@@ -11,16 +11,17 @@ use crate::network::Network;
 pub(crate) fn rate(network: &Network, history: &[Epoch]) -> f64 {
     let is_halving =
         |&stale: &usize| stale > 0 && network.plateau.is_some_and(|every| stale % every == 0);
-    network.rate * 0.5f64.powi(staleness(history, 0.0).filter(is_halving).count() as i32)
+    network.rate
+        * 0.5f64.powi(epochs_without_improvement(history, 0.0).filter(is_halving).count() as i32)
 }
 
-/// The share of that rate which a step gets, when `done` of the most steps are done with it.
-pub(crate) fn share(network: &Network, done: f64) -> f64 {
+/// The factor on the epoch's learning rate, when the fraction `done` of all steps is done.
+pub(crate) fn rate_factor(network: &Network, done: f64) -> f64 {
     if network.cosine { (20.0 * done).min((1.0 + (PI * done).cos()) / 2.0) } else { 1.0 }
 }
 
 pub(crate) fn should_stop(network: &Network, history: &[Epoch]) -> bool {
-    let stale = staleness(history, network.min_gain).last().unwrap_or(0);
+    let stale = epochs_without_improvement(history, network.min_gain).last().unwrap_or(0);
     network.patience.is_some_and(|patience| stale >= patience)
 }
 
@@ -33,7 +34,7 @@ pub(crate) fn is_best(history: &[Epoch]) -> bool {
 }
 
 /// For each epoch, how many have passed since the training loss last fell by more than `gain`.
-fn staleness(history: &[Epoch], gain: f64) -> impl Iterator<Item = usize> {
+fn epochs_without_improvement(history: &[Epoch], gain: f64) -> impl Iterator<Item = usize> {
     history.iter().scan((f64::INFINITY, 0), move |(best, stale), epoch| {
         (*best, *stale) =
             if epoch.loss < *best - gain { (epoch.loss, 0) } else { (*best, *stale + 1) };
@@ -62,9 +63,9 @@ mod tests {
 
     #[test]
     fn the_cosine_warms_up_and_ends_at_zero() {
-        let shares = [0.025, 0.5, 1.0].map(|done| share(&Network::compact(), done));
-        assert_eq!(shares, [0.5, 0.5, 0.0]);
-        assert_eq!(share(&Network::cnn(), 1.0), 1.0);
+        let factors = [0.025, 0.5, 1.0].map(|done| rate_factor(&Network::compact(), done));
+        assert_eq!(factors, [0.5, 0.5, 0.0]);
+        assert_eq!(rate_factor(&Network::cnn(), 1.0), 1.0);
     }
 
     #[test]

@@ -17,14 +17,14 @@ use crate::model::NetworkModel;
 use crate::network::Network;
 use crate::schedule;
 use crate::torch::adam::{Adam, cross_entropy};
-use crate::torch::device::use_jobs;
+use crate::torch::device::set_torch_threads;
 use crate::torch::errors::torch;
 use crate::torch::net::{Net, restore, store, to_vec};
 
 /// The training images that batch norm's statistics are measured on after each epoch.
 const STATISTICS_IMAGES: usize = 192;
-/// A network without validation tracks holds this fraction out to be calibrated on, if it has so
-/// many tracks. Fewer would tell little, and are needed for training.
+/// A network without validation tracks holds out this fraction for calibration, if there are at
+/// least `MIN_TRACKS_FOR_CALIBRATION` tracks. Smaller data sets need every track for training.
 const CALIBRATION_FRACTION: f64 = 1.0 / 9.0;
 const MIN_TRACKS_FOR_CALIBRATION: usize = 90;
 
@@ -40,7 +40,7 @@ struct Trainer<'a> {
 
 /// What an epoch of training needs.
 struct EpochState<'a> {
-    /// The rate at a share of the epoch.
+    /// The learning rate when a given fraction of the epoch is done.
     rate_at: &'a dyn Fn(f64) -> f64,
     random: ChaCha8Rng,
 }
@@ -60,8 +60,8 @@ impl Learner for Network {
 }
 
 fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
-    let _alone = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
-    use_jobs();
+    let _lock = TRAINING.lock().unwrap_or_else(PoisonError::into_inner);
+    set_torch_threads();
     let (mut network, mut data) = (network.clone(), data.clone());
     let mut state = Checkpoint::open(&mut network, &mut data, seed)?;
     let (network, data) = (&network, &data);
@@ -69,12 +69,12 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
         && network.calibrate
         && data.tracks().len() >= MIN_TRACKS_FOR_CALIBRATION;
     let fraction = if is_only_for_calibration { CALIBRATION_FRACTION } else { network.validation };
-    // Too few tracks to hold any out leaves the last epoch's weights.
+    // If there are too few tracks to hold any out, the last epoch's weights are kept.
     let (train, held_out) = match Groups::of(data).hold_out(data, fraction, seed) {
         Ok(fold) => (data.subset(&fold.train), Some(data.subset(&fold.test))),
         Err(_) => (data.clone(), None),
     };
-    // A genre of one artist may have been held out whole.
+    // A genre with only one artist may have been held out entirely.
     let lacks_a_genre = train.learnable_classes() != data.learnable_classes();
     let (train, held_out) = if is_only_for_calibration && lacks_a_genre {
         (data.clone(), None)
@@ -83,7 +83,7 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     };
     let validation = held_out.as_ref().filter(|_| !is_only_for_calibration);
     let images = Images::fit(&train, network.standardize)?;
-    let (classes, epochs) = (data.labels().len(), network.most_epochs(images.shape));
+    let (classes, epochs) = (data.labels().len(), network.max_epochs(images.shape));
     let net =
         Net::new(network.architecture, images.shape, classes, (Kind::Float, network.device), seed)?;
     if net.device().is_cuda() {
@@ -93,7 +93,7 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     trainer.restore(&state)?;
 
     while state.history.len() < epochs && !schedule::should_stop(network, &state.history) {
-        // Each epoch draws from a stream of its own, so a resumed run draws the same.
+        // Each epoch has its own random stream, so a resumed run gets the same numbers.
         let number = state.history.len();
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(number as u64 + 1);
@@ -102,10 +102,10 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
         order.shuffle(&mut random);
 
         let rate = schedule::rate(network, &state.history);
-        let rate_at = |share| {
-            let done = (number as f64 + share) / epochs as f64;
+        let rate_at = |fraction| {
+            let done = (number as f64 + fraction) / epochs as f64;
             network.progress.iter().for_each(|report| report.0(done));
-            rate * schedule::share(network, done)
+            rate * schedule::rate_factor(network, done)
         };
         let epoch = EpochState { rate_at: &rate_at, random };
         let [loss, accuracy] = trainer.pass(&train, &order, Some(epoch))?;
@@ -134,7 +134,7 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
 }
 
 impl Trainer<'_> {
-    /// One pass over `rows`, which trains if there is a `epoch`. Gives the loss and the accuracy.
+    /// One pass over `rows`, which trains if `epoch` is given. Returns the loss and the accuracy.
     fn pass(
         &mut self,
         data: &Dataset,
@@ -161,9 +161,9 @@ impl Trainer<'_> {
                 Some(EpochState { rate_at, random }) => {
                     let rate = rate_at((index as f64 + 0.5) / count);
                     let [images, targets] = if network.mixup {
-                        // At most a half, and mostly little.
-                        let share = random.random::<f64>().powi(2) / 2.0;
-                        torch(|| mix(&images, &classes, data.labels().len() as i64, share))?
+                        // The other image's weight is at most 0.5, and usually small.
+                        let weight = random.random::<f64>().powi(2) / 2.0;
+                        torch(|| mix(&images, &classes, data.labels().len() as i64, weight))?
                     } else {
                         [images, classes.shallow_clone()]
                     };
@@ -193,7 +193,7 @@ impl Trainer<'_> {
         self.net.measure_statistics(batches.map(images))
     }
 
-    /// Notes the epoch that has just ended, and writes the checkpoint.
+    /// Keeps the weights if the last epoch is the best, and writes the checkpoint.
     fn record(&self, state: &mut Checkpoint) -> Result<()> {
         if schedule::is_best(&state.history) {
             state.best = store(self.net.tensors())?;

@@ -43,10 +43,10 @@ fn assert_matches(name: &str, encoder: &Encoder) {
     let expected: HashMap<_, _> = file.expect("the script wrote it").into_iter().collect();
     for clip in ["short", "long"] {
         let samples = Vec::<f32>::try_from(&expected[&format!("{clip}.0")]).expect("floats");
-        let image = encoder.spectrogram(&samples).expect("a sound clip");
+        let image = encoder.spectrogram(&samples).expect("a valid clip");
         let pixels = Tensor::from_slice(&Vec::from_iter(image.iter().copied()));
         let mut found = vec![pixels.view([image.nrows() as i64, -1])];
-        found.extend(encoder.hidden_states(&samples).expect("a sound clip"));
+        found.extend(encoder.hidden_states(&samples).expect("a valid clip"));
         assert_eq!(2 * (found.len() + 1), expected.len());
         for (index, found) in (1..).zip(found) {
             let expected = &expected[&format!("{clip}.{index}")];
@@ -68,7 +68,7 @@ fn the_spectrogram_and_every_layer_match_transformers() {
 
 #[test]
 #[cfg(feature = "hub")]
-fn so_do_those_of_a_published_whisper() {
+fn a_published_whisper_matches_transformers() {
     let encoder = Encoder::open("openai/whisper-tiny", 30.0, Device::Cpu).unwrap();
     assert_matches("whisper-tiny", &encoder);
 }
@@ -109,7 +109,7 @@ fn a_row_is_the_mean_and_deviation_of_each_layer_at_any_level() {
 }
 
 #[test]
-fn a_stored_encoder_takes_its_own_weights_from_anywhere_and_no_others() {
+fn a_stored_encoder_loads_moved_weights_and_rejects_changed_ones() {
     let folder = copy_of("whisper");
     let encoder = open(folder.path()).unwrap();
     let stored = || serde_json::from_value::<Encoder>(serde_json::json!(encoder)).unwrap();

@@ -16,7 +16,7 @@ fn build_on(name: &str, shape: [usize; 2], place: (Kind, Device)) -> Net {
     if name == "cnn" {
         architecture.channels = 3;
     }
-    Net::new(architecture, shape, 10, place, 0).expect("a sound network")
+    Net::new(architecture, shape, 10, place, 0).expect("a valid network")
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn outputs_gradients_and_adam_match_pytorch() {
         let state = Vec::from_iter(
             build(name, shape, Kind::Float).tensors().iter().map(|(_, t)| next(&t.size())),
         );
-        let twin = |kind| {
+        let with_saved_weights = |kind| {
             let net = build(name, shape, kind);
             net.tensors()
                 .iter()
@@ -79,7 +79,7 @@ fn outputs_gradients_and_adam_match_pytorch() {
         for (kind, tolerance) in [(Kind::Float, 1e-4), (Kind::Double, 1e-7)] {
             for is_training in [false, true] {
                 let (mut net, what) =
-                    (twin(kind), format!("{name}, {kind:?}, training {is_training}"));
+                    (with_saved_weights(kind), format!("{name}, {kind:?}, training {is_training}"));
                 let scores = net.forward(&images.to_kind(kind), is_training).unwrap();
                 assert_close(&what, &scores, &next(&[2, 10]), tolerance, 0.0);
                 if kind == Kind::Double {
@@ -97,7 +97,7 @@ fn outputs_gradients_and_adam_match_pytorch() {
                 }
             }
         }
-        let mut net = twin(Kind::Double);
+        let mut net = with_saved_weights(Kind::Double);
         let mut adam = Adam::new(&net).unwrap();
         for _ in 0..3 {
             let _ = adam.step(&mut net, &images, &classes, 1e-3).unwrap();

@@ -70,14 +70,14 @@ fn mixed_precision_learns_too() {
 }
 
 #[test]
-fn a_resumed_run_equals_an_unbroken_one() {
+fn a_resumed_run_equals_an_uninterrupted_one() {
     let (data, folder) = (stripes(), tempfile::tempdir().unwrap());
     for name in Network::NAMES {
         let checkpoint = Some(folder.path().join(name));
         let fit = |epochs, seed| {
             Network { checkpoint: checkpoint.clone(), ..tiny(name, epochs) }.fit(&data, seed)
         };
-        // Its schedule depends on the most epochs, so `compact` is cut off instead.
+        // Its schedule depends on the number of epochs, so `compact` is interrupted instead.
         let cut_off = Progress(Arc::new(|done| assert!(done < 0.5)));
         let first =
             Network { checkpoint: checkpoint.clone(), progress: Some(cut_off), ..tiny(name, 5) };
@@ -87,9 +87,9 @@ fn a_resumed_run_equals_an_unbroken_one() {
             fit(2, 7).unwrap();
         }
         assert!(fit(5, 8).unwrap_err().to_string().contains("other data, settings or seed"));
-        let unbroken = saved(&tiny(name, 5).fit(&data, 7).unwrap());
-        assert!(saved(&fit(5, 7).unwrap()) == unbroken, "{name}");
-        assert!(saved(&tiny(name, 5).fit(&data, 8).unwrap()) != unbroken);
+        let uninterrupted = saved(&tiny(name, 5).fit(&data, 7).unwrap());
+        assert!(saved(&fit(5, 7).unwrap()) == uninterrupted, "{name}");
+        assert!(saved(&tiny(name, 5).fit(&data, 8).unwrap()) != uninterrupted);
     }
 }
 
@@ -142,7 +142,7 @@ fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
 }
 
 #[test]
-fn a_checkpoint_outlives_a_setting_and_notices_changed_audio() {
+fn a_checkpoint_allows_more_epochs_and_rejects_changed_audio() {
     let (data, folder) = (stripes(), tempfile::tempdir().unwrap());
     let mut network =
         Network { checkpoint: Some(folder.path().join("checkpoint")), ..tiny("cnn", 1) };
@@ -159,7 +159,7 @@ fn a_checkpoint_outlives_a_setting_and_notices_changed_audio() {
 }
 
 #[test]
-fn the_first_releases_checkpoints_are_resumed_although_tags_are_read_now() {
+fn version_1_checkpoints_resume_when_tracks_have_artists_and_albums() {
     let (mut data, folder) = (stripes(), tempfile::tempdir().unwrap());
     data.tracks_mut()[0] = Track {
         artist: Some("Ann".into()),

@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 pyo3::create_exception!(genrekit, InputError, PyValueError, "A file or an array cannot be used.");
 pyo3::create_exception!(genrekit, ParameterError, PyValueError, "An argument is out of range.");
 
-/// An error of the operating system becomes the `OSError` of its kind.
-pub fn raised(error: Error) -> PyErr {
+/// Converts an error to a Python exception. An error of the operating system becomes the `OSError`
+/// of its kind.
+pub fn to_exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error.kind() {
         Error::Io(cause) => std::io::Error::new(cause.kind(), message).into(),
@@ -22,10 +23,11 @@ pub fn detached<T: Send>(
     py: Python,
     work: impl FnOnce() -> genrekit::Result<T> + Send,
 ) -> PyResult<T> {
-    py.detach(work).map_err(raised)
+    py.detach(work).map_err(to_exception)
 }
 
-/// The same for a batch, which calls its argument between files, so that Ctrl-C can stop it.
+/// Runs a batch without the GIL. `work` calls its argument between files, so that Ctrl-C can stop
+/// it.
 pub fn interruptible<T: Send>(
     py: Python,
     work: impl FnOnce(&mut dyn FnMut() -> genrekit::Result<()>) -> genrekit::Result<T> + Send,

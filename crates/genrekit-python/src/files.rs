@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use crate::errors::{detached, interruptible};
 use crate::plans::{Samples, Series, array};
 
-/// Runs `work` on so many threads, or on all.
+/// Runs `work` on `jobs` threads, or on all cores.
 pub fn with_jobs<T>(jobs: Option<NonZeroUsize>, work: impl FnOnce() -> T) -> T {
     match jobs {
         Some(jobs) => parallel::with_jobs(jobs, work),
@@ -84,7 +84,7 @@ pub fn artists_and_albums(
     py.detach(|| with_jobs(jobs, read)).into_iter().map(|tags| (tags.artist, tags.album)).collect()
 }
 
-/// A row's file by number, its name, its length, and the file's error if it has no features.
+/// The index of a row's file, its name, its length, and the file's error if it has no features.
 type Row = (usize, String, usize, Option<String>);
 
 /// The rows of files, given as paths and names, and the features of those that have no error.

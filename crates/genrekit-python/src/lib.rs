@@ -1,5 +1,5 @@
-//! The native half of the Python package. It only binds: `python/genrekit` gives it librosa's
-//! argument names, and its types are in `_native.pyi`.
+//! The Rust extension module of the Python package. It holds only bindings: `python/genrekit` gives
+//! it librosa's argument names, and its types are in `_native.pyi`.
 
 mod errors;
 mod files;

@@ -1,4 +1,4 @@
-//! Models. Predictions cross to Python as the JSON that the command line prints.
+//! Models. Predictions are passed to Python as the JSON that the command line prints.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use genrekit::{
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::errors::{detached, interruptible, raised};
+use crate::errors::{detached, interruptible, to_exception};
 use crate::files::with_jobs;
 use crate::plans::{Samples, array};
 
@@ -37,9 +37,9 @@ impl Model {
     fn trained(&self) -> genrekit::Result<&genrekit::Model> {
         match &self.0 {
             Kind::Trained(model) => Ok(model),
-            Kind::Onnx(_) => {
-                Err(Error::Unsuitable("a model from an ONNX file only takes audio".into()))
-            }
+            Kind::Onnx(_) => Err(Error::Unsuitable(
+                "a model from an ONNX file supports only classifying and embedding audio".into(),
+            )),
         }
     }
 }
@@ -90,7 +90,7 @@ impl Model {
         })
     }
 
-    /// Also gives what was left out of the data.
+    /// Trains a model, and also returns notes on what was left out of the data.
     #[staticmethod]
     fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
         let Training { learner, settings, segment, artists, encoder, ignore_tags, seed, jobs } =
@@ -184,7 +184,7 @@ impl Model {
             Some(seconds) => run(&self.audio().with_step(seconds)?),
             None => run(self.audio()),
         })?;
-        found.map_err(raised)
+        found.map_err(to_exception)
     }
 
     fn embed_file<'py>(

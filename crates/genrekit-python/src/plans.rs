@@ -8,7 +8,7 @@ use numpy::{Element, IntoPyArray, PyArray, PyArray1, PyArray2, PyArrayDyn};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::errors::{ParameterError, detached, raised};
+use crate::errors::{ParameterError, detached, to_exception};
 
 pub type Samples<'py> = PyReadonlyArray1<'py, f32>;
 pub type Series<'py> = PyResult<Bound<'py, PyArray1<f32>>>;
@@ -77,9 +77,9 @@ impl Stft {
             }
         };
         let framing = Framing { sample_rate, frame_length, hop_length, padding };
-        // One value too many is refused as well as a billion.
+        // Cap the length before allocating. A window that is too long is still rejected below.
         let window = dsp::hann(window_length.min(frame_length.min(1 << 16) + 1));
-        let stft = dsp::Stft::with_window(framing, &window).map_err(raised)?;
+        let stft = dsp::Stft::with_window(framing, &window).map_err(to_exception)?;
         Ok(Self { chroma: dsp::Chroma::new(&stft), tempo: OnceLock::new(), stft })
     }
 
@@ -132,9 +132,9 @@ impl Stft {
         array(py, || dsp::spectral_bandwidth(input, &self.stft))
     }
 
-    fn rolloff<'py>(&self, py: Python<'py>, source: Source<'py>, share: f32) -> Series<'py> {
+    fn rolloff<'py>(&self, py: Python<'py>, source: Source<'py>, fraction: f32) -> Series<'py> {
         let input = source.input()?;
-        array(py, || dsp::spectral_rolloff(input, &self.stft, share))
+        array(py, || dsp::spectral_rolloff(input, &self.stft, fraction))
     }
 
     fn tuning(&self, py: Python, source: Source) -> PyResult<f64> {
@@ -183,9 +183,9 @@ impl Mel {
     ) -> PyResult<Self> {
         let scale = if htk { MelScale::Htk } else { MelScale::Slaney };
         let mel = dsp::Mel::new(&stft.stft, MelOptions { bands, min_hz, max_hz, scale })
-            .map_err(raised)?;
+            .map_err(to_exception)?;
         Ok(Self {
-            mfcc: dsp::Mfcc::new(&mel, coefficients).map_err(raised)?,
+            mfcc: dsp::Mfcc::new(&mel, coefficients).map_err(to_exception)?,
             empty_bands: mel.empty_bands().len(),
             mel,
         })

@@ -19,22 +19,25 @@ pub struct Args {
     data: DataArgs,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     #[arg(default_value = "logistic,knn,svm,forest")]
-    #[arg(default_value_ifs = [("protocol", "lau-cnn", "cnn"), ("protocol", "el-achkar", "reduction-dense")])]
+    #[arg(default_value_ifs = [
+        ("protocol", "lau-cnn", "cnn"),
+        ("protocol", "el-achkar", "reduction-dense"),
+    ])]
     #[arg(help = format!("Any of {}", Method::names().join(", ")))]
     learner: Vec<Method>,
     /// The number of folds
     #[arg(long, value_name = "K", default_value_t = 10)]
     folds: usize,
-    /// How many times to deal the folds anew
+    /// How many times to repeat cross-validation, with new folds each time
     #[arg(long, value_name = "N", default_value_t = 1)]
     repeats: usize,
-    /// Instead of folds, hold out this share of the tracks once, such as 0.2
-    #[arg(long, value_name = "SHARE", group = "one_split")]
+    /// Instead of folds, hold out this fraction of the tracks once, such as 0.2
+    #[arg(long, value_name = "FRACTION", group = "one_split")]
     holdout: Option<f64>,
     /// Instead of folds, use the train, valid and test lists in a folder; for FMA, `official`
     #[arg(long, value_name = "DIR", group = "one_split")]
     split: Option<PathBuf>,
-    /// Repeat a paper's protocol, with its leaks
+    /// Repeat a paper's protocol, including its data leakage
     #[arg(long, value_enum, value_name = "NAME", group = "one_split", ignore_case = true)]
     protocol: Option<Paper>,
     /// Also write an HTML report with plots
@@ -51,7 +54,7 @@ pub struct Args {
 enum Paper {
     /// Lau and Ajoodha: raw features, min-max scaling, shuffled rows, 80/20 and 3 × 10 folds
     Lau,
-    /// The same for their CNN: the 80/20 split alone
+    /// Lau and Ajoodha's CNN: shuffled rows, and only the 80/20 split
     LauCnn,
     /// El Achkar et al.: equal genres, three slices a track, shuffled, in ten 8/1/1 folds
     ElAchkar,
@@ -78,7 +81,7 @@ impl Args {
                 Event::Finished(_, _, Err(error)) => console.fail(&error),
                 Event::Finished(corpus, plan, Ok(evaluation)) => {
                     console.end_progress();
-                    // Neither output may be lost to a failure of the other.
+                    // Write the report even if printing fails, and print even if writing fails.
                     let printed = printer.evaluation(&evaluation);
                     evaluations.push(*evaluation);
                     self.write_report(corpus, plan, &evaluations).and(printed)?;
@@ -119,7 +122,7 @@ struct Printer<'a> {
     format: Format,
     /// The length of the longest learner's name.
     name_width: usize,
-    is_lone_learner: bool,
+    is_only_learner: bool,
     has_described_plan: bool,
     /// The table's header, as last printed.
     header: Vec<String>,
@@ -132,7 +135,7 @@ impl<'a> Printer<'a> {
             console,
             format,
             name_width,
-            is_lone_learner: methods.len() == 1,
+            is_only_learner: methods.len() == 1,
             has_described_plan: false,
             header: Vec::new(),
         }
@@ -146,7 +149,7 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    /// A row of the table of learners, and the details of a lone one.
+    /// Prints a row of the table of learners, and more details if there is only one learner.
     fn evaluation(&mut self, evaluation: &Evaluation) -> Result<()> {
         let console = self.console;
         if self.format == Format::Json {
@@ -172,7 +175,7 @@ impl<'a> Printer<'a> {
             return console.line(&table.lines()[1]);
         }
         let mut tables = vec![table];
-        if self.is_lone_learner {
+        if self.is_only_learner {
             tables.push(SummaryTable::of_genres(&evaluation.metrics));
             tables.push(SummaryTable::of_confusion(&evaluation.metrics));
         }

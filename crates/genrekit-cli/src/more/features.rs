@@ -15,13 +15,14 @@ pub struct Args {
     /// Audio files, or folders to search. A genre folder's name becomes the label.
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write a row for each stretch of this length, not for each file
+    /// Write a row for each segment of this length, not for each file
     #[arg(long, value_name = "SECONDS")]
     segment: Option<f64>,
     /// Leave out the columns artist and album, which tagged files otherwise get
     #[arg(long)]
     gtzan_layout: bool,
-    /// The .csv, .tsv or .parquet file to write [default: CSV on standard output]. A rerun reads only new and changed files.
+    /// The .csv, .tsv or .parquet file to write [default: CSV on standard output]. A rerun reads
+    /// only new and changed files.
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]

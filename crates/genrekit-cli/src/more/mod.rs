@@ -22,11 +22,11 @@ pub enum Command {
     Spectrogram(spectrogram::Args),
     /// Fit a model, and save it
     Train(Box<train::Args>),
-    /// Measure learners on tracks and artists that they have not heard
+    /// Measure learners on tracks and artists that they were not trained on
     Evaluate(Box<evaluate::Args>),
     /// Write a trained network as an ONNX file
     Export(export::Args),
-    /// List the features by how much they tell about the genre
+    /// Rank the features by their information gain about the genre
     Rank(rank::Args),
     /// Find the tracks of a library that sound most like a song
     Similar(similar::Args),

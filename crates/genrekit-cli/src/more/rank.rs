@@ -12,7 +12,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,
-    /// Rank the features as they are, not with loudness taken out as models see them
+    /// Rank the raw features, not the loudness-normalized ones that models use
     #[arg(long)]
     raw: bool,
     /// How to print the results

@@ -55,7 +55,7 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         self.out.iter().try_for_each(|path| check_output(path, "playlist", is_playlist_header))?;
         if self.library.is_dir() && self.song.exists() {
-            // A bad song should not wait for the whole folder.
+            // Report a bad song before the slow scan of the folder.
             genrekit::audio::Decoder::open(&self.song)?;
         }
         let encoder = self.device.named_encoder(console)?;

@@ -21,7 +21,7 @@ pub struct Args {
     /// Also replace a genre that a song already has
     #[arg(long)]
     overwrite: bool,
-    /// The least probability that a genre must have
+    /// The minimum probability for a genre to be written
     #[arg(long, value_name = "PROBABILITY", default_value_t = TagOptions::default().min_confidence)]
     min_confidence: f32,
     /// How to print the results

@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "logistic")]
     #[arg(help = format!("One of {}", Method::names().join(", ")))]
     learner: Method,
-    /// Go on from FILE.checkpoint, which a network writes after each epoch
+    /// Resume from FILE.checkpoint, which a network writes after each epoch
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
@@ -51,7 +51,7 @@ impl Args {
         }
         if self.resume && !(method.is_network() && checkpoint.exists()) {
             console.note(format_args!(
-                "note: there is no checkpoint {} to resume, so training starts anew",
+                "note: there is no checkpoint {} to resume, so training starts from the beginning",
                 checkpoint.display()
             ));
         }

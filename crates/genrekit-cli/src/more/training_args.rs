@@ -29,7 +29,7 @@ pub struct DataArgs {
     /// A table's column whose equal values mark rows that must stay on one side of a split
     #[arg(long, value_name = "COLUMN")]
     group: Option<String>,
-    /// Say that each row is a different recording, in a table that names no tracks
+    /// Treat each row as a different recording, in a table without track names
     #[arg(long)]
     independent_rows: bool,
     /// A table's columns to leave out
@@ -74,10 +74,10 @@ pub struct FitArgs {
     /// Change a setting, such as c=10, select=20 or scaling=min-max. svm.c=10 is for one learner.
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
-    /// The seed of all that is random
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// What a network learns from: stft, mel or mfcc [default: its own kind]
+    /// What a network learns from: stft, mel or mfcc [default: depends on the network]
     #[arg(long, value_name = "KIND")]
     input: Option<Input>,
     #[command(flatten)]
@@ -92,7 +92,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl FitArgs {
-    /// The experiment that the arguments describe. It names the encoder and the device, if it has any.
+    /// The experiment that the arguments describe. Prints its encoder and device, if it has any.
     pub fn experiment(
         &self,
         data: &DataArgs,

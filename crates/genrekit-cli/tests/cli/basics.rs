@@ -27,7 +27,7 @@ fn classify_prints_text_json_and_csv() {
 }
 
 #[test]
-fn bad_files_are_named_and_the_rest_are_done() {
+fn bad_files_are_reported_and_the_rest_are_processed() {
     let folder = workspace().unwrap();
     let path = |name| folder.path().join(name);
     fs::write(path("empty.mp3"), "").unwrap();
@@ -65,7 +65,7 @@ fn bad_files_are_named_and_the_rest_are_done() {
 }
 
 #[test]
-fn features_have_the_published_layout_whatever_the_jobs() {
+fn features_have_the_published_layout_with_any_number_of_jobs() {
     let folder = workspace().unwrap();
     let whole = succeed(&folder, "features music --jobs 1").out;
     assert_eq!(whole, succeed(&folder, "features music --jobs 3").out);
@@ -121,7 +121,7 @@ fn evaluate_prints_a_table_json_and_a_report() {
 }
 
 #[test]
-fn pieces_of_one_song_in_a_folder_stay_on_one_side() {
+fn segments_of_one_song_in_a_folder_stay_in_one_fold() {
     let folder = workspace().unwrap();
     for (genre, track) in
         ["=fast", "slow"].into_iter().flat_map(|genre| (0..5).map(move |n| (genre, n)))
@@ -149,7 +149,7 @@ fn a_broken_track_is_listed_and_skipped_in_training() {
 }
 
 #[test]
-fn wrong_calls_exit_with_2_and_lose_nothing() {
+fn usage_errors_exit_with_2_and_change_no_file() {
     let folder = workspace().unwrap();
     let before = ["song.mp3", "table.csv"].map(|name| fs::read(folder.path().join(name)).unwrap());
     let annotated = String::from_utf8_lossy(&before[1]).replace(",label", ",label,notes");

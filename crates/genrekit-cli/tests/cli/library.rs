@@ -22,7 +22,8 @@ fn noise(seconds: usize) -> Vec<f32> {
 }
 
 fn save(folder: &TempDir, name: &str, samples: Vec<f32>) {
-    write_wav(folder.path().join(name), &Signal { samples, sample_rate: 22_050 }).expect("room");
+    write_wav(folder.path().join(name), &Signal { samples, sample_rate: 22_050 })
+        .expect("the folder is writable");
 }
 
 fn start(folder: &TempDir, arguments: &str) -> Child {
@@ -64,16 +65,16 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
     let folder = workspace().unwrap();
     save(&folder, "<set>.wav", [demo(30), vec![0.0; 30 * RATE], noise(30), demo(45)].concat());
     let line = succeed(&folder, "classify <set>.wav --timeline --format json").json().remove(0);
-    let stretches = line["timeline"].as_array().unwrap();
+    let entries = line["timeline"].as_array().unwrap();
     let times = Vec::from_iter(
-        stretches.iter().map(|part| ["start", "end"].map(|key| part[key].as_f64().unwrap())),
+        entries.iter().map(|part| ["start", "end"].map(|key| part[key].as_f64().unwrap())),
     );
     assert_eq!(times, [[0.0, 30.0], [30.0, 60.0], [60.0, 90.0], [90.0, 120.0], [120.0, 135.0]]);
     assert_eq!(
-        [&stretches[1]["reason"], &stretches[2]["reason"]],
+        [&entries[1]["reason"], &entries[2]["reason"]],
         ["silent", "far from the training data"]
     );
-    assert_eq!(stretches[0]["genres"], stretches[3]["genres"]);
+    assert_eq!(entries[0]["genres"], entries[3]["genres"]);
     assert_eq!(
         line["genres"],
         succeed(&folder, "classify <set>.wav --format json").json()[0]["genres"]
@@ -92,7 +93,7 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
 }
 
 #[test]
-fn standard_input_is_answered_while_it_is_open() {
+fn standard_input_is_classified_while_it_is_open() {
     let folder = workspace().unwrap();
     save(&folder, "live.wav", demo(45));
     let (wav, mut child) = (
@@ -141,7 +142,7 @@ fn noise_and_tones_get_no_genre_from_any_model_of_music() {
     }
     assert!(succeed(&folder, "classify noise.wav --any-sound").out.contains('%'));
 
-    // A model that has learned noise names it.
+    // A model that was trained on noise predicts that label.
     fs::create_dir(folder.path().join("music/noise")).unwrap();
     save(&folder, "music/noise/hiss.wav", noise(7));
     succeed(&folder, "train music --out all.model");
@@ -151,7 +152,7 @@ fn noise_and_tones_get_no_genre_from_any_model_of_music() {
 }
 
 #[test]
-fn tag_only_looks_until_it_is_told_to_write() {
+fn tag_changes_no_file_without_write() {
     let folder = workspace().unwrap();
     let song = folder.path().join("song.mp3");
     let action = |options: &str| {
@@ -305,13 +306,13 @@ fn similar_finds_the_same_tracks_in_a_folder_and_in_its_table() {
     assert_eq!(list.lines().filter(|line| Path::new(line).is_file()).count(), 9);
     assert_eq!(run(&folder, "similar song.mp3 t.csv --out t.csv").status, Some(2));
     assert!(run(&folder, "similar 00 t.csv").err.contains("several tracks have this name"));
-    // A file that was named outright has no label.
+    // A file that is given directly, not through a folder, has no label.
     succeed(&folder, "features song.mp3 music/slow/01.wav --out loose.csv");
     assert_eq!(paths("music/slow/01.wav loose.csv"), ["song.mp3"]);
 }
 
 #[test]
-fn it_has_the_habits_of_a_good_command() {
+fn help_has_examples_completions_work_and_a_closed_pipe_is_no_error() {
     let folder = workspace().unwrap();
     for command in
         "classify features spectrogram train evaluate rank similar tag completions".split(' ')
@@ -334,7 +335,7 @@ fn it_has_the_habits_of_a_good_command() {
 }
 
 #[test]
-fn the_gap_before_a_hidden_track_does_not_decide() {
+fn the_gap_before_a_hidden_track_does_not_change_the_genre() {
     let folder = workspace().unwrap();
     let hiss = Vec::from_iter(noise(120).iter().map(|sample| sample / 50.0));
     save(&folder, "song.wav", demo(30));

@@ -40,7 +40,7 @@ fn a_killed_run_resumes_to_the_same_model() {
 const ENCODER: &str = "--encoder openai/whisper-tiny --device cpu";
 
 #[test]
-fn an_encoder_serves_training_tables_and_any_learner() {
+fn an_encoder_works_with_training_tables_and_any_learner() {
     let folder = workspace().unwrap();
     let trained = run(&folder, &format!("train music --learner encoder {ENCODER} --out a.model"));
     assert_eq!(trained.err, "encoder: openai/whisper-tiny\ndevice: cpu\n");
@@ -60,9 +60,9 @@ fn an_encoder_serves_training_tables_and_any_learner() {
 }
 
 #[test]
-fn without_a_network_only_a_cached_encoder_opens() {
+fn offline_only_a_cached_encoder_opens() {
     let folder = workspace().unwrap();
-    // A port that was ours a moment ago, and is closed now.
+    // A closed port: it is bound and released at once.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let offline = |cache: Option<&Path>| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));

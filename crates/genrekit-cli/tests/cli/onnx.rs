@@ -9,13 +9,13 @@ use super::*;
 
 fn write_model(folder: &TempDir, name: &str, graph: &GraphBuilder, description: Value) {
     let path = folder.path().join(name);
-    fs::write(path.with_extension("onnx"), graph.to_bytes().expect("a sound graph"))
+    fs::write(path.with_extension("onnx"), graph.to_bytes().expect("a valid graph"))
         .expect("a folder");
     fs::write(path.with_extension("json"), description.to_string()).expect("a folder");
 }
 
 /// A workspace with `net.onnx`, whose embedding is the mean of each band and whose strongest label
-/// is no genre, and with a head on it.
+/// is not a genre, and with a head on it.
 fn workspace_with_models() -> TempDir {
     let folder = workspace().expect("a folder");
     let mut net = GraphBuilder::new("x", &[187, 96]);
@@ -89,7 +89,7 @@ fn a_head_finds_its_embedding_model() {
 }
 
 #[test]
-fn an_onnx_encoder_serves_every_command() {
+fn an_onnx_encoder_works_with_every_command() {
     let folder = workspace_with_models();
     let with_encoder = |arguments: &str| {
         let run = run(&folder, &format!("{arguments} --encoder net.onnx"));
@@ -120,7 +120,7 @@ fn an_onnx_encoder_serves_every_command() {
 }
 
 #[test]
-fn a_bad_model_is_named_with_its_fault() {
+fn the_error_for_a_bad_model_names_the_file_and_the_cause() {
     let folder = workspace_with_models();
     let fails_with = |cause: &str| {
         let run = run(&folder, "classify --model net.onnx song.mp3");
@@ -148,7 +148,7 @@ fn a_bad_model_is_named_with_its_fault() {
 }
 
 #[test]
-fn an_exported_network_gives_the_answers_of_its_model() {
+fn an_exported_network_gives_the_predictions_of_its_model() {
     let folder = workspace().unwrap();
     for name in ["cnn", "bbnn", "reduction-dense", "compact"] {
         fs::copy(fixture(&format!("models/v1-{name}.model")), folder.path().join("m")).unwrap();

@@ -1,4 +1,4 @@
-//! The commands on folders and files as people have them.
+//! The commands on folders and files like those in real music libraries.
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -9,7 +9,7 @@ use super::*;
 /// Converts part of the demo with ffmpeg.
 fn encode(folder: &TempDir, name: &str, options: &[&str]) {
     let path = folder.path().join(name);
-    fs::create_dir_all(path.parent().expect("a folder")).expect("room");
+    fs::create_dir_all(path.parent().expect("a folder")).expect("the folder is writable");
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args(["-nostdin", "-v", "error", "-i"]).arg(fixture("demo.mp3")).args(["-t", "2"]);
     assert!(ffmpeg.args(options).arg(path).status().expect("ffmpeg is installed").success());
@@ -34,12 +34,17 @@ fn without_ffmpeg_the_error_names_the_format_and_the_remedy() {
     cases.iter().for_each(|(name, options, _)| encode(&folder, name, options));
     assert_eq!(succeed(&folder, "features .").out.lines().count(), 1 + cases.len());
     let errors = command(&folder, "classify .").env("PATH", "").output().unwrap().stderr;
-    let expected = cases.map(|(name, _, format)| format!("error: ./{name}: unsupported: {format} needs ffmpeg; install it, and put it on the PATH\n"));
+    let expected = cases.map(|(name, _, format)| {
+        format!(
+            "error: ./{name}: unsupported: {format} needs ffmpeg; \
+             install it, and put it on the PATH\n"
+        )
+    });
     assert_eq!(String::from_utf8(errors).unwrap(), expected.concat());
 }
 
 #[test]
-fn tag_finishes_behind_a_closed_pipe_and_leaves_audiobooks_alone() {
+fn tag_finishes_despite_a_closed_pipe_and_skips_audiobooks() {
     let folder = tempfile::tempdir().unwrap();
     encode(&folder, "00.mp3", &[]);
     encode(&folder, "book.m4b", &[]);
@@ -94,7 +99,7 @@ fn numbered_pieces_and_names_that_are_not_utf8_reach_a_playlist() {
 }
 
 #[test]
-fn only_a_table_as_genrekit_wrote_it_is_replaced() {
+fn only_an_unedited_genrekit_table_is_replaced() {
     let folder = workspace().unwrap();
     let (table, journal) = (folder.path().join("t.csv"), folder.path().join(".t.csv.journal"));
     succeed(&folder, "features music --out t.csv");
@@ -125,7 +130,7 @@ fn only_a_table_as_genrekit_wrote_it_is_replaced() {
 }
 
 #[test]
-fn artists_and_albums_in_tags_shape_the_folds_of_audio_and_of_its_table() {
+fn folds_are_grouped_by_tagged_artists_and_albums_for_audio_and_its_table() {
     let folder = tempfile::tempdir().unwrap();
     for (index, extension) in
         ["mp3", "flac", "m4a", "ogg", "wav", "wma", "wv", "mka"].into_iter().enumerate()

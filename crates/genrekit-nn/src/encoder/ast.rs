@@ -8,7 +8,7 @@ use ndarray::{Array2, s};
 use serde::Deserialize;
 use tch::Tensor;
 
-use super::checkpoint::{Affine, Shared, Tensors, read_json};
+use super::checkpoint::{Affine, SharedTensor, Tensors, read_json};
 use super::config::{AST_FRAME as FRAME, Ast, Config, HOP, Names, SAMPLE_RATE, Stage};
 use super::source::Source;
 use crate::torch::errors::Torch;
@@ -22,11 +22,11 @@ pub(super) const NAMES: Names = Names {
         "attention.attention.value",
         "attention.output.dense",
     ],
-    perceptron: ["intermediate.dense", "output.dense"],
+    feed_forward: ["intermediate.dense", "output.dense"],
 };
 
-/// The samples in a frame's transform.
-const PADDED: usize = 512;
+/// The FFT size, to which each frame is padded.
+const FFT_SIZE: usize = 512;
 const PRE_EMPHASIS: f32 = 0.97;
 const LOWEST_HZ: f64 = 20.0;
 
@@ -69,21 +69,22 @@ pub(super) fn config(path: &Path, source: &Source) -> Result<Config> {
 }
 
 impl Ast {
-    /// Kaldi's filter bank: each frame loses its mean and is pre-emphasized before its transform.
+    /// Kaldi's filter bank: each frame has its mean removed and is pre-emphasized before its FFT.
     pub fn spectrogram(&self, samples: &[f32], bands: usize, frames: usize) -> Result<Array2<f32>> {
-        let mut prepared = Vec::with_capacity(frames * PADDED);
+        let mut prepared = Vec::with_capacity(frames * FFT_SIZE);
         for frame in samples.windows(FRAME).step_by(HOP).take(frames) {
             let offset = (1.0 - PRE_EMPHASIS) * frame.iter().sum::<f32>() / FRAME as f32;
             // The window is zero at the first sample.
             prepared.push(0.0);
             prepared.extend(frame.windows(2).map(|pair| pair[1] - PRE_EMPHASIS * pair[0] - offset));
-            prepared.resize(prepared.len().next_multiple_of(PADDED), 0.0);
+            prepared.resize(prepared.len().next_multiple_of(FFT_SIZE), 0.0);
         }
-        // The symmetric window is the periodic one of a sample less, and a zero.
+        // A symmetric Hann window is a periodic one that is a sample shorter, followed by a zero.
         let mut window = hann(FRAME - 1);
-        window.resize(PADDED, 0.0);
+        window.resize(FFT_SIZE, 0.0);
         let (sample_rate, padding) = (SAMPLE_RATE, Padding::None);
-        let framing = Framing { sample_rate, frame_length: PADDED, hop_length: PADDED, padding };
+        let framing =
+            Framing { sample_rate, frame_length: FFT_SIZE, hop_length: FFT_SIZE, padding };
         let stft = Stft::with_window(framing, &window)?;
         let power = filters(&stft, bands).dot(&stft.power(&prepared)?);
         let mut image = Array2::zeros((bands, frames));
@@ -97,9 +98,9 @@ impl Ast {
 pub(super) struct Embeddings {
     strides: [i64; 2],
     patches: Affine,
-    class_token: Shared,
-    distillation_token: Shared,
-    positions: Shared,
+    class_token: SharedTensor,
+    distillation_token: SharedTensor,
+    positions: SharedTensor,
 }
 
 impl Embeddings {
@@ -136,7 +137,8 @@ impl Embeddings {
     }
 }
 
-/// Triangles of height 1, which are straight on the mel axis and not, like librosa's, in hertz.
+/// Triangular mel filters of height 1. They are linear in mel, whereas librosa's are linear in
+/// hertz.
 fn filters(stft: &Stft, bands: usize) -> Array2<f32> {
     let mel = |hz| MelScale::Htk.to_mel(hz);
     let (low, high) = (mel(LOWEST_HZ), mel(f64::from(SAMPLE_RATE) / 2.0));

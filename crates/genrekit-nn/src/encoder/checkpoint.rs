@@ -58,15 +58,15 @@ impl Checkpoint {
 
 /// A tensor whose clones use the same memory. Each thread needs a handle of its own.
 #[derive(Debug)]
-pub(super) struct Shared(pub Tensor);
+pub(super) struct SharedTensor(pub Tensor);
 
-impl Clone for Shared {
+impl Clone for SharedTensor {
     fn clone(&self) -> Self {
         Self(self.0.shallow_clone())
     }
 }
 
-impl Deref for Shared {
+impl Deref for SharedTensor {
     type Target = Tensor;
 
     fn deref(&self) -> &Tensor {
@@ -77,8 +77,8 @@ impl Deref for Shared {
 /// The weight and the bias of a linear layer, a convolution or a layer norm.
 #[derive(Clone, Debug)]
 pub(super) struct Affine {
-    pub weight: Shared,
-    pub bias: Shared,
+    pub weight: SharedTensor,
+    pub bias: SharedTensor,
 }
 
 pub(super) struct Tensors<'a> {
@@ -87,17 +87,18 @@ pub(super) struct Tensors<'a> {
 }
 
 impl Tensors<'_> {
-    /// A tensor of `shape`, in which -1 is any length. A model with a head puts its own name first.
-    pub fn get(&self, name: &str, shape: &[i64]) -> Result<Shared> {
-        let foreign =
+    /// The tensor `name`, which must have `shape`, where -1 is any length. A checkpoint with a head
+    /// prefixes each name with the model's.
+    pub fn get(&self, name: &str, shape: &[i64]) -> Result<SharedTensor> {
+        let mismatch =
             |cause| Error::Unsupported(format!("weights of another architecture: {cause}"));
         let view = ["", "model.", "audio_spectrogram_transformer."]
             .iter()
             .find_map(|prefix| self.file.tensor(&format!("{prefix}{name}")).ok())
-            .ok_or_else(|| foreign(format!("{name} is missing")))?;
+            .ok_or_else(|| mismatch(format!("{name} is missing")))?;
         let found = Vec::from_iter(view.shape().iter().map(|&length| length as i64));
         if found.len() != shape.len() || found.iter().zip(shape).any(|(a, b)| a != b && *b != -1) {
-            return Err(foreign(format!("{name} has the shape {found:?}, not {shape:?}")));
+            return Err(mismatch(format!("{name} has the shape {found:?}, not {shape:?}")));
         }
         let kind = match view.dtype() {
             safetensors::Dtype::F32 => Kind::Float,
@@ -107,7 +108,7 @@ impl Tensors<'_> {
         };
         torch(|| {
             let tensor = Tensor::f_from_data_size(view.data(), &found, kind)?;
-            tensor.f_to_device(self.device)?.f_to_kind(Kind::Float).map(Shared)
+            tensor.f_to_device(self.device)?.f_to_kind(Kind::Float).map(SharedTensor)
         })
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Config {
     pub layers: i64,
     pub width: i64,
     pub heads: i64,
-    /// Of its layer norms.
+    /// The epsilon of its layer norms.
     pub epsilon: f64,
 }
 
@@ -36,7 +36,7 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Ast {
     pub patch: i64,
-    /// In bands and in frames.
+    /// The distance between patches, in bands and in frames.
     pub strides: [i64; 2],
     /// A log-mel value becomes `(value - offset) / scale`.
     pub offset: f32,
@@ -51,7 +51,7 @@ impl Config {
         if sizes.iter().all(|&(size, most)| (1..=most).contains(&size)) && width % heads == 0 {
             return Ok(());
         }
-        Err(Error::Limit(format!("the encoder's sizes are not plausible: {self:?}")))
+        Err(Error::Limit(format!("the encoder's sizes are out of range: {self:?}")))
     }
 
     /// The samples that fill its spectrogram.
@@ -66,9 +66,9 @@ impl Config {
 /// What a checkpoint calls the parts of a layer.
 pub(super) struct Names {
     pub layers: &'static str,
-    /// Before the attention, and before the perceptron.
+    /// The layer norms before the attention, and before the feed-forward network.
     pub norms: [&'static str; 2],
     /// The query, the key, the value and the output.
     pub attention: [&'static str; 4],
-    pub perceptron: [&'static str; 2],
+    pub feed_forward: [&'static str; 2],
 }

@@ -15,9 +15,9 @@ use sha2::{Digest, Sha256};
 
 use super::names::{hexadecimal, is_word};
 
-/// How long the server may stay silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives other seconds.
+/// How long to wait for the server, unless `HF_HUB_DOWNLOAD_TIMEOUT` is set.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The pauses before a busy server is asked again.
+/// The delays before each retry when the server is busy.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 const MAX_REDIRECTS: usize = 10;
 /// The bytes at the start of a file that tell it from an error page.
@@ -69,12 +69,12 @@ impl Hub {
         let reference = folder.join("refs").join(revision);
         let path_at = |commit: &str| folder.join("snapshots").join(commit.trim()).join(file);
         let cached = path_at(&fs::read_to_string(&reference).unwrap_or(revision.into()));
-        if holds_its_format(&cached) {
+        if is_valid_cached_file(&cached) {
             return Ok(cached);
         }
         let failure = |cause: String| {
             let message =
-                format!("{name} is no folder, its {file} is not in the cache, and {cause}");
+                format!("{name} is not a folder, its {file} is not in the cache, and {cause}");
             Error::Io(io::Error::other(message))
         };
         if self.is_offline {
@@ -107,7 +107,8 @@ impl Hub {
             .user_agent(concat!("genrekit/", env!("CARGO_PKG_VERSION")))
             .build()
             .map_err(unreachable)?;
-        let first = Url::parse(url).map_err(|error| format!("{url} is no address: {error}"))?;
+        let first =
+            Url::parse(url).map_err(|error| format!("{url} is not a valid URL: {error}"))?;
         let (mut url, mut headers, mut pauses) =
             (first.clone(), HeaderMap::new(), RETRY_PAUSES.iter());
         for _ in 0..MAX_REDIRECTS {
@@ -126,10 +127,10 @@ impl Hub {
             match header(response.headers(), "location").and_then(|next| url.join(next).ok()) {
                 _ if status == StatusCode::OK => return Ok((response, headers)),
                 Some(next) if status.is_redirection() => url = next,
-                _ => return Err(format!("Hugging Face does not give it: {status}")),
+                _ => return Err(format!("Hugging Face refused the request: {status}")),
             }
         }
-        Err("Hugging Face redirects without end".into())
+        Err("Hugging Face redirects too many times".into())
     }
 }
 
@@ -158,25 +159,26 @@ fn copy_checked(
         copied += count as u64;
         size.into_iter().for_each(|size| progress((copied as f64 / size as f64).min(1.0)));
     }
-    // The tag of a large file is its SHA-256.
+    // The ETag of a large file is its SHA-256.
     let stated_hash = header(headers, "x-linked-etag").filter(|tag| tag.len() == 64);
-    let is_right = starts_as_its_format(file, &head)
+    let is_right = has_expected_header(file, &head)
         && size.is_none_or(|size| size == copied)
         && stated_hash.is_none_or(|stated| stated == hexadecimal(&hash.finalize()));
     is_right
         .then_some(())
-        .ok_or_else(|| io::Error::other("the server sent something else than the file"))
+        .ok_or_else(|| io::Error::other("the server sent something else instead of the file"))
 }
 
-/// Some programs leave an error page in the cache in place of the file.
-fn holds_its_format(path: &Path) -> bool {
+/// Whether a cached file starts as its format should. Some programs leave an error page in the
+/// cache in place of the file.
+fn is_valid_cached_file(path: &Path) -> bool {
     let mut head = Vec::new();
     File::open(path).and_then(|file| file.take(HEAD_BYTES as u64).read_to_end(&mut head)).is_ok()
-        && starts_as_its_format(&path.to_string_lossy(), &head)
+        && has_expected_header(&path.to_string_lossy(), &head)
 }
 
 /// JSON starts with a brace, and safetensors with the eight bytes of a size and then JSON.
-fn starts_as_its_format(file: &str, head: &[u8]) -> bool {
+fn has_expected_header(file: &str, head: &[u8]) -> bool {
     match head.trim_ascii_start() {
         _ if !file.ends_with(".json") => matches!(head, [_, _, _, _, 0, 0, 0, 0, b'{', ..]),
         [b'{', rest @ ..] => !rest.trim_ascii_start().starts_with(b"\"error\""),

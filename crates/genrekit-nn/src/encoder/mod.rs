@@ -21,19 +21,20 @@ use self::checkpoint::{Checkpoint, read_json};
 use self::config::{Config, SAMPLE_RATE, Stage};
 use self::source::{CONFIG, Source, WEIGHTS};
 use self::transformer::{StateVisitor, Transformer};
-use crate::torch::device::{resolve_device, use_jobs};
+use crate::torch::device::{resolve_device, set_torch_threads};
 use crate::torch::errors::torch;
 use crate::torch::net::to_vec;
 
-/// A tenth of a second: a window with fewer samples is too short to describe.
-const LEAST_SAMPLES: usize = 1600;
+/// A tenth of a second: a window with fewer samples is too short to embed.
+const MIN_SAMPLES: usize = 1600;
 
 /// Whisper's encoder or an Audio Spectrogram Transformer, as a [`FrontEnd`].
 ///
-/// A window gives one row: the mean and the deviation over time of each unit of every layer. It is
-/// first brought to one level, and repeated if it is shorter than the encoder's input.
+/// A window gives one row: the mean and the standard deviation over time of each unit of every
+/// layer. The window's loudness is first normalized, and it is repeated if it is shorter than the
+/// encoder's input.
 ///
-/// It serializes as where its weights came from, and their hash. Cloning is cheap.
+/// An encoder serializes as where its weights came from, and their hash. Cloning is cheap.
 ///
 /// ```no_run
 /// use genrekit_nn::{Device, Encoder, FrontEnd, Signal};
@@ -48,7 +49,7 @@ const LEAST_SAMPLES: usize = 1600;
 pub struct Encoder {
     window_seconds: f64,
     source: Source,
-    /// Of `model.safetensors`.
+    /// The hash of `model.safetensors`.
     sha256: String,
     config: Config,
     /// The weights on the device, once they have been needed.
@@ -61,7 +62,9 @@ impl Encoder {
     pub const DEFAULT: &str = "openai/whisper-base";
 
     /// Loads `config.json` and `model.safetensors` from a folder, or by a name such as
-    /// `openai/whisper-tiny` from Hugging Face or its cache.
+    /// `openai/whisper-tiny` from Hugging Face or its cache. It fails if the files cannot be read
+    /// or downloaded, if they are not Whisper's or AST's, if the window length is out of range, or
+    /// if the device cannot be used.
     pub fn open(name_or_folder: &str, window_seconds: f64, device: Device) -> Result<Self> {
         Windows::new(window_seconds, SAMPLE_RATE)?;
         let source = Source::find(name_or_folder)?;
@@ -73,8 +76,9 @@ impl Encoder {
         Ok(Self { window_seconds, source, sha256: checkpoint.sha256(), config, loaded })
     }
 
-    /// Downloads the weights that [`Encoder::open`] needs, unless they are on this machine, and tells
-    /// `progress` the fraction that is done. It fails if they cannot be had, or are of an unknown kind.
+    /// Downloads the weights that [`Encoder::open`] needs, unless they are on this machine, and
+    /// tells `progress` the fraction that is done. It fails if they cannot be found or downloaded,
+    /// or are not Whisper's or AST's.
     pub fn download(name_or_folder: &str, progress: impl Fn(f64)) -> Result<()> {
         let source = Source::find(name_or_folder)?;
         read_config(&source)?;
@@ -82,13 +86,15 @@ impl Encoder {
     }
 
     /// Downloads this stored encoder's weights, unless they are on this machine, and tells
-    /// `progress` the fraction that is done. It fails if they cannot be had.
+    /// `progress` the fraction that is done. It fails if the download fails.
     pub fn download_weights(&self, progress: impl Fn(f64)) -> Result<()> {
         self.source.path_with_progress(WEIGHTS, &progress).map(drop)
     }
 
-    /// Loads a stored encoder's weights onto `device` now, and returns what that resolves to. They
-    /// come from `moved_to` if it is given. Until then, it uses [`Device::Auto`].
+    /// Loads a stored encoder's weights onto `device`, and returns the device in use. They come
+    /// from `moved_to` if it is given. Without this call, the first use loads them onto
+    /// [`Device::Auto`]. It fails if the weights cannot be read or have another hash, or if the
+    /// device cannot be used.
     pub fn load(&mut self, moved_to: Option<&str>, device: Device) -> Result<Device> {
         if let Some(name_or_folder) = moved_to {
             self.source = Source::find(name_or_folder)?;
@@ -97,13 +103,14 @@ impl Encoder {
         resolve_device(device)
     }
 
-    /// The name or the folder that its weights come from.
+    /// The name or the folder that the encoder's weights come from.
     pub fn name(&self) -> String {
         self.source.to_string()
     }
 
     /// The log-mel spectrogram that the transformer takes, shaped `(bands, frames)`. As in
-    /// `transformers`, audio at 16 kHz is cut or padded to the one length that it knows.
+    /// `transformers`, audio at 16 kHz is cut or padded to the model's fixed input length. It fails
+    /// if a sample is NaN or infinite, or if the stored sizes are out of range.
     pub fn spectrogram(&self, samples: &[f32]) -> Result<Array2<f32>> {
         self.config.check()?;
         let Config { bands, frames, .. } = self.config;
@@ -114,7 +121,8 @@ impl Encoder {
     }
 
     /// `hidden_states` in `transformers`: the input of the first layer and the output of each, all
-    /// shaped `(tokens, width)`.
+    /// shaped `(tokens, width)`. It fails if the weights cannot be loaded, if the spectrogram
+    /// cannot be computed, or if libtorch fails.
     pub fn hidden_states(&self, samples: &[f32]) -> Result<Vec<Tensor>> {
         let mut states = Vec::new();
         self.run(samples, &mut |state| {
@@ -146,7 +154,7 @@ impl Encoder {
             Some(transformer) => transformer.clone(),
             none => none.insert(self.read(Device::Auto)?).clone(),
         };
-        use_jobs();
+        set_torch_threads();
         let spectrogram = self.spectrogram(samples)?;
         torch(|| transformer.run(&spectrogram, visit))
     }
@@ -161,7 +169,8 @@ impl FrontEnd for Encoder {
         self.window_seconds
     }
 
-    /// The names begin with the weights' hash, so no table passes for another encoder's.
+    /// The names begin with the weights' hash, so another encoder's table is never mistaken for
+    /// this one's.
     fn layout(&self) -> Layout {
         let (Config { layers, width, .. }, mut names) = (self.config, Vec::new());
         let weights = self.sha256.get(..8).unwrap_or_default();
@@ -177,7 +186,7 @@ impl FrontEnd for Encoder {
 
     fn examples(&self, window: &Signal) -> Result<Examples> {
         window.check_rate_is(SAMPLE_RATE)?;
-        if window.samples.len() < LEAST_SAMPLES {
+        if window.samples.len() < MIN_SAMPLES {
             return Ok(Examples {
                 rows: Array2::zeros((0, self.layout().width())),
                 spans: Vec::new(),

@@ -15,7 +15,7 @@ pub(super) const WEIGHTS: &str = "model.safetensors";
 #[serde(rename_all = "lowercase")]
 pub(super) enum Source {
     Folder(PathBuf),
-    /// At one commit, so that a model outlives changes to the repository.
+    /// A repository pinned to one commit, so that later changes to it do not affect a model.
     Hub {
         name: String,
         commit: String,
@@ -48,7 +48,9 @@ impl Source {
             Self::Hub { name, commit } if is_repository(name) && is_word(commit) => {
                 download(name, commit, file, progress)
             }
-            Self::Hub { .. } => Err(Error::Malformed("the encoder's name is not one".into())),
+            Self::Hub { .. } => {
+                Err(Error::Malformed("the encoder's repository name or commit is not valid".into()))
+            }
         }
     }
 }
@@ -71,6 +73,6 @@ fn download(name: &str, revision: &str, file: &str, progress: &dyn Fn(f64)) -> R
 #[cfg(not(feature = "hub"))]
 fn download(name: &str, _revision: &str, _file: &str, _: &dyn Fn(f64)) -> Result<PathBuf> {
     Err(Error::Unsupported(format!(
-        "{name} is no folder, and this build cannot download (the `hub` feature)"
+        "{name} is not a folder, and this build cannot download (the `hub` feature)"
     )))
 }

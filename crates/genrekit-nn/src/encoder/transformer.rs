@@ -4,7 +4,7 @@ use genrekit_core::Result;
 use ndarray::Array2;
 use tch::Tensor;
 
-use super::checkpoint::{Affine, Shared, Tensors};
+use super::checkpoint::{Affine, SharedTensor, Tensors};
 use super::config::{Config, Names, Stage};
 use super::{ast, whisper};
 use crate::torch::errors::{Torch, torch};
@@ -35,9 +35,9 @@ struct Layer {
     /// The three projections as one, so that a single product computes them.
     query_key_value: Affine,
     attention_output: Affine,
-    perceptron_norm: Affine,
-    perceptron_input: Affine,
-    perceptron_output: Affine,
+    feed_forward_norm: Affine,
+    feed_forward_input: Affine,
+    feed_forward_output: Affine,
 }
 
 impl Transformer {
@@ -98,19 +98,19 @@ impl Layer {
             let weight = Tensor::f_cat(&[&*query.weight, &*key, &*value.weight], 0)?;
             let bias =
                 Tensor::f_cat(&[&*query.bias, &query.bias.f_zeros_like()?, &*value.bias], 0)?;
-            Ok(Affine { weight: Shared(weight), bias: Shared(bias) })
+            Ok(Affine { weight: SharedTensor(weight), bias: SharedTensor(bias) })
         })?;
-        let perceptron_input = get(names.perceptron[0], &[-1, width])?;
+        let feed_forward_input = get(names.feed_forward[0], &[-1, width])?;
         Ok(Self {
             attention_norm: get(names.norms[0], &[width])?,
             query_key_value,
             attention_output: get(output, &square)?,
-            perceptron_norm: get(names.norms[1], &[width])?,
-            perceptron_output: get(
-                names.perceptron[1],
-                &[width, perceptron_input.bias.numel() as i64],
+            feed_forward_norm: get(names.norms[1], &[width])?,
+            feed_forward_output: get(
+                names.feed_forward[1],
+                &[width, feed_forward_input.bias.numel() as i64],
             )?,
-            perceptron_input,
+            feed_forward_input,
         })
     }
 
@@ -130,9 +130,9 @@ impl Layer {
             linear(&attended.f_transpose(1, 2)?.f_reshape([-1, width])?, &self.attention_output)?
                 .f_add_(x)?;
         let hidden =
-            linear(&layer_norm(&x, &self.perceptron_norm, config)?, &self.perceptron_input)?
+            linear(&layer_norm(&x, &self.feed_forward_norm, config)?, &self.feed_forward_input)?
                 .f_gelu_("none")?;
-        linear(&hidden, &self.perceptron_output)?.f_add_(&x)
+        linear(&hidden, &self.feed_forward_output)?.f_add_(&x)
     }
 }
 

@@ -8,7 +8,7 @@ use ndarray::{Array2, s};
 use serde::Deserialize;
 use tch::Tensor;
 
-use super::checkpoint::{Affine, Shared, Tensors, read_json};
+use super::checkpoint::{Affine, SharedTensor, Tensors, read_json};
 use super::config::{Config, HOP, Names, SAMPLE_RATE, Stage};
 use crate::torch::errors::Torch;
 
@@ -16,7 +16,7 @@ pub(super) const NAMES: Names = Names {
     layers: "encoder.layers",
     norms: ["self_attn_layer_norm", "final_layer_norm"],
     attention: ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"],
-    perceptron: ["fc1", "fc2"],
+    feed_forward: ["fc1", "fc2"],
 };
 
 pub(super) fn config(path: &Path) -> Result<Config> {
@@ -40,7 +40,7 @@ pub(super) fn config(path: &Path) -> Result<Config> {
     })
 }
 
-/// librosa's mel spectrogram in decibels, less its last frame, scaled to about ±1.
+/// librosa's mel spectrogram in decibels, without its last frame, scaled to about ±1.
 pub(super) fn spectrogram(samples: &[f32], bands: usize, frames: usize) -> Result<Array2<f32>> {
     let (sample_rate, padding) = (SAMPLE_RATE, Padding::Reflect);
     let stft = Stft::new(Framing { sample_rate, frame_length: 400, hop_length: HOP, padding })?;
@@ -55,7 +55,7 @@ pub(super) fn spectrogram(samples: &[f32], bands: usize, frames: usize) -> Resul
 pub(super) struct Embeddings {
     first_conv: Affine,
     second_conv: Affine,
-    positions: Shared,
+    positions: SharedTensor,
 }
 
 impl Embeddings {

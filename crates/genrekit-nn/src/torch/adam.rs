@@ -1,4 +1,4 @@
-//! Adam, with its moments in reach: tch's own cannot be read, and so cannot be checkpointed.
+//! The Adam optimizer. tch's own does not expose its moments, so it cannot be checkpointed.
 
 use genrekit_core::Result;
 use tch::{Reduction, Tensor};
@@ -16,12 +16,12 @@ pub struct Adam {
     /// The running mean of the gradient and of its square, for all parameters in one vector each.
     /// A GPU then gets a few large kernels to run, and not thousands of small ones.
     packed: [Tensor; 2],
-    /// The same memory by parameter, as it is saved.
+    /// Views of `packed` for each parameter, which checkpoints save.
     pub(crate) moments: Vec<(String, Tensor)>,
 }
 
 impl Adam {
-    /// Starts at rest.
+    /// Makes an optimizer whose moments are zero. It fails if they do not fit in memory.
     pub fn new(net: &Net) -> Result<Self> {
         torch(|| {
             let packed = [net.packed.f_zeros_like()?, net.packed.f_zeros_like()?];
@@ -34,9 +34,10 @@ impl Adam {
         })
     }
 
-    /// Takes one step down the cross-entropy of a batch. `classes` holds each image's class, or a
-    /// row of shares for it. It returns the loss and the scores, which stay on the device, so that
-    /// a GPU is never waited for.
+    /// Takes one optimizer step on the cross-entropy of a batch. `classes` holds each image's
+    /// class, or a row of class probabilities for it. It returns the loss and the scores, which
+    /// stay on the device, so that the call never waits for a GPU. It fails if the shapes do not
+    /// fit the network, or if memory runs out.
     pub fn step(
         &mut self,
         net: &mut Net,
@@ -53,8 +54,8 @@ impl Adam {
             let (gradient, [mean, square]) = (in_memory_order(&gradients)?, &mut self.packed);
             let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
             let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
-            let spread = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
-            let step = mean.f_div(&spread)?.f_mul_scalar_(rate * second.sqrt() / first)?;
+            let denominator = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
+            let step = mean.f_div(&denominator)?.f_mul_scalar_(rate * second.sqrt() / first)?;
             let _ = net.packed.f_sub_(&step)?;
             Ok((loss.f_detach()?, scores.f_detach()?))
         })

@@ -11,7 +11,7 @@ use super::errors::torch;
 use crate::network::Precision;
 
 /// The device that libtorch will use for `device`. It fails for a GPU that is absent or unusable,
-/// and never takes the CPU in its place.
+/// and never falls back to the CPU.
 pub fn resolve_device(device: Device) -> Result<Device> {
     let count = || Cuda::device_count() as usize;
     let index = match device {
@@ -42,14 +42,14 @@ pub(crate) fn to_torch(device: Device) -> Result<tch::Device> {
     })
 }
 
-/// libtorch lists every GPU, also those that are older or newer than all its kernels.
+/// Runs a small kernel on a GPU. libtorch also lists GPUs that are too old or too new for it.
 fn try_kernel(index: usize) -> Result<()> {
     let sum = || Tensor::f_ones([2], (Kind::Float, tch::Device::Cuda(index)))?.f_sum(Kind::Float);
     torch(|| sum()?.f_double_value(&[])).map(drop)
 }
 
-/// Whether every GPU computes in bfloat16 itself, as those from compute capability 8 do. tch
-/// cannot tell, so this asks the driver's own program.
+/// Whether every GPU supports bfloat16 natively, as those from compute capability 8 do. tch cannot
+/// tell, so this asks `nvidia-smi`.
 fn gpus_have_bfloat16() -> bool {
     static HAVE: LazyLock<bool> = LazyLock::new(|| {
         let query = ["--query-gpu=compute_cap", "--format=csv,noheader"];
@@ -64,8 +64,8 @@ fn are_all_at_least_8(capabilities: &str) -> bool {
     !capabilities.trim().is_empty() && capabilities.trim().lines().all(is_new)
 }
 
-/// Gives libtorch as many threads as genrekit may use from this one.
-pub(crate) fn use_jobs() {
+/// Gives libtorch as many threads as genrekit may use from the calling thread.
+pub(crate) fn set_torch_threads() {
     let jobs = parallel::jobs() as i32;
     // Setting it throws away cached kernels.
     if tch::get_num_threads() != jobs {
@@ -94,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn a_gpu_that_runs_no_kernel_fails_the_trial() {
+    fn a_missing_gpu_fails_the_kernel_test() {
         assert!(try_kernel(99).is_err());
     }
 }

@@ -12,7 +12,9 @@ pub(crate) fn torch<T>(work: impl FnOnce() -> Torch<T>) -> Result<T> {
         };
         let cause = message.lines().next().unwrap_or_default();
         if cause.contains("out of memory") || cause.contains("allocate memory") {
-            Error::Limit(format!("the network does not fit in memory; lower its batch: {cause}"))
+            Error::Limit(format!(
+                "the network does not fit in memory; lower its batch size: {cause}"
+            ))
         } else {
             Error::Unsuitable(format!("the network cannot run: {cause}"))
         }

@@ -106,7 +106,8 @@ impl Layers for Pass<'_> {
     }
 
     fn growing_channels(&mut self, first: Tensor) -> Result<Box<dyn Channels<Self>>> {
-        // A GPU is faster with a few large kernels than with the many small ones that sharing takes.
+        // A GPU is faster with a few large kernels than with the many small ones of
+        // `SharedChannels`.
         if first.device().is_cuda() {
             return Ok(Box::new(Concatenated(first)));
         }

@@ -25,13 +25,14 @@ pub struct Net {
     /// The memory of all parameters.
     pub(crate) packed: Tensor,
     random: ChaCha8Rng,
-    /// The passes in training so far.
+    /// The number of forward passes in training so far.
     pub(crate) steps: u64,
 }
 
 impl Net {
-    /// Draws the weights for images of `[height, width]`. `kind` is that of the weights: float, or
-    /// double for checking.
+    /// Makes a network with random weights for images of `[height, width]`. `kind` is the type of
+    /// the weights: float, or double for tests. It fails if the architecture is out of range or
+    /// does not fit the images, if the device cannot be used, or if memory runs out.
     pub fn new(
         architecture: Architecture,
         [height, width]: [usize; 2],
@@ -61,23 +62,26 @@ impl Net {
         &self.weights.named
     }
 
-    /// The class scores for images shaped `(batch, channels, height, width)`. The layers compute
-    /// in the images' precision, and the scores have the weights'.
+    /// The class scores for images shaped `(batch, channels, height, width)`. The layers compute in
+    /// the images' precision, and the scores have the weights' precision. It fails if the images do
+    /// not fit the network, or if memory runs out.
     pub fn forward(&mut self, images: &Tensor, is_training: bool) -> Result<Tensor> {
         self.steps += u64::from(is_training);
         if is_training || self.device().is_cuda() {
             return self.run(images, is_training.then_some(MOMENTUM));
         }
-        // Outside training no image depends on another, and a few at a time stay nearer the cache.
+        // Outside training no image depends on another, and a few at a time fit the CPU cache
+        // better.
         let parts = torch(|| images.f_split(tch::get_num_threads().into(), 0))?;
         let scores = parts.iter().map(|part| self.run(part, None)).collect::<Result<Vec<_>>>()?;
         torch(|| Tensor::f_cat(&scores, 0))
     }
 
-    /// Sets batch norm's statistics to their mean over `batches`, under the present weights.
+    /// Sets batch norm's statistics to their mean over `batches`, under the current weights. It
+    /// fails if a batch is an error, or if the network cannot run on it.
     ///
-    /// The running ones trail a hundred steps behind. On a small data set that is several epochs,
-    /// and a network that has learned well would score at chance with them.
+    /// The running statistics lag a hundred steps behind. On a small data set that is several
+    /// epochs, and a network that has learned well would score at chance with them.
     pub fn measure_statistics(
         &mut self,
         batches: impl Iterator<Item = Result<Tensor>>,

@@ -10,7 +10,7 @@ use super::weights::DeviceWeights;
 /// One pass through a network.
 pub(crate) struct Pass<'a> {
     pub weights: &'a mut DeviceWeights,
-    /// Draws the weights that do not exist yet.
+    /// Initializes the weights that do not exist yet.
     pub random: &'a mut ChaCha8Rng,
     /// In training, how far batch norm's running statistics move toward this batch's.
     pub momentum: Option<f64>,
@@ -24,8 +24,8 @@ pub(crate) struct Norm {
     pub statistics: [Tensor; 2],
 }
 
-/// How a tensor starts.
-enum Start {
+/// How a tensor is initialized.
+enum Init {
     /// Glorot's uniform weights, Keras's default.
     Glorot,
     Trained(f32),
@@ -38,13 +38,13 @@ impl Pass<'_> {
     }
 
     pub fn norm(&mut self, name: &str, channels: i64) -> Torch<Norm> {
-        let mut get = |part, start| self.tensor(format!("{name}.{part}"), &[channels], start);
+        let mut get = |part, init| self.tensor(format!("{name}.{part}"), &[channels], init);
         Ok(Norm {
-            scale: get("scale", Start::Trained(1.0))?,
-            shift: get("shift", Start::Trained(0.0))?,
+            scale: get("scale", Init::Trained(1.0))?,
+            shift: get("shift", Init::Trained(0.0))?,
             statistics: [
-                get("mean", Start::Statistic(0.0))?,
-                get("variance", Start::Statistic(1.0))?,
+                get("mean", Init::Statistic(0.0))?,
+                get("variance", Init::Statistic(1.0))?,
             ],
         })
     }
@@ -52,15 +52,15 @@ impl Pass<'_> {
     /// A weight and a bias, in the precision of `x`.
     pub fn affine(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<(Tensor, Tensor)> {
         let weight = self.weight(name, x, shape)?;
-        let bias = self.tensor(format!("{name}.bias"), &shape[..1], Start::Trained(0.0))?;
+        let bias = self.tensor(format!("{name}.bias"), &shape[..1], Init::Trained(0.0))?;
         Ok((weight, bias.f_to_kind(x.f_kind()?)?))
     }
 
     pub fn weight(&mut self, name: &str, x: &Tensor, shape: &[i64]) -> Torch<Tensor> {
-        self.tensor(format!("{name}.weight"), shape, Start::Glorot)?.f_to_kind(x.f_kind()?)
+        self.tensor(format!("{name}.weight"), shape, Init::Glorot)?.f_to_kind(x.f_kind()?)
     }
 
-    fn tensor(&mut self, name: String, shape: &[i64], start: Start) -> Torch<Tensor> {
+    fn tensor(&mut self, name: String, shape: &[i64], init: Init) -> Torch<Tensor> {
         if let Some(known) = self.weights.get(&name) {
             return Ok(known);
         }
@@ -68,13 +68,13 @@ impl Pass<'_> {
         if count > 1 << 28 {
             return Err(TchError::Torch(format!("{name} would have {count} weights")));
         }
-        let values = match start {
-            Start::Trained(value) | Start::Statistic(value) => vec![value; count as usize],
-            Start::Glorot => {
+        let values = match init {
+            Init::Trained(value) | Init::Statistic(value) => vec![value; count as usize],
+            Init::Glorot => {
                 let bound = (6.0 / (count / shape[0] + count / shape[1]) as f32).sqrt();
                 (0..count).map(|_| self.random.random_range(-bound..bound)).collect()
             }
         };
-        self.weights.insert(name, &values, shape, !matches!(start, Start::Statistic(_)))
+        self.weights.insert(name, &values, shape, !matches!(init, Init::Statistic(_)))
     }
 }

@@ -1,9 +1,9 @@
 //! The growing input of Reduction-B blocks, without the copies.
 //!
-//! Each block appends to its input its output, and all of that input once more,
-//! pooled. After six of them only 1,568 of the 6,080 channels are distinct. So channels are
-//! never concatenated here: each distinct piece is pooled once and standardized once, and only the
-//! scale, the shift and the weights differ between its copies.
+//! Each block appends its output, and a pooled copy of its whole input, to that input. After six of
+//! them only 1,568 of the 6,080 channels are distinct. So channels are never concatenated here:
+//! each distinct piece is pooled once and standardized once, and only the scale, the shift and the
+//! weights differ between its copies.
 
 use genrekit_networks::layers::NORM_EPSILON;
 use tch::Tensor;
@@ -13,7 +13,7 @@ use super::pass::{Norm, Pass};
 
 pub(super) struct SharedChannels {
     pieces: Vec<Piece>,
-    /// The channels are the pieces with these numbers, end to end.
+    /// The channels are the pieces with these indices, in this order.
     order: Vec<usize>,
 }
 
@@ -22,11 +22,11 @@ struct Piece {
     width: i64,
     /// Present in training.
     batch: Option<Standardized>,
-    /// The piece that pooling makes of this one, once that was asked for.
+    /// The index of this piece's pooled version, once that has been computed.
     pooled: Option<usize>,
 }
 
-/// A piece less its mean and over its deviation, with that mean and variance.
+/// A standardized piece, with the mean and variance that it had.
 struct Standardized {
     values: Tensor,
     statistics: [Tensor; 2],
@@ -38,7 +38,7 @@ impl SharedChannels {
         channels.append(pass, first).map(|()| channels)
     }
 
-    /// Adds a piece, and returns its number.
+    /// Adds a piece, and returns its index.
     fn push(&mut self, pass: &Pass, values: Tensor) -> Torch<usize> {
         let width = values.size4()?.1;
         let standardize = || -> Torch<_> {
@@ -125,8 +125,9 @@ impl SharedChannels {
         sum.f_view([batch, height, width, filters])?.f_permute([0, 3, 1, 2])
     }
 
-    /// What is left of a batch norm. In training the pieces are standardized already, and the
-    /// running statistics move toward theirs. Otherwise those go into the scale and the shift.
+    /// The scale and shift that complete a batch norm. In training the pieces are standardized
+    /// already, and the running statistics move toward theirs. Otherwise the running statistics are
+    /// folded into the scale and the shift.
     fn scale_and_shift(
         &self,
         Norm { scale, shift, mut statistics }: Norm,

@@ -52,8 +52,8 @@ impl DeviceWeights {
     }
 }
 
-/// All values of `tensors` in one vector. Filters have their channels last: then so have all
-/// outputs, and convolutions need no reordering.
+/// All values of `tensors` in one vector. Filters are stored channels-last, so all outputs are too,
+/// and convolutions need no reordering.
 pub(crate) fn in_memory_order<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Torch<Tensor> {
     let flat = |tensor: &Tensor| match tensor.dim() {
         4 => tensor.f_permute([0, 2, 3, 1])?.f_reshape(-1),

@@ -1,4 +1,4 @@
-"""From librosa's arguments to the arrays and plans of the native half."""
+"""Converts librosa's arguments to the arrays and plans of the Rust extension module."""
 
 import os
 import warnings
@@ -101,7 +101,7 @@ def mel_plan(
 def source(
     y: ArrayLike | None, S: ArrayLike | None, sr: float, options: Frames, is_magnitude: bool = False
 ) -> tuple[_native.Stft, Floats]:
-    """The plan, with the samples or else the power. As in librosa, `S` tells its own `n_fft`."""
+    """The STFT plan, with the samples or the power. As in librosa, `S` determines `n_fft`."""
     if S is None:
         if y is None:
             raise ParameterError("either y or S must be given")

@@ -1,4 +1,4 @@
-"""What librosa has at its top level."""
+"""The functions of librosa's top-level module."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,7 @@ def load(
     offset: float = 0.0,
     duration: float | None = None,
 ) -> tuple[Floats, int]:
-    """Decodes a file to mono at the rate `sr`, or with None at its own. Returns both."""
+    """Decodes a file to mono, and returns the samples and their rate. `sr=None` keeps the rate."""
     if not mono:
         raise ParameterError("audio is always mono")
     return _native.load(path, None if sr is None else whole("sr", sr), offset or 0.0, duration)
@@ -53,7 +53,7 @@ def istft(
     center: bool = True,
     length: int | None = None,
 ) -> Floats:
-    """The signal that has this spectrogram."""
+    """The inverse STFT: the signal that has this complex spectrogram."""
     spectra = np.require(stft_matrix, np.complex64, "A")
     if spectra.ndim != 2:
         raise ParameterError(f"stft_matrix must have two axes, not the shape {spectra.shape}")
@@ -65,7 +65,7 @@ def istft(
 
 
 def power_to_db(S: ArrayLike, *, ref: float | Callable[[Floats], Any] = 1.0) -> Floats:
-    """`10 log10(S / ref)`, at most 80 dB under the largest. `ref` may be a function, as `np.max`."""
+    """`10 log10(S / ref)`, clipped at 80 dB below the peak. `ref` may be a function: `np.max`."""
     power = floats(S, "S", np.ndim(S))
     if not np.isfinite(power).all():
         raise InputError("a power is NaN or infinite")

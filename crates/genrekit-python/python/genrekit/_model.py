@@ -27,12 +27,12 @@ class Genre(_Label, total=False):
     style: str
 
 
-class _Answer(TypedDict):
+class _Genres(TypedDict):
     genres: list[Genre]
 
 
-class Prediction(_Answer, total=False):
-    """As `genrekit classify --format json`: all `genres` from the likeliest down, or why none."""
+class Prediction(_Genres, total=False):
+    """All `genres`, most likely first, or the `reason` for none, as in the command's JSON."""
 
     reason: str
     path: str
@@ -40,7 +40,7 @@ class Prediction(_Answer, total=False):
 
 
 class TimelineEntry(Prediction):
-    """The answer for the audio from `start` to `end`, in seconds."""
+    """The prediction for the audio from `start` to `end`, in seconds."""
 
     start: float
     end: float
@@ -51,7 +51,7 @@ def _absolute(path: Path | None) -> str | None:
 
 
 class Model:
-    """A classifier with its front end. It shares its files with the command line, and pickles."""
+    """A classifier with its front end. It uses the command's model files, and can be pickled."""
 
     def __init__(self, model: _native.Model, onnx: tuple[str, str | None] | None = None) -> None:
         self._model = model
@@ -68,7 +68,7 @@ class Model:
     def load(path: Path, *, encoder: Path | None = None) -> Model:
         """Reads a model file, or an ONNX file such as one of Essentia's models.
 
-        `encoder` says where the model's encoder is now. Whisper and AST need the command line.
+        `encoder` is the encoder's path, if it has moved. Whisper and AST need the command line.
         """
         model = _native.Model.load(path, _absolute(encoder))
         files = (os.path.abspath(path), _absolute(encoder))
@@ -87,7 +87,7 @@ class Model:
         n_jobs: int | None = None,
         **settings: object,
     ) -> Model:
-        """As `genrekit train`, with `--set c=10` as `c=10`. What is left out is a warning."""
+        """Trains as `genrekit train` does, with `c=10` for `--set c=10`. Warns of skipped data."""
         texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
         options = {"segment": segment, "artists": artists, "seed": seed, "jobs": jobs(n_jobs)}
         training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
@@ -97,7 +97,7 @@ class Model:
         return Model(model)
 
     def save(self, path: Path) -> None:
-        """Writes its file atomically. It replaces nothing but another model."""
+        """Writes the model atomically. It refuses to replace a file that is not a model."""
         self._model.save(path)
 
     def export(self, path: Path) -> None:
@@ -139,7 +139,7 @@ class Model:
     def classify_files(
         self, paths: Path | Iterable[Path], *, n_jobs: int | None = None
     ) -> list[Prediction]:
-        """Classifies files and folders on all cores. Each has its `path`, a bad one an `error`."""
+        """Classifies files and folders in parallel. Each result has a `path`, and any `error`."""
         files = [path for path, _, _ in find_audio(paths)]
         found: list[Prediction] = list(
             map(json.loads, self._model.classify_files(files, jobs(n_jobs)))

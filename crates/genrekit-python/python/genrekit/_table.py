@@ -32,7 +32,7 @@ class FeatureTable:
     """What is wrong with each file that has no row."""
     artists: list[str | None]
     albums: list[str | None]
-    """From each file's tags."""
+    """The album of each row, from its file's tags."""
 
     def columns(self, *, gtzan_layout: bool = False) -> dict[str, Any]:
         """The columns of GTZAN's table, such as for `pandas.DataFrame`. `artist` and `album` follow
@@ -51,7 +51,7 @@ class FeatureTable:
 def feature_table(
     paths: Path | Iterable[Path], *, segment: float | None = None, n_jobs: int | None = None
 ) -> FeatureTable:
-    """The features of files and of all audio in folders, on all cores. No bad file stops it."""
+    """The features of files and of all audio in folders, in parallel. Bad files go in `errors`."""
     files = find_audio(paths)
     rows, values = _native.feature_rows([file[:2] for file in files], segment, jobs(n_jobs))
     good = [(files[file], name, length) for file, name, length, error in rows if error is None]

@@ -47,10 +47,10 @@ def mfcc(
     htk: bool = False,
     **options: Unpack[Frames],
 ) -> Floats:
-    """Shaped (n_mfcc, frames). `S` is a mel spectrogram in decibels."""
+    """The MFCCs, shaped (n_mfcc, frames). `S` is a mel spectrogram in decibels."""
     if S is not None:
         decibels = floats(S, "S", 2)
-        # Frames this long fill any number of bands.
+        # With frames this long, no mel band is empty.
         return mel_plan(stft_plan(RATE, 16_384), n_mfcc, len(decibels)).transform() @ decibels
     plan, values = source(y, None, sr, options)
     return mel_plan(plan, n_mfcc, n_mels, fmin, fmax, htk).mfcc(values)
@@ -101,7 +101,10 @@ def spectral_rolloff(
     roll_percent: float = 0.85,
     **options: Unpack[Frames],
 ) -> Floats:
-    """The frequency under which that share lies, shaped (1, frames). `S` is a magnitude one."""
+    """The frequency below which `roll_percent` of the magnitude lies, shaped (1, frames).
+
+    `S` is a magnitude spectrogram.
+    """
     plan, values = source(y, S, sr, options, is_magnitude=True)
     return plan.rolloff(values, roll_percent)[None]
 
@@ -114,14 +117,14 @@ def rms(
     center: bool = True,
     pad_mode: str = "constant",
 ) -> Floats:
-    """The level of each frame, shaped (1, frames)."""
+    """The root mean square of each frame, shaped (1, frames)."""
     return stft_plan(RATE, frame_length, hop_length, None, center, pad_mode).rms(samples(y))[None]
 
 
 def zero_crossing_rate(
     y: ArrayLike, *, frame_length: int = 2048, hop_length: int = 512, center: bool = True
 ) -> Floats:
-    """The share of each frame's samples that change sign, shaped (1, frames)."""
+    """The fraction of each frame's samples that change sign, shaped (1, frames)."""
     plan = stft_plan(RATE, frame_length, hop_length, None, center)
     return plan.zero_crossing_rate(samples(y))[None]
 
@@ -133,7 +136,7 @@ def tempo(
     onset_envelope: ArrayLike | None = None,
     hop_length: int = 512,
 ) -> NDArray[np.float64]:
-    """Beats a minute, shaped (1,)."""
+    """The tempo in beats per minute, shaped (1,)."""
     if onset_envelope is None:
         if y is None:
             raise ParameterError("either y or onset_envelope must be given")

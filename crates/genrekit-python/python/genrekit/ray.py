@@ -23,8 +23,8 @@ from ._native import InputError, ParameterError
 from ._table import FEATURE_NAMES
 
 # Enough that a task's overhead is small, and few enough that all cores end together.
-FILES_IN_A_TASK = 50
-# Only a folder with this file in it is replaced. Readers of Parquet pass over it.
+FILES_PER_TASK = 50
+# Only a folder with this file in it is replaced. Parquet readers ignore it.
 MARKER = "_genrekit"
 
 
@@ -46,7 +46,7 @@ def extract(
     ]
     table = pa.Table.from_pylist(rows)
     cores = int(ray.cluster_resources().get("CPU", 1)) if ray.is_initialized() else 1
-    size = max(1, min(FILES_IN_A_TASK, len(rows) // cores))
+    size = max(1, min(FILES_PER_TASK, len(rows) // cores))
     # A copy of each block, since a slice would be sent with the whole table.
     blocks = [
         table.take(np.arange(len(rows))[start : start + size])
@@ -87,22 +87,22 @@ def _extract_block(block: Any, segment: float | None, model: Model | None) -> An
         "error": pa.array(errors, pa.string()),
     }
     if model:
-        answers = [model.classify_files(path, n_jobs=1)[0] for path in paths]
-        firsts: list[Any] = [next(iter(answer["genres"]), {}) for answer in answers]
+        predictions = [model.classify_files(path, n_jobs=1)[0] for path in paths]
+        firsts: list[Any] = [next(iter(prediction["genres"]), {}) for prediction in predictions]
         columns |= {
             "predicted_genre": for_each_row([first.get("label") for first in firsts], pa.string()),
             "genre_probability": for_each_row(
                 [first.get("probability") for first in firsts], pa.float32()
             ),
             "no_genre_reason": for_each_row(
-                [answer.get("reason") for answer in answers], pa.string()
+                [prediction.get("reason") for prediction in predictions], pa.string()
             ),
         }
     return pa.table(columns)
 
 
 def write(rows: Any, out: _arguments.Path) -> None:
-    """Writes a folder of Parquet files, which appears only once it is whole."""
+    """Writes a folder of Parquet files, which appears only once it is complete."""
     target = Path(out).resolve()
     if target.exists() and not _is_replaceable(target):
         raise ParameterError(f"{out} exists and is not genrekit's Parquet; choose another name")
@@ -128,15 +128,15 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("genrekit-ray", description=__doc__)
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="audio files, or folders to search")
-    add("--list", type=Path, metavar="FILE", help="more of them, one a line")
+    add("--list", type=Path, metavar="FILE", help="a file of more paths, one per line")
     add("--out", required=True, metavar="DIR", help="the folder of Parquet files to write")
-    add("--address", default="local", help="a cluster's; by default Ray starts on this machine")
-    add("--segment", type=float, metavar="SECONDS", help="a row for each stretch of this length")
+    add("--address", default="local", help="a Ray cluster's address [default: start Ray here]")
+    add("--segment", type=float, metavar="SECONDS", help="a row for each segment of this length")
     add("--classify", action="store_true", help="add each file's genre")
-    add("--model", metavar="FILE", help="the same by this model, not the built-in one")
+    add("--model", metavar="FILE", help="add each file's genre, using this model")
     options = parser.parse_args(arguments)
     if not options.paths and not options.list:
-        parser.error("name a PATH or a --list")
+        parser.error("give a PATH or --list")
     try:
         lines = options.list.read_text("utf-8-sig", "surrogateescape") if options.list else ""
         paths = options.paths + [line for line in lines.split("\n") if line.strip()]

@@ -1,4 +1,4 @@
-//! Downloads from a server on this machine that answers as it is told to.
+//! Downloads from a server on this machine that sends scripted responses.
 
 use std::cell::Cell;
 use std::io::{BufRead, BufReader};
@@ -67,7 +67,7 @@ fn nothing_but_the_whole_file_is_cached() {
 }
 
 #[test]
-fn a_download_is_retried_followed_and_reported_and_keeps_the_token_at_home() {
+fn a_download_retries_follows_redirects_reports_progress_and_does_not_leak_the_token() {
     let (storage, stored) = serve(vec![answer("200 OK", "", WEIGHTS)]);
     let hash = hexadecimal(&Sha256::digest(WEIGHTS));
     let headers = format!("{COMMIT}x-linked-etag: \"{hash}\"\r\nlocation: {storage}/blob\r\n");
@@ -83,7 +83,7 @@ fn a_download_is_retried_followed_and_reported_and_keeps_the_token_at_home() {
 }
 
 #[test]
-fn offline_only_the_cache_answers_and_an_error_page_in_it_is_replaced() {
+fn offline_mode_uses_only_the_cache_and_a_cached_error_page_is_replaced() {
     let home = tempfile::tempdir().unwrap();
     let (endpoint, requests) = serve(vec![answer("200 OK", COMMIT, WEIGHTS); 3]);
     let online = hub(home.path(), &endpoint, &[]);
