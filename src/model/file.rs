@@ -10,14 +10,8 @@ use ndarray::Array2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::registry::OTHER_BUILDS;
+use super::registry::{OTHER_BUILDS, TENSORFLOW_HINT};
 use super::trained::Model;
-
-const ONNX_HINT: &str = if cfg!(feature = "onnx") {
-    "In Rust, `genrekit::load_onnx` loads an ONNX file"
-} else {
-    OTHER_BUILDS
-};
 
 impl Model {
     /// The model of GTZAN's ten genres that is built into this crate. Its card, in
@@ -30,13 +24,15 @@ impl Model {
     /// a newer format, or has a part that this build lacks.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let explain = |cause: String| Error::Unsupported(cause).in_file(&path);
+        let is_named = |ending| path.as_ref().extension().is_some_and(|own| own == ending);
         Self::load_custom(&path).map_err(|error| match error.kind() {
             Error::UnknownPart(cause) if !cfg!(feature = "nn") => explain(format!(
                 "the model has a part that this build lacks ({cause}). {OTHER_BUILDS}"
             )),
-            Error::Unsupported(_) if path.as_ref().extension().is_some_and(|end| end == "onnx") => {
-                explain(format!("not a genrekit model. {ONNX_HINT}"))
-            }
+            Error::Unsupported(_) if is_named("onnx") => explain(
+                "an ONNX file is not a genrekit model (in Rust, `load_onnx` loads one)".into(),
+            ),
+            Error::Unsupported(_) if is_named("pb") => explain(TENSORFLOW_HINT.into()),
             _ => error,
         })
     }

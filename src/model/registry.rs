@@ -59,3 +59,7 @@ pub(crate) const OTHER_BUILDS: &str = if cfg!(feature = "onnx") {
 pub(crate) fn unknown_encoder() -> Error {
     Error::Unsupported(format!("this build lacks that encoder. {OTHER_BUILDS}"))
 }
+
+/// Essentia's pages link to each model's TensorFlow file first.
+pub(crate) const TENSORFLOW_HINT: &str =
+    "a .pb file is for TensorFlow; download the model's .onnx and .json files";

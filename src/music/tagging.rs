@@ -149,8 +149,8 @@ fn tag(
     if genre.probability < options.min_confidence {
         return Ok(Tagging::Unsure { genre });
     }
-    if existing.as_ref() == Some(&genre.label) {
-        return Ok(Tagging::Kept { existing: genre.label });
+    if let Some(existing) = existing.clone().filter(|own| own.eq_ignore_ascii_case(&genre.label)) {
+        return Ok(Tagging::Kept { existing });
     }
     set_genre(path, &genre.label, options.write)?;
     Ok(Tagging::Set { genre, replaces: existing, written: options.write })

@@ -55,6 +55,10 @@ impl EssentiaEncoder {
         if let Some(network) = &*loaded {
             return Ok(network.clone());
         }
+        if !self.path.exists() {
+            let cause = "the model's encoder is missing; name the place that it has moved to";
+            return Err(Error::Unsuitable(cause.into()).in_file(&self.path));
+        }
         let (network, crc32, width) = read(&self.path)?;
         if (crc32, width) != (self.crc32, self.width) {
             let cause = "these are other weights than the model was trained on";

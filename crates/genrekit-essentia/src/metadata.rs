@@ -48,9 +48,13 @@ impl Metadata {
         let path = onnx.with_extension("json");
         let parse = |bytes: Option<Vec<u8>>| {
             let bytes = bytes.ok_or_else(|| Error::Limit("it may have at most 16 MiB".into()))?;
-            serde_json::from_slice(&bytes).map_err(|error| {
-                Error::Malformed(format!("it is not the JSON of one of Essentia's models: {error}"))
-            })
+            serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).map_err(
+                |error| {
+                    Error::Malformed(format!(
+                        "it is not the JSON of one of Essentia's models: {error}"
+                    ))
+                },
+            )
         };
         match read_at_most(&path, MAX_BYTES) {
             Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::Unsuitable(format!(

@@ -58,14 +58,13 @@ impl Graph {
     }
 
     fn parse(bytes: &[u8], folder: Option<&Path>) -> Result<Self> {
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::Malformed(format!("it is damaged, or is not an ONNX file: {cause}"))
-        };
-        let mut file = parser::parse(bytes).map_err(|error| damaged(&error))?;
-        let mut graph = file.graph.take().ok_or_else(|| damaged(&"it holds no graph"))?;
+        let damaged =
+            || Error::Malformed("it is cut off or damaged, or is not an ONNX file".into());
+        let mut file = parser::parse(bytes).map_err(|_| damaged())?;
+        let mut graph = file.graph.take().ok_or_else(damaged)?;
         // The version of the operators comes after the graph, so a file that is cut off lacks it.
         if graph.output.is_empty() || !file.opset_import.iter().any(|set| set.version.is_some()) {
-            return Err(Error::Truncated("the ONNX file ends early".into()));
+            return Err(damaged());
         }
         external_data::embed(&mut graph, folder)?;
         let (input, batch, example) = only_input(&graph)?;

@@ -119,6 +119,7 @@ impl Model {
                     .iter()
                     .map(ToString::to_string)
                     .chain(corpus.notes)
+                    .map(|note| format!("left out: {note}"))
                     .chain(corpus.warnings)
                     .collect(),
             ))

@@ -141,6 +141,12 @@ fn the_error_for_a_bad_model_names_the_file_and_the_cause() {
         fs::write(&json, description).unwrap();
         fails_with(cause);
     }
+    fs::write(&json, "\u{feff}{\"classes\": [\"a\", \"b\", \"c\"]}").unwrap();
+    succeed(&folder, "classify --model net.onnx song.mp3");
+    fs::copy(&json, json.with_extension("pb")).unwrap();
+    for arguments in ["classify song.mp3 --model net.pb", "features song.mp3 --encoder net.pb"] {
+        assert!(run(&folder, arguments).err.contains("download the model's .onnx"));
+    }
     fs::remove_file(json).unwrap();
     fails_with("net.json is missing");
     fs::write(folder.path().join("net.onnx"), "<html>Not found</html>").unwrap();

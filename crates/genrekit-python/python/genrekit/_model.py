@@ -93,7 +93,7 @@ class Model:
         training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
         model, notes = _native.Model.train(data, {**training, "encoder": _absolute(encoder)})
         for note in notes:
-            warnings.warn(f"left out: {note}", stacklevel=2)
+            warnings.warn(note, stacklevel=2)
         return Model(model)
 
     def save(self, path: Path) -> None:
