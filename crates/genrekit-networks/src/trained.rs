@@ -37,21 +37,7 @@ impl Parts {
     /// The network as an ONNX graph. Its input `spectrogram` is a batch of the front end's images,
     /// and its output `probabilities` is calibrated. It fails if the parts do not fit together.
     pub fn to_graph(&self) -> Result<GraphBuilder> {
-        self.architecture.check().and(self.images.pixels())?;
-        let mut graph = GraphBuilder::new("spectrogram", &self.images.shape);
-        let [offsets, gains] = [&self.images.offsets, &self.images.gains]
-            .map(|lines| graph.floats(lines.view().insert_axis(Axis(1))));
-        let centred = graph.node("Sub", &["spectrogram", &offsets], &[]);
-        let scaled = graph.node("Mul", &[&centred, &gains], &[]);
-        let channel_axis = graph.ints(&[1]);
-        let image = graph.node("Unsqueeze", &[&scaled, &channel_axis], &[]);
-        let (channels, [height, width]) = (self.architecture.channels, self.images.shape);
-        let name = graph.node("Concat", &vec![&*image; channels as usize], &[("axis", Int(1))]);
-        let images = Value { name, shape: [channels, height as i64, width as i64] };
-
-        let mut layers = OnnxLayers { graph, weights: &self.weights };
-        let logits = self.architecture.forward(&mut layers, &images, self.classes as i64)?;
-        let mut graph = layers.graph;
+        let (mut graph, [_, logits]) = self.layers()?;
         let mut probabilities = graph.node("Softmax", &[&logits.name], &[]);
         if let Some(exponent) = self.exponent {
             // Calibration was fitted on probabilities with a floor, and so takes those.
@@ -65,6 +51,34 @@ impl Parts {
         }
         graph.output(&probabilities, "probabilities", &[self.classes]);
         Ok(graph)
+    }
+
+    /// The network as an ONNX graph whose outputs are its `logits`, and the input of its last layer
+    /// as `embedding`. It fails if the parts do not fit together.
+    pub fn to_embedding_graph(&self) -> Result<GraphBuilder> {
+        let (mut graph, [features, logits]) = self.layers()?;
+        graph.output(&logits.name, "logits", &[self.classes]);
+        graph.output(&features.name, "embedding", &[features.shape[0] as usize]);
+        Ok(graph)
+    }
+
+    /// A graph without outputs, with the input and the output of its last layer.
+    fn layers(&self) -> Result<(GraphBuilder, [Value; 2])> {
+        self.architecture.check().and(self.images.pixels())?;
+        let mut graph = GraphBuilder::new("spectrogram", &self.images.shape);
+        let [offsets, gains] = [&self.images.offsets, &self.images.gains]
+            .map(|lines| graph.floats(lines.view().insert_axis(Axis(1))));
+        let centred = graph.node("Sub", &["spectrogram", &offsets], &[]);
+        let scaled = graph.node("Mul", &[&centred, &gains], &[]);
+        let channel_axis = graph.ints(&[1]);
+        let image = graph.node("Unsqueeze", &[&scaled, &channel_axis], &[]);
+        let (channels, [height, width]) = (self.architecture.channels, self.images.shape);
+        let name = graph.node("Concat", &vec![&*image; channels as usize], &[("axis", Int(1))]);
+        let images = Value { name, shape: [channels, height as i64, width as i64] };
+
+        let mut layers = OnnxLayers { graph, weights: &self.weights };
+        let last = self.architecture.forward(&mut layers, &images, self.classes as i64)?;
+        Ok((layers.graph, last))
     }
 }
 

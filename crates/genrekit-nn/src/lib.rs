@@ -39,7 +39,7 @@ pub use genrekit_core::{
     Classifier, Dataset, Device, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result,
     Settings, Signal, Track, ndarray,
 };
-pub use genrekit_networks::{Architecture, Block};
+pub use genrekit_networks::{Architecture, Block, Weights};
 pub use model::NetworkModel;
 pub use network::{Network, Precision, Progress};
 pub use tch;

@@ -19,7 +19,7 @@ use crate::schedule;
 use crate::torch::adam::{Adam, cross_entropy};
 use crate::torch::device::set_torch_threads;
 use crate::torch::errors::torch;
-use crate::torch::net::{Net, restore, store, to_vec};
+use crate::torch::net::{Net, to_vec};
 
 /// The training images that batch norm's statistics are measured on after each epoch.
 const STATISTICS_IMAGES: usize = 192;
@@ -196,10 +196,10 @@ impl Trainer<'_> {
     /// Keeps the weights if the last epoch is the best, and writes the checkpoint.
     fn record(&self, state: &mut Checkpoint) -> Result<()> {
         if schedule::is_best(&state.history) {
-            state.best = store(self.net.tensors())?;
+            state.best = self.net.to_weights()?;
         }
         let Some(path) = &self.network.checkpoint else { return Ok(()) };
-        (state.weights, state.moments) = (store(self.net.tensors())?, store(&self.adam.moments)?);
+        (state.weights, state.moments) = (self.net.to_weights()?, self.adam.to_moments()?);
         state.steps = self.net.steps;
         state.save(path)
     }
@@ -209,10 +209,9 @@ impl Trainer<'_> {
         let (Some(path), [_, ..]) = (&self.network.checkpoint, &state.history[..]) else {
             return Ok(());
         };
-        self.net.steps = state.steps;
-        let restored = restore(self.net.tensors(), &state.weights);
+        let restored = self.net.set_weights(&state.weights);
         restored
-            .and_then(|()| restore(&self.adam.moments, &state.moments))
+            .and_then(|()| self.adam.resume(&mut self.net, &state.moments, state.steps))
             .map_err(|error| error.in_file(path))
     }
 }

@@ -41,6 +41,7 @@ fn all_three_runtimes_give_the_same_probabilities() {
         ("bbnn", [67, 32], Some(1.7)),
         ("reduction-dense", [32, 24], None),
         ("compact", [80, 128], Some(0.6)),
+        ("tagger", [96, 187], None),
     ] {
         let (data, network) = (stripes(shape).unwrap(), name.parse().unwrap());
         let network = Network {

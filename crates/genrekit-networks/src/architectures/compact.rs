@@ -38,7 +38,7 @@ pub(super) fn features<L: Layers>(
 }
 
 /// A convolution over the window `entry`, and then a residual one with `kernel`.
-fn block<L: Layers>(
+pub(super) fn block<L: Layers>(
     layers: &mut L,
     name: &str,
     x: &L::Value,
@@ -54,7 +54,7 @@ fn block<L: Layers>(
     layers.relu(sum)
 }
 
-fn conv_norm<L: Layers>(
+pub(super) fn conv_norm<L: Layers>(
     layers: &mut L,
     name: &str,
     x: &L::Value,

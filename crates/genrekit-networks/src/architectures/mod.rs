@@ -5,6 +5,7 @@ mod cnn;
 mod compact;
 mod preset;
 mod reduction_dense;
+mod tagger;
 
 use genrekit_core::{Result, check_range};
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,8 @@ networks! {
     Reduction => reduction_dense,
     /// The compact network's: a convolution that halves both axes, and a residual one.
     Residual => compact,
+    /// The built-in model's: a convolution that halves the time axis, and a residual one along it.
+    Temporal => tagger,
 }
 
 /// The shape of a network.
@@ -73,16 +76,17 @@ impl Architecture {
         check_range("channels", self.channels, 1, 4)
     }
 
-    /// The logits of `classes` classes for images shaped `(batch, channels, height, width)`. It
-    /// fails if a layer does.
+    /// The input of the last layer, and the logits of `classes` classes, for images shaped
+    /// `(batch, channels, height, width)`. It fails if a layer does.
     pub fn forward<L: Layers>(
         &self,
         layers: &mut L,
         images: &L::Value,
         classes: i64,
-    ) -> Result<L::Value> {
+    ) -> Result<[L::Value; 2]> {
         let features =
             self.block.features(layers, images, Size { blocks: self.blocks, width: self.width })?;
-        layers.linear("classes", &features, classes)
+        let logits = layers.linear("classes", &features, classes)?;
+        Ok([features, logits])
     }
 }

@@ -1,10 +1,11 @@
 //! The Adam optimizer. tch's own does not expose its moments, so it cannot be checkpointed.
 
 use genrekit_core::Result;
+use genrekit_networks::Weights;
 use tch::{Reduction, Tensor};
 
 use super::errors::{Torch, torch};
-use super::net::Net;
+use super::net::{Net, restore, store};
 use super::weights::{in_memory_order, unpack};
 
 const DECAYS: [f64; 2] = [0.9, 0.999];
@@ -17,7 +18,7 @@ pub struct Adam {
     /// A GPU then gets a few large kernels to run, and not thousands of small ones.
     packed: [Tensor; 2],
     /// Views of `packed` for each parameter, which checkpoints save.
-    pub(crate) moments: Vec<(String, Tensor)>,
+    moments: Vec<(String, Tensor)>,
 }
 
 impl Adam {
@@ -46,19 +47,37 @@ impl Adam {
         rate: f64,
     ) -> Result<(Tensor, Tensor)> {
         let scores = net.forward(images, true)?;
+        let loss = torch(|| cross_entropy(&scores, classes))?;
+        self.minimize(net, &loss, rate)?;
+        torch(|| Ok((loss.f_detach()?, scores.f_detach()?)))
+    }
+
+    /// Takes one step down any `loss` of the network's latest pass in training. It fails if the loss
+    /// does not depend on every parameter.
+    pub fn minimize(&mut self, net: &mut Net, loss: &Tensor, rate: f64) -> Result<()> {
         torch(|| {
-            let loss = cross_entropy(&scores, classes)?;
             let parameters = Vec::from_iter(net.parameters().map(|(_, parameter)| parameter));
-            let gradients = Tensor::f_run_backward(&[&loss], &parameters, false, false)?;
+            let gradients = Tensor::f_run_backward(&[loss], &parameters, false, false)?;
             let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(net.steps as f64));
             let (gradient, [mean, square]) = (in_memory_order(&gradients)?, &mut self.packed);
             let _ = mean.f_lerp_(&gradient, 1.0 - DECAYS[0])?;
             let _ = square.f_lerp_(&gradient.f_square()?, 1.0 - DECAYS[1])?;
             let denominator = square.f_sqrt()?.f_add_scalar_(EPSILON * second.sqrt())?;
             let step = mean.f_div(&denominator)?.f_mul_scalar_(rate * second.sqrt() / first)?;
-            let _ = net.packed.f_sub_(&step)?;
-            Ok((loss.f_detach()?, scores.f_detach()?))
+            net.packed.f_sub_(&step).map(drop)
         })
+    }
+
+    /// Copies the moments to main memory, for a checkpoint. It fails if the device does.
+    pub fn to_moments(&self) -> Result<Weights> {
+        store(&self.moments)
+    }
+
+    /// Goes on from the moments that `net` had after `steps` steps. It fails if they are another
+    /// network's.
+    pub fn resume(&mut self, net: &mut Net, moments: &Weights, steps: u64) -> Result<()> {
+        net.steps = steps;
+        restore(&self.moments, moments)
     }
 }
 

@@ -62,6 +62,16 @@ impl Net {
         &self.weights.named
     }
 
+    /// Copies all tensors to main memory. It fails if the device does.
+    pub fn to_weights(&self) -> Result<Weights> {
+        store(self.tensors())
+    }
+
+    /// Overwrites all tensors. It fails if `weights` are another network's.
+    pub fn set_weights(&mut self, weights: &Weights) -> Result<()> {
+        restore(self.tensors(), weights)
+    }
+
     /// The class scores for images shaped `(batch, channels, height, width)`. The layers compute in
     /// the images' precision, and the scores have the weights' precision. It fails if the images do
     /// not fit the network, or if memory runs out.
@@ -97,7 +107,7 @@ impl Net {
     fn run(&mut self, images: &Tensor, momentum: Option<f64>) -> Result<Tensor> {
         let kind = self.weights.place.0;
         let mut pass = Pass { weights: &mut self.weights, random: &mut self.random, momentum };
-        let logits = self.architecture.forward(&mut pass, images, self.classes)?;
+        let [_, logits] = self.architecture.forward(&mut pass, images, self.classes)?;
         torch(|| logits.f_to_kind(kind))
     }
 

@@ -1,0 +1,5 @@
+//! Links the program to libtorch.
+
+fn main() {
+    genrekit_link::libtorch();
+}

@@ -1,0 +1,3 @@
+//! The network of genrekit's built-in model.
+
+pub mod patch;
