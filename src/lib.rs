@@ -4,7 +4,7 @@
 //! use genrekit::Model;
 //!
 //! let prediction = Model::built_in().classify_file("fixtures/demo.mp3")?;
-//! // Silence, noise and tones have no genres, and a `reason`.
+//! // Speech, silence and noise have no genres, and a `reason`.
 //! for genre in prediction.genres.iter().take(3) {
 //!     println!("{genre}");
 //! }
@@ -39,7 +39,6 @@
 //! | `data` | Folder searches, feature tables and spectrogram pictures | Yes |
 //! | `library` | Tags, similar songs, playlists and timeline pictures | Yes |
 //! | `train` | Training and evaluating | Yes |
-//! | `onnx` | Prediction with networks and Essentia's models, and export to ONNX | Yes |
 //! | `parquet` | Feature tables as Parquet | Yes |
 //! | `smartcore` | Any smartcore classifier as a learner | Yes |
 //! | `nn` | Training networks, CUDA, Whisper and AST, which need libtorch | No |
@@ -59,7 +58,7 @@ pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
 pub use genrekit_core::{
     AudioModel, Classifier, Dataset, DatasetBuilder, Device, Epoch, Error, Examples, Feature,
-    FrontEnd, LabelKind, Layout, Learner, Patches, Result, Scores, Settings, Signal, Track,
+    FrontEnd, LabelKind, Layout, Learner, Patches, Result, Scores, Settings, Signal, Sound, Track,
     WithFeature, WithStep, clock, ndarray, probability, split,
 };
 pub use genrekit_dsp as dsp;
@@ -84,10 +83,9 @@ pub use {
     extract::update::Update,
     genrekit_data as data,
 };
-#[cfg(feature = "onnx")]
 pub use {
     genrekit_essentia as essentia, genrekit_networks as networks, genrekit_onnx as onnx,
-    model::onnx::load_onnx,
+    genrekit_tagger as tagger, model::onnx::load_onnx,
 };
 #[cfg(feature = "train")]
 pub use {

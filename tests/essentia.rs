@@ -1,5 +1,4 @@
 //! Essentia's models, against ONNX Runtime and against Essentia.
-#![cfg(feature = "onnx")]
 
 use std::collections::HashMap;
 use std::path::Path;

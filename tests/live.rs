@@ -11,10 +11,10 @@ fn song(sample_rate: u32, seconds: usize) -> Signal {
 
 #[test]
 fn each_step_is_the_prediction_for_the_window_that_ends_there() {
-    let (model, song) = (Model::built_in(), song(22_050, 41));
-    let mut live = LiveClassifier::new((&model).with_step(8.0).unwrap(), 22_050, 1).unwrap();
+    let (model, song) = (Model::built_in(), song(16_000, 41));
+    let mut live = LiveClassifier::new((&model).with_step(8.0).unwrap(), 16_000, 1).unwrap();
     let mut entries = Vec::new();
-    for (second, samples) in (1..).zip(song.samples.chunks(22_050)) {
+    for (second, samples) in (1..).zip(song.samples.chunks(16_000)) {
         entries.extend(live.push(samples).unwrap());
         assert_eq!(entries.len(), second / 8);
     }
@@ -26,8 +26,8 @@ fn each_step_is_the_prediction_for_the_window_that_ends_there() {
         [8.0, 16.0, 24.0, 32.0, 40.0, 41.0]
     );
     for TimelineEntry { end, prediction, .. } in entries {
-        let [start, end] = [end - 30.0, end].map(|seconds| (seconds * 22_050.0) as usize);
-        let window = Signal { samples: song.samples[start..end].to_vec(), sample_rate: 22_050 };
+        let [start, end] = [end - 30.0, end].map(|seconds| (seconds * 16_000.0) as usize);
+        let window = Signal { samples: song.samples[start..end].to_vec(), sample_rate: 16_000 };
         assert_eq!(prediction, model.classify(&window).unwrap());
     }
 }

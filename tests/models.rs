@@ -1,6 +1,6 @@
-//! Model files, and the built-in model.
+//! Model files.
 
-use genrekit::audio::{Decoder, load};
+use genrekit::audio::load;
 use genrekit::classical::{AnyLearner, Logistic, Recipe};
 use genrekit::data::Table;
 use genrekit::{Classifier, Corpus, Error, FrontEnd, Model, Reason, Signal};
@@ -9,6 +9,10 @@ const VERSION_1: &[u8] = include_bytes!("../fixtures/models/v1-logistic.model");
 
 fn corpus() -> Corpus {
     Corpus::open("fixtures/table.csv", &Default::default(), |_| {}).expect("a valid table")
+}
+
+fn gtzan_model() -> Model {
+    Model::load("fixtures/models/v1-gtzan.model").expect("a sound model")
 }
 
 fn load_error(bytes: &[u8]) -> Error {
@@ -109,28 +113,8 @@ fn a_model_takes_audio_only_if_its_columns_can_be_computed() {
 }
 
 #[test]
-fn the_built_in_model_agrees_at_any_level_on_files_streams_and_samples() {
-    let model = Model::built_in();
-    let from_file = model.classify_file("fixtures/demo.mp3").unwrap();
-    assert_eq!(from_file.genres.len(), 10);
-    assert_eq!(
-        model.classify_stream(Decoder::open("fixtures/demo.mp3").unwrap()).unwrap(),
-        from_file
-    );
-    for gain in [1.0, 0.25, 0.02, 4.0] {
-        let mut signal = load("fixtures/demo.mp3", 44_100).unwrap();
-        signal.samples.iter_mut().for_each(|sample| *sample *= gain);
-        for (found, expected) in
-            model.classify(&signal).unwrap().genres.iter().zip(&from_file.genres)
-        {
-            assert!((found.probability - expected.probability).abs() < 1e-3, "gain {gain}");
-        }
-    }
-}
-
-#[test]
 fn a_song_is_the_mean_of_its_audible_windows() {
-    let model = Model::built_in();
+    let model = gtzan_model();
     let classify =
         |samples: Vec<f32>| model.classify(&Signal { samples, sample_rate: 22_050 }).unwrap();
     let window = |path, step| {
@@ -154,7 +138,7 @@ fn a_song_is_the_mean_of_its_audible_windows() {
 
 #[test]
 fn tensors_are_named_for_their_place_in_the_model() {
-    let bytes = Model::built_in().to_bytes().unwrap();
+    let bytes = gtzan_model().to_bytes().unwrap();
     let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
     assert_eq!(file.tensor("classifier.scaler.offsets").unwrap().shape(), [32]);
     assert!(<Model>::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes);

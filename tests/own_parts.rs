@@ -210,7 +210,7 @@ impl AudioModel for EndingModel {
     fn score(&self, window: &Signal) -> Result<Scores> {
         let last = window.samples[window.samples.len() - 1];
         let probabilities = array![[if last > 0.0 { 0.9 } else { 0.2 }, 0.8, 0.7]];
-        Ok(Scores { probabilities, embedding: Some(array![last]), is_outlier: false })
+        Ok(Scores { probabilities, embedding: Some(array![last]), ..Default::default() })
     }
 }
 

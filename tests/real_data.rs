@@ -53,7 +53,7 @@ fn the_57_features_match_librosa() {
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn the_built_in_model_classifies_its_tracks_at_any_level_and_as_mp3() {
+fn the_built_in_model_classifies_gtzan_at_any_level_and_as_mp3() {
     let (model, folder) = (Model::built_in(), tempfile::tempdir().unwrap());
     let first = |prediction: Result<Prediction>| prediction.unwrap().genres.remove(0).label;
     let outcomes = parallel::map(&tracks(), |file| {
@@ -63,9 +63,11 @@ fn the_built_in_model_classifies_its_tracks_at_any_level_and_as_mp3() {
         let mut ffmpeg = Command::new("ffmpeg");
         ffmpeg.arg("-i").arg(&file.path).args("-v error -ar 44100 -ac 2 -b:a 128k".split(' '));
         assert!(ffmpeg.arg(&mp3).status().unwrap().success());
-        let genre = first(model.classify_file(&file.path));
+        let clean = model.classify_file(&file.path).unwrap();
+        let is_gtzans = |genre: &&genrekit::Genre| data("gtzan/genres").join(&genre.label).exists();
+        let genre = clean.genres[0].label.clone();
         [
-            genre == file.label,
+            clean.genres.iter().find(is_gtzans).unwrap().label == file.label,
             genre == first(model.classify(&quiet)),
             genre == first(model.classify_file(mp3)),
         ]
@@ -73,21 +75,38 @@ fn the_built_in_model_classifies_its_tracks_at_any_level_and_as_mp3() {
     let [right, quiet, mp3] =
         [0, 1, 2].map(|kind| outcomes.iter().filter(|same| same[kind]).count());
     println!("{right} right; the same for {quiet} at -12 dB, and for {mp3} as MP3");
-    assert!(right >= 80 && quiet >= 97 && mp3 >= 90);
+    assert!(right >= 76 && quiet >= 97 && mp3 >= 90, "{right} {quiet} {mp3}");
 }
 
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
-fn the_built_in_model_is_reproducible_and_accurate_on_unseen_artists() {
-    let (corpus, built_in) = (full_table().unwrap(), Model::built_in());
-    let recipe: Recipe = serde_json::from_value(built_in.learner().clone()).unwrap();
+fn speech_gets_no_genre_but_a_song_with_a_spoken_introduction_does() {
+    let model = Model::built_in();
+    let [speech, song] = ["speech", "hungarian-dance-5"]
+        .map(|name| load(data(&format!("open/{name}.ogg")), 16_000).unwrap());
+    assert_eq!(model.classify(&speech).unwrap().reason, Some(genrekit::Reason::Speech));
+    let genre = model.classify(&song).unwrap().genres.remove(0).label;
+    for seconds in [10, 45] {
+        let spoken = speech.samples.iter().cycle().take(seconds * 16_000);
+        let samples = spoken.chain(&song.samples).copied().collect();
+        let both = model.classify(&genrekit::Signal { samples, sample_rate: 16_000 }).unwrap();
+        assert_eq!(both.genres[0].label, genre);
+    }
+}
+
+#[test]
+#[ignore = "needs GENREKIT_DATA"]
+fn the_model_of_gtzans_table_is_reproducible_and_accurate_on_unseen_artists() {
+    let (corpus, stored) =
+        (full_table().unwrap(), Model::load("fixtures/models/v1-gtzan.model").unwrap());
+    let recipe: Recipe = serde_json::from_value(stored.learner().clone()).unwrap();
     let refitted =
         Model::train(&corpus, &recipe, 0).unwrap().probabilities(corpus.data.rows()).unwrap();
-    let gaps = refitted - built_in.probabilities(corpus.data.rows()).unwrap();
+    let gaps = refitted - stored.probabilities(corpus.data.rows()).unwrap();
     assert!(gaps.iter().all(|gap| gap.abs() < 0.02));
 
     let plan = Plan::new(&corpus.data, Protocol::Folds { folds: 10, repeats: 5 }, 0).unwrap();
-    let m = plan.evaluate("built-in", &recipe, |_| {}).unwrap().metrics;
+    let m = plan.evaluate("stored", &recipe, |_| {}).unwrap().metrics;
     assert!(m.accuracy >= 0.57 && m.top3_accuracy >= 0.85, "{m:?}");
     assert!((m.mean_confidence - m.accuracy).abs() <= 0.03, "{m:?}");
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// A build with libtorch predicts with it, and so can use a GPU. Both types have one file format.
 #[cfg(feature = "nn")]
 type Network = genrekit_nn::NetworkModel;
-#[cfg(all(feature = "onnx", not(feature = "nn")))]
+#[cfg(not(feature = "nn"))]
 type Network = genrekit_networks::TrainedNetwork;
 
 /// Any of genrekit's own classifiers. It is saved just as the one inside it is.
@@ -19,7 +19,6 @@ pub enum AnyModel {
     /// A fitted classical recipe.
     Classical(Box<Pipeline>),
     /// A trained network.
-    #[cfg(feature = "onnx")]
     Network(Box<Network>),
 }
 
@@ -29,7 +28,6 @@ impl AnyModel {
     pub fn use_device(&mut self, device: Device) -> Result<Option<Device>> {
         match (self, device) {
             (Self::Classical(_), _) => Ok(None),
-            #[cfg(feature = "onnx")]
             (Self::Network(model), device) => model.use_device(device).map(Some),
         }
     }
@@ -37,7 +35,6 @@ impl AnyModel {
     fn inner(&self) -> &dyn Classifier {
         match self {
             Self::Classical(model) => &**model,
-            #[cfg(feature = "onnx")]
             Self::Network(model) => &**model,
         }
     }

@@ -6,8 +6,7 @@ use genrekit_core::{Device, Error, Result};
 use genrekit_essentia::EssentiaEncoder;
 use genrekit_onnx::has_onnx_extension;
 
-use super::onnx::check_cpu;
-use super::registry::{EncoderOptions, Registered, Request, TENSORFLOW_HINT};
+use super::registry::{EncoderOptions, Registered, Request, TENSORFLOW_HINT, check_cpu};
 
 /// The encoder's file, if the options name an ONNX file.
 fn file(options: &EncoderOptions) -> Option<&str> {

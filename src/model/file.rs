@@ -14,10 +14,10 @@ use super::registry::{OTHER_BUILDS, TENSORFLOW_HINT};
 use super::trained::Model;
 
 impl Model {
-    /// The model of GTZAN's ten genres that is built into this crate. Its card, in
+    /// The model that is built into this crate: a small network that gives genres and tags. Its card, in
     /// `docs/model-card.md`, says what it can and cannot do.
     pub fn built_in() -> Self {
-        Self::from_bytes(include_bytes!("../built_in.model")).expect("the built-in model is tested")
+        Self::from_bytes(super::built_in::FILE).expect("the built-in model is tested")
     }
 
     /// Reads a model file. It fails, and names the file, if that cannot be read, is damaged, is of

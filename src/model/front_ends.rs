@@ -3,9 +3,11 @@
 //! To add one, implement [`FrontEnd`] and [`Registered`] for it in a file of its own, and add its
 //! line to the list below.
 
-use genrekit_core::{Device, Error, Examples, FrontEnd, Layout, Result, Signal};
+use genrekit_core::{Device, Error, Examples, FrontEnd, Layout, Result, Signal, Sound};
 use genrekit_dsp::FeatureFrontEnd;
 use genrekit_spectrogram::{SliceFrontEnd, SliceRecipe};
+use genrekit_tagger::Tagger;
+use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use super::registry::{EncoderOptions, Registered, Request, unknown_encoder};
@@ -68,8 +70,9 @@ front_ends! {
     Features(FeatureFrontEnd),
     /// Slices of a spectrogram of each window.
     Slices(SliceFrontEnd),
+    /// The built-in model's network, with its weights.
+    Tagger(Tagger),
     /// The embedding of each window from one of Essentia's models.
-    #[cfg(feature = "onnx")]
     Essentia(genrekit_essentia::EssentiaEncoder),
     /// A pretrained transformer's embedding of each window.
     #[cfg(feature = "nn")]
@@ -132,5 +135,13 @@ impl FrontEnd for AnyFrontEnd {
 
     fn examples(&self, window: &Signal) -> Result<Examples> {
         self.inner().examples(window)
+    }
+
+    fn tags(&self) -> &[String] {
+        self.inner().tags()
+    }
+
+    fn describe(&self, row: ArrayView1<f32>) -> (Sound, Vec<f32>) {
+        self.inner().describe(row)
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_core::{AudioModel, Classifier, Device, Error, Result, probability};
+use genrekit_core::{AudioModel, Classifier, Error, Result, probability};
 use genrekit_essentia::EssentiaModel;
 use genrekit_onnx::{Graph, is_own_header};
 use genrekit_spectrogram::SliceFrontEnd;
@@ -12,7 +12,7 @@ use ndarray::{Array2, ArrayView2};
 use serde::de::DeserializeOwned;
 
 use super::classifiers::AnyModel;
-use super::registry::EncoderOptions;
+use super::registry::{EncoderOptions, check_cpu};
 use super::trained::{Model, TrainingSummary};
 
 /// The keys in an exported file's metadata. Each value is JSON.
@@ -72,6 +72,7 @@ fn exported(graph: Graph) -> Result<Model<SliceFrontEnd, ExportedNetwork>> {
         training: TrainingSummary::default(),
         classifier: ExportedNetwork(graph),
         outlier_detector: None,
+        accepted_sounds: Vec::new(),
         column_map: Default::default(),
     })
 }
@@ -81,12 +82,5 @@ struct ExportedNetwork(Graph);
 impl Classifier for ExportedNetwork {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         probability::from_weights(self.0.run(rows)?.into_iter().next().unwrap_or_default())
-    }
-}
-
-pub(super) fn check_cpu(device: Device) -> Result<()> {
-    match device {
-        Device::Cuda(_) => Err(Error::parameter("device", "an ONNX file runs only on the CPU")),
-        _ => Ok(()),
     }
 }

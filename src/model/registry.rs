@@ -13,6 +13,13 @@ pub struct EncoderOptions {
     pub device: Device,
 }
 
+impl EncoderOptions {
+    /// The built-in model's network, whose name as an encoder is `built-in`.
+    pub fn built_in() -> Self {
+        Self { name: Some("built-in".into()), device: Device::Cpu }
+    }
+}
+
 /// The front end that a user has asked for. With neither slices nor an encoder, it is the default.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -48,12 +55,8 @@ pub(crate) trait Registered: FrontEnd + Sized {
 }
 
 /// Says which builds have what this one lacks.
-pub(crate) const OTHER_BUILDS: &str = if cfg!(feature = "onnx") {
-    "Whisper and AST need libtorch (the `nn` feature): in genrekit's repository, \
-     `cargo xtask install` makes such a build"
-} else {
-    "Networks, encoders and ONNX files need the `onnx` feature, which the default build has"
-};
+pub(crate) const OTHER_BUILDS: &str = "Whisper and AST need libtorch (the `nn` feature): in \
+    genrekit's repository, `cargo xtask install` makes such a build";
 
 /// The error for an encoder that no front end of this build takes.
 pub(crate) fn unknown_encoder() -> Error {
@@ -63,3 +66,10 @@ pub(crate) fn unknown_encoder() -> Error {
 /// Essentia's pages link to each model's TensorFlow file first.
 pub(crate) const TENSORFLOW_HINT: &str =
     "a .pb file is for TensorFlow; download the model's .onnx and .json files";
+
+pub(crate) fn check_cpu(device: Device) -> Result<()> {
+    match device {
+        Device::Cuda(_) => Err(Error::parameter("device", "this network runs only on the CPU")),
+        _ => Ok(()),
+    }
+}

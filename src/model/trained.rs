@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use genrekit_classical::{OutlierDetector, Pipeline};
 use genrekit_core::{
-    AudioModel, Classifier, Device, Epoch, Error, FrontEnd, Result, Scores, Signal, probability,
+    AudioModel, Classifier, Device, Epoch, Error, FrontEnd, Result, Scores, Signal, Sound,
+    probability,
 };
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,9 @@ pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     pub(crate) classifier: C,
     #[serde(rename = "familiarity", default, skip_serializing_if = "Option::is_none")]
     pub(crate) outlier_detector: Option<OutlierDetector>,
+    /// The kinds of sound beside music that get a genre, where the front end can tell them apart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) accepted_sounds: Vec<Sound>,
     #[serde(skip)]
     pub(crate) column_map: OnceLock<ColumnMap>,
 }
@@ -91,6 +95,7 @@ impl From<Model<AnyFrontEnd, Pipeline>> for Model {
             training,
             classifier,
             outlier_detector,
+            accepted_sounds,
             column_map,
         } = model;
         let classifier = AnyModel::Classical(classifier.into());
@@ -102,6 +107,7 @@ impl From<Model<AnyFrontEnd, Pipeline>> for Model {
             training,
             classifier,
             outlier_detector,
+            accepted_sounds,
             column_map,
         }
     }
@@ -144,9 +150,9 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         self.outlier_detector.as_ref()
     }
 
-    /// Removes the outlier detector, so that the model predicts genres even for noise.
+    /// Has the model predict genres even for speech and noise, and removes its outlier detector.
     pub fn accept_any_sound(&mut self) {
-        self.outlier_detector = None;
+        (self.outlier_detector, self.accepted_sounds) = (None, vec![Sound::Speech, Sound::Other]);
     }
 
     /// The size of the data that the model was trained on.
@@ -196,7 +202,11 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
         &self.labels
     }
 
-    /// The embedding is the mean of the rows that the classifier takes, unless those are images.
+    fn tags(&self) -> &[String] {
+        self.front_end.tags()
+    }
+
+    /// The embedding is the mean of the front end's rows, unless those are images.
     fn score(&self, window: &Signal) -> Result<Scores> {
         let (column_map, columns) = self.column_map()?;
         let rows = checked_examples(&self.front_end, window, column_map.width)?.rows;
@@ -209,9 +219,17 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
             }
             None => false,
         };
-        let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), columns) };
+        let (sound, tags) = self.front_end.describe(rows.row(0));
+        let sound = if self.accepted_sounds.contains(&sound) { Sound::Music } else { sound };
         let embedding = (!columns.is_empty()).then(|| rows.mean_axis(Axis(0))).flatten();
-        Ok(Scores { probabilities: self.probabilities(rows.view())?, embedding, is_outlier })
+        let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), columns) };
+        Ok(Scores {
+            probabilities: self.probabilities(rows.view())?,
+            embedding,
+            is_outlier,
+            sound,
+            tags,
+        })
     }
 
     fn check_takes_audio(&self) -> Result<()> {

@@ -7,7 +7,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 /// Why a sound has no genre.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Reason {
     /// Every window is under -80 dB.
@@ -16,6 +16,10 @@ pub enum Reason {
     TooShort,
     /// Most windows are far from the training data, as noise and tones are.
     Unfamiliar,
+    /// It is speech.
+    Speech,
+    /// It is neither music nor speech, such as noise, a tone or rain.
+    NotMusic,
 }
 
 impl fmt::Display for Reason {
@@ -24,6 +28,8 @@ impl fmt::Display for Reason {
             Self::Silent => "silent",
             Self::TooShort => "too short",
             Self::Unfamiliar => "far from the training data",
+            Self::Speech => "speech",
+            Self::NotMusic => "not music",
         })
     }
 }
@@ -79,6 +85,10 @@ impl fmt::Display for Genre {
 pub struct Prediction {
     /// All the model's genres, most likely first. It is empty if there is a `reason`.
     pub genres: Vec<Genre>,
+    /// The model's styles, moods and decades, most likely first, if it has any. Each has a
+    /// probability of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Genre>,
     /// Why there are no genres.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
@@ -115,9 +125,10 @@ impl fmt::Display for Prediction {
 }
 
 impl Prediction {
-    /// Keeps only the first `count` genres, also in each timeline entry.
+    /// Keeps only the first `count` genres and tags, also in each timeline entry.
     pub fn truncate(&mut self, count: usize) {
         self.genres.truncate(count);
+        self.tags.truncate(count);
         self.timeline.iter_mut().for_each(|entry| entry.prediction.truncate(count));
     }
 }

@@ -1,7 +1,8 @@
 //! From samples to the predictions for their windows, and for the whole song.
 
 use genrekit_core::probability::{TrackMean, ranking};
-use genrekit_core::{AudioModel, Error, LabelKind, Result, Signal};
+use genrekit_core::{AudioModel, Error, LabelKind, Result, Signal, Sound};
+use ndarray::{Axis, aview1, concatenate};
 
 use super::overlapping::OverlappingWindows;
 use super::prediction::{Genre, Prediction, Reason, TimelineEntry};
@@ -59,9 +60,8 @@ impl<M: AudioModel> Predictor<M> {
             steps.finish(&mut |window, end| scorer.add_step(window, end, visit))?;
         }
         windows.finish(&mut |window, end| scorer.add_window(window, end, visit))?;
-        let (song, is_outlier) = scorer.votes.result();
-        let reason = scorer.unscored.0.or(is_outlier.then_some(Reason::Unfamiliar));
-        Ok(rank(&scorer.model, &song, reason))
+        let (song, reason) = scorer.votes.result();
+        Ok(rank(&scorer.model, &song, scorer.unscored.0.or(reason)))
     }
 }
 
@@ -69,8 +69,8 @@ impl<M: AudioModel> Scorer<M> {
     fn add_window(&mut self, window: &Signal, end: f64, visit: Visit) -> Result<()> {
         let (mean, reason) = score_window(&self.model, window)?;
         self.unscored.add(reason);
-        if matches!(reason, None | Some(Reason::Unfamiliar)) {
-            self.votes.add(window, &mean, reason.is_some());
+        if !matches!(reason, Some(Reason::Silent | Reason::TooShort)) {
+            self.votes.add(window, &mean, reason);
         }
         if self.has_own_steps { Ok(()) } else { visit(self.entry(end, &mean, reason)) }
     }
@@ -86,7 +86,7 @@ impl<M: AudioModel> Scorer<M> {
     }
 }
 
-/// A window's probabilities, and why it gets no genre, if it gets none.
+/// A window's probabilities of the labels and then of the tags, and why it gets no genre, if it gets none.
 fn score_window(model: &impl AudioModel, window: &Signal) -> Result<(TrackMean, Option<Reason>)> {
     let mut mean = TrackMean::default();
     if window.is_silent() {
@@ -97,7 +97,8 @@ fn score_window(model: &impl AudioModel, window: &Signal) -> Result<(TrackMean, 
         return Ok((mean, Some(Reason::TooShort)));
     }
     if scores.probabilities.ncols() != model.labels().len()
-        || !scores.probabilities.iter().all(|p| (0.0..=1.0).contains(p))
+        || scores.tags.len() != model.tags().len()
+        || !scores.probabilities.iter().chain(&scores.tags).all(|p| (0.0..=1.0).contains(p))
         || (model.label_kind() == LabelKind::Exclusive
             && scores.probabilities.rows().into_iter().any(|row| (row.sum() - 1.0).abs() > 1e-3))
     {
@@ -107,18 +108,27 @@ fn score_window(model: &impl AudioModel, window: &Signal) -> Result<(TrackMean, 
                 .into(),
         ));
     }
-    mean.add(scores.probabilities.view());
-    Ok((mean, scores.is_outlier.then_some(Reason::Unfamiliar)))
+    let (tags, shape) = (aview1(&scores.tags), (scores.probabilities.nrows(), scores.tags.len()));
+    let tags = tags.broadcast(shape).expect("a row can be repeated");
+    mean.add(concatenate![Axis(1), scores.probabilities, tags].view());
+    let reason = match scores.sound {
+        Sound::Music => scores.is_outlier.then_some(Reason::Unfamiliar),
+        Sound::Speech => Some(Reason::Speech),
+        Sound::Other => Some(Reason::NotMusic),
+    };
+    Ok((mean, reason))
 }
 
 fn rank(model: &impl AudioModel, mean: &TrackMean, reason: Option<Reason>) -> Prediction {
     let probabilities = mean.probabilities().filter(|_| reason.is_none()).unwrap_or_default();
-    let genre = |class: usize| Genre {
-        label: model.labels()[class].clone(),
-        probability: probabilities[class],
+    let (genres, tags) = probabilities.split_at_checked(model.labels().len()).unwrap_or_default();
+    let ranked = |names: &[String], probabilities: &[f32]| {
+        let genre = |at: usize| Genre { label: names[at].clone(), probability: probabilities[at] };
+        ranking(probabilities).into_iter().map(genre).collect()
     };
     Prediction {
-        genres: ranking(&probabilities).into_iter().map(genre).collect(),
+        genres: ranked(model.labels(), genres),
+        tags: ranked(model.tags(), tags),
         reason,
         timeline: Vec::new(),
         label_kind: model.label_kind(),

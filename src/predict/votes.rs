@@ -5,38 +5,52 @@ use std::collections::BTreeMap;
 use genrekit_core::Signal;
 use genrekit_core::probability::TrackMean;
 
+use super::prediction::Reason;
+
 /// A window this many decibels under the song's loudest is a gap, such as before a hidden track.
 const GAP_DECIBELS: i32 = 40;
-/// An outlier window, such as hiss, is a gap if it is this many decibels under the loudest.
+/// A window that gets no genre, such as hiss, is a gap if it is this many decibels under the loudest.
 const UNFAMILIAR_GAP_DECIBELS: i32 = 20;
+/// A recording is music if at least one of its windows in this many is. A podcast has fewer, and a
+/// song with a spoken introduction has more.
+const WINDOWS_FOR_ONE_OF_MUSIC: usize = 3;
 /// The level is estimated from one sample in this many.
 const STRIDE: usize = 13;
 
-/// The windows so far, grouped by their level in whole decibels and by whether they are far from
-/// the training data, so that memory does not grow with the song.
+/// The windows so far, grouped by their level in whole decibels and by why they get no genre, so
+/// that memory does not grow with the song.
 #[derive(Default)]
-pub(crate) struct Votes(BTreeMap<(i32, bool), (TrackMean, usize)>);
+pub(crate) struct Votes(BTreeMap<(i32, Option<Reason>), (TrackMean, usize)>);
 
 impl Votes {
-    pub fn add(&mut self, window: &Signal, probabilities: &TrackMean, is_unfamiliar: bool) {
-        let (mean, windows) = self.0.entry((decibels(window), is_unfamiliar)).or_default();
+    pub fn add(&mut self, window: &Signal, probabilities: &TrackMean, reason: Option<Reason>) {
+        let (mean, windows) = self.0.entry((decibels(window), reason)).or_default();
         mean.merge(probabilities);
         *windows += 1;
     }
 
-    /// The mean over the windows that are not gaps, and whether most of those are far from the
-    /// training data.
-    pub fn result(&self) -> (TrackMean, bool) {
+    /// The mean over the windows of music that are not gaps, and why the song gets no genre, if it
+    /// gets none.
+    pub fn result(&self) -> (TrackMean, Option<Reason>) {
         let loudest = self.0.last_key_value().map_or(0, |((level, _), _)| *level);
-        let (mut song, mut counts) = (TrackMean::default(), [0, 0]);
-        for (&(level, is_unfamiliar), (mean, windows)) in &self.0 {
-            if loudest - level < if is_unfamiliar { UNFAMILIAR_GAP_DECIBELS } else { GAP_DECIBELS }
-            {
-                song.merge(mean);
-                counts[usize::from(is_unfamiliar)] += windows;
+        let (mut song, mut counts) = (TrackMean::default(), BTreeMap::new());
+        for (&(level, reason), (mean, windows)) in &self.0 {
+            if loudest - level < reason.map_or(GAP_DECIBELS, |_| UNFAMILIAR_GAP_DECIBELS) {
+                *counts.entry(reason).or_default() += windows;
+                if matches!(reason, None | Some(Reason::Unfamiliar)) {
+                    song.merge(mean);
+                }
             }
         }
-        (song, counts[1] > counts[0])
+        let [music, unfamiliar, speech, other] =
+            [None, Some(Reason::Unfamiliar), Some(Reason::Speech), Some(Reason::NotMusic)]
+                .map(|reason| counts.get(&reason).copied().unwrap_or(0));
+        let reason = if WINDOWS_FOR_ONE_OF_MUSIC * (music + unfamiliar) < counts.values().sum() {
+            Some(if speech >= other { Reason::Speech } else { Reason::NotMusic })
+        } else {
+            (unfamiliar > music).then_some(Reason::Unfamiliar)
+        };
+        (song, reason)
     }
 }
 

@@ -221,7 +221,9 @@ impl<F: FrontEnd> Corpus<F> {
         layout.check()?;
         let max_examples = options.examples_per_track.map_or(usize::MAX, NonZeroUsize::get);
         let max_values = max_examples.saturating_mul(layout.width());
-        let keeps_features = options.slices.is_some() || options.encoder.is_some();
+        // They are for the outlier detector, which a front end that recognizes music does not need.
+        let keeps_features =
+            (options.slices.is_some() || options.encoder.is_some()) && front_end.tags().is_empty();
         let Collection { files, split, mut notes } = collection;
         // A published collection has lists of its own.
         let reads_tags = !options.ignore_tags && split.is_none();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use genrekit_classical::Recipe;
 use genrekit_core::{Device, Error, Result, Settings};
-use genrekit_data::SplitLists;
+use genrekit_data::{SplitLists, Table};
 use genrekit_eval::{Evaluation, Plan, Protocol};
 use genrekit_spectrogram::SliceRecipe;
 
@@ -71,6 +71,9 @@ pub struct Experiment {
     /// The encoder for the method `encoder`. If it is named and there is no such method, every
     /// classical learner gets its embeddings. Networks train on its device too.
     pub encoder: EncoderOptions,
+    /// Whether classical learners get the 57 features of audio, in place of the built-in model's
+    /// embedding. They always do for a table, and under a paper's protocol.
+    pub uses_57_features: bool,
     /// The image that networks learn from, in place of their own kind.
     pub image: Option<Input>,
     /// How to cut the networks' images into slices.
@@ -106,6 +109,7 @@ impl Experiment {
             methods,
             options,
             encoder,
+            uses_57_features: false,
             image: None,
             slicing,
             seed: 0,
@@ -151,7 +155,10 @@ impl Experiment {
             return Err(Error::parameter("input", "only networks learn from spectrogram slices"));
         }
         if self.encoder.name.is_some() && !self.uses_encoder() {
-            return Err(Error::parameter("encoder", "a network learns from spectrograms"));
+            return Err(Error::parameter(
+                "encoder",
+                "no learner takes it: each learns from spectrograms or from the 57 features",
+            ));
         }
         let mut used = None;
         #[cfg(feature = "nn")]
@@ -173,7 +180,9 @@ impl Experiment {
 
     /// Whether any of the methods learns from the encoder's embeddings.
     pub fn uses_encoder(&self) -> bool {
-        self.methods.iter().any(|method| self.options_for(method).encoder.is_some())
+        self.methods
+            .iter()
+            .any(|method| self.options_for(method).encoder.as_ref() == Some(&self.encoder))
     }
 
     /// The options that read the data as `method` takes it.
@@ -181,9 +190,22 @@ impl Experiment {
         let has_own_method =
             self.methods.iter().any(|other| other.input == MethodInput::Embeddings);
         let options = CorpusOptions { slices: None, encoder: None, ..self.options.clone() };
+        let paper = match &self.split {
+            Split::Protocol(protocol) => {
+                Some(protocol).filter(|protocol| protocol.is_from_a_paper())
+            }
+            _ => None,
+        };
         let kind = match (method.input, self.image) {
-            (MethodInput::Features, _) if self.encoder.name.is_none() || has_own_method => {
-                return options;
+            (MethodInput::Features, _)
+                if self.encoder.name.is_none() || has_own_method || self.uses_57_features =>
+            {
+                let uses_features =
+                    self.uses_57_features || paper.is_some() || Table::is_at(&self.data);
+                return CorpusOptions {
+                    encoder: (!uses_features).then(EncoderOptions::built_in),
+                    ..options
+                };
             }
             (MethodInput::Features | MethodInput::Embeddings, _) => {
                 return CorpusOptions { encoder: Some(self.encoder.clone()), ..options };
@@ -191,12 +213,6 @@ impl Experiment {
             (MethodInput::Images { default, .. }, None) => default,
             (MethodInput::Images { mel, .. }, Some(Input::Mel)) => mel,
             (_, Some(image)) => image.kind(),
-        };
-        let paper = match &self.split {
-            Split::Protocol(protocol) => {
-                Some(protocol).filter(|protocol| protocol.is_from_a_paper())
-            }
-            _ => None,
         };
         let recipe =
             SliceRecipe::new(kind, options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS));

@@ -1,7 +1,7 @@
 //! Trains a model.
 
 use genrekit_classical::OutlierDetector;
-use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result};
+use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result, Sound};
 use genrekit_dsp::feature_names;
 use ndarray::Axis;
 use serde::Serialize;
@@ -35,9 +35,25 @@ impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
             },
             classifier: learner.fit(data, seed)?,
             outlier_detector: fit_outlier_detector(corpus.features.as_ref().unwrap_or(data))?,
+            accepted_sounds: sounds_in(data, &corpus.front_end),
             column_map: Default::default(),
         })
     }
+}
+
+/// The kinds of sound beside music that make up a fifth of some genre's examples.
+fn sounds_in(data: &Dataset, front_end: &impl FrontEnd) -> Vec<Sound> {
+    if *data.layout() != front_end.layout() {
+        return Vec::new();
+    }
+    let sounds = Vec::from_iter(data.rows().outer_iter().map(|row| front_end.describe(row).0));
+    let is_common = |sound: &Sound| {
+        (0..data.labels().len()).any(|class| {
+            let own = || sounds.iter().zip(data.classes()).filter(|&(_, &other)| other == class);
+            5 * own().filter(|(found, _)| *found == sound).count() >= own().count().max(1)
+        })
+    };
+    [Sound::Speech, Sound::Other].into_iter().filter(is_common).collect()
 }
 
 /// With under 50 tracks, the model gets the built-in outlier detector, unless that rejects one of

@@ -28,7 +28,8 @@ pub enum AnyMethod {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MethodInput {
-    /// The 57 features, unless the user names an encoder.
+    /// A row of values for each window: the built-in model's embedding, the 57 features, or the
+    /// embedding of an encoder that the user names.
     Features,
     /// An encoder's embeddings.
     Embeddings,

@@ -21,7 +21,7 @@ pub struct Args {
     /// Audio files, or folders to search. `-` reads standard input, window by window.
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The number of genres to show
+    /// The number of genres and tags to show
     #[arg(long, value_name = "K", default_value = "3")]
     top: NonZeroUsize,
     /// Also show the genres of each window
@@ -146,6 +146,10 @@ impl<W: Write> Printer<'_, W> {
                 cells(prediction)
                     .iter()
                     .try_for_each(|cell| self.console.line(format_args!("  {cell}")))?;
+                if !prediction.tags.is_empty() {
+                    let tags = Vec::from_iter(prediction.tags.iter().map(ToString::to_string));
+                    self.console.line(format_args!("  tags: {}", tags.join(", ")))?;
+                }
             }
         }
         let mut timeline = line.found.iter().flat_map(|prediction| &prediction.timeline);

@@ -9,10 +9,10 @@ use crate::console::Console;
 #[derive(clap::Args)]
 pub struct ModelArgs {
     /// A file from `genrekit train`, or an ONNX file such as one of Essentia's models [default: the
-    /// built-in model of ten genres]
+    /// built-in model]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// Predict genres even for audio that is far from the training data
+    /// Predict genres even for speech, noise and audio that is far from the training data
     #[arg(long)]
     any_sound: bool,
     #[command(flatten)]
@@ -22,7 +22,6 @@ pub struct ModelArgs {
 impl ModelArgs {
     /// Loads the model, and prepares it to classify audio.
     pub fn load(&self, console: &Console) -> Result<Box<dyn AudioModel>> {
-        #[cfg(feature = "all-commands")]
         if let Some(path) =
             self.model.as_ref().filter(|path| genrekit::onnx::has_onnx_extension(path))
         {
@@ -44,7 +43,7 @@ impl ModelArgs {
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
-    /// A pretrained encoder: one of Essentia's ONNX files, a name on Hugging Face, or a folder
+    /// A pretrained encoder: built-in, one of Essentia's ONNX files, a name on Hugging Face, or a folder
     #[arg(long, value_name = "NAME_OR_PATH")]
     pub encoder: Option<String>,
     /// Where a network or an encoder runs: auto, cpu or cuda[:N]

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, MAX_WINDOW_SECONDS, Result, Signal};
 
@@ -17,6 +18,19 @@ pub enum LabelKind {
     Independent,
 }
 
+/// What a window of audio mostly holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sound {
+    /// Music, or any sound if the model cannot tell.
+    #[default]
+    Music,
+    /// Speech without music.
+    Speech,
+    /// Neither music nor speech, such as noise, rain or an engine.
+    Other,
+}
+
 /// What an [`AudioModel`] finds in one window of audio.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scores {
@@ -27,6 +41,10 @@ pub struct Scores {
     pub embedding: Option<Array1<f32>>,
     /// Whether the window is so unlike the training data that its probabilities mean little.
     pub is_outlier: bool,
+    /// The kind of sound. Only music gets a genre.
+    pub sound: Sound,
+    /// The probability of each of the model's [tags](AudioModel::tags).
+    pub tags: Vec<f32>,
 }
 
 /// The overlapping segments of a song that a network scores one by one. All sizes are in samples.
@@ -74,6 +92,11 @@ pub trait AudioModel: Send + Sync {
 
     /// The labels, in the order of the columns of [`Scores::probabilities`].
     fn labels(&self) -> &[String];
+
+    /// Further labels that are independent of each other, such as styles, moods and decades.
+    fn tags(&self) -> &[String] {
+        &[]
+    }
 
     /// Whether the labels exclude each other, as they do by default.
     fn label_kind(&self) -> LabelKind {
@@ -133,6 +156,9 @@ macro_rules! forward {
         }
         fn labels(&$self) -> &[String] {
             $model.labels()
+        }
+        fn tags(&$self) -> &[String] {
+            $model.tags()
         }
         fn label_kind(&$self) -> LabelKind {
             $model.label_kind()

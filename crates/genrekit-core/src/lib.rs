@@ -39,7 +39,7 @@ pub mod split;
 mod traits;
 mod windows;
 
-pub use audio_model::{AudioModel, LabelKind, Patches, Scores, WithStep, split_style};
+pub use audio_model::{AudioModel, LabelKind, Patches, Scores, Sound, WithStep, split_style};
 pub use clock::clock;
 pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use device::Device;

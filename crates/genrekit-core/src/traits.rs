@@ -1,10 +1,10 @@
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use crate::probability::{checked, ranking};
-use crate::{Dataset, Feature, Layout, Result, Signal, WithFeature};
+use crate::{Dataset, Feature, Layout, Result, Signal, Sound, WithFeature};
 
 /// The examples that a [`FrontEnd`] extracts from a signal.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +37,16 @@ pub trait FrontEnd: Send + Sync {
     /// Extracts the examples in one window. A window that is too short has none. The built-in front
     /// ends fail if the window has the wrong sample rate or an invalid sample.
     fn examples(&self, window: &Signal) -> Result<Examples>;
+
+    /// The tags that the front end itself recognizes, such as styles and moods.
+    fn tags(&self) -> &[String] {
+        &[]
+    }
+
+    /// Reads from one of its rows the kind of sound, and the probability of each of its tags.
+    fn describe(&self, _row: ArrayView1<f32>) -> (Sound, Vec<f32>) {
+        (Sound::Music, Vec::new())
+    }
 
     /// Appends the values of `feature` to this front end's columns. Fails if a column name is
     /// repeated, or if the front end produces images.

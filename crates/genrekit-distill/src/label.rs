@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use genrekit_core::{Error, Result};
+use genrekit_core::{Error, Result, Sound};
 use genrekit_data::find_audio;
 use genrekit_onnx::Graph;
 use genrekit_support::parallel;
@@ -13,7 +13,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::augment::{random_gain, random_patch};
-use crate::shard::{self, Example, PIXELS, Sound, TARGETS};
+use crate::shard::{self, Example, PIXELS, TARGETS};
 use crate::synthetic;
 
 /// The teacher is sensitive to level, and does best at -18 dB.

@@ -2,9 +2,12 @@
 
 mod augment;
 mod degrade;
+mod gtzan;
+mod head;
 mod label;
 mod shard;
 mod synthetic;
+mod tags;
 mod train;
 
 use std::process::ExitCode;
@@ -18,12 +21,15 @@ enum Step {
     Label(label::Args),
     /// Train the network on those patches
     Train(train::Args),
+    /// Fit the genres on the network's tags, and write the model
+    Head(head::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Step::parse() {
         Step::Label(args) => args.run(),
         Step::Train(args) => args.run(),
+        Step::Head(args) => args.run(),
     };
     outcome
         .inspect_err(|error| eprintln!("error: {error}"))

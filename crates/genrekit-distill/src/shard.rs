@@ -5,23 +5,15 @@ use std::path::{Path, PathBuf};
 
 use genrekit_core::{Error, Result};
 use genrekit_support::files::write_atomically;
+use genrekit_tagger::TAGS;
 use genrekit_tagger::patch::{BANDS, FRAMES};
 
 pub const PATCHES: usize = 1000;
 pub const PIXELS: usize = BANDS * FRAMES;
 /// The teacher's logits, and then its embedding.
-pub const TAGS: usize = 50;
 pub const TARGETS: usize = TAGS + 200;
 /// The steps of a stored pixel in one unit of the teacher's input.
 const STEPS: f32 = 36.0;
-
-/// The kinds of sound, in the order of the network's outputs for them.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sound {
-    Music,
-    Speech,
-    Other,
-}
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -30,6 +22,7 @@ pub struct Example {
     pub pixels: [[u8; FRAMES]; BANDS],
     /// They are zero for anything but music.
     pub targets: [f32; TARGETS],
+    /// A [`Sound`](genrekit_core::Sound), whose order is that of the network's outputs for them.
     pub sound: u32,
 }
 

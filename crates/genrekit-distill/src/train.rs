@@ -4,12 +4,13 @@ use std::f64::consts::PI;
 use std::io::Write;
 use std::path::PathBuf;
 
-use genrekit_core::{Device, Error, Result};
+use genrekit_core::{Device, Error, Result, Sound};
 use genrekit_networks::{Architecture, Block, Images, Parts, Weights};
 use genrekit_nn::tch::{Kind, Tensor};
 use genrekit_nn::{Adam, Net};
 use genrekit_support::archive;
 use genrekit_support::files::write_atomically;
+use genrekit_tagger::TAGS;
 use genrekit_tagger::patch::{self, BANDS, FRAMES};
 use ndarray::{Array1, Array2, Axis};
 use rand::SeedableRng;
@@ -18,7 +19,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::degrade::degrade;
-use crate::shard::{self, Example, PIXELS, Sound, TAGS, TARGETS};
+use crate::shard::{self, Example, PIXELS, TARGETS};
 
 const ARCHITECTURE: Architecture =
     Architecture { block: Block::Temporal, blocks: 2, width: 16, channels: 1 };

@@ -152,6 +152,6 @@ impl AudioModel for EssentiaModel {
         let embedding = embeddings.and_then(|patches| patches.mean_axis(Axis(0)));
         // Rounding can take a softmax just past 1.
         let probabilities = probabilities.mapv_into(|probability| probability.clamp(0.0, 1.0));
-        Ok(Scores { probabilities, embedding, is_outlier: false })
+        Ok(Scores { probabilities, embedding, ..Scores::default() })
     }
 }

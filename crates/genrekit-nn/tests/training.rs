@@ -77,11 +77,11 @@ fn a_resumed_run_equals_an_uninterrupted_one() {
         let fit = |epochs, seed| {
             Network { checkpoint: checkpoint.clone(), ..tiny(name, epochs) }.fit(&data, seed)
         };
-        // Its schedule depends on the number of epochs, so `compact` is interrupted instead.
+        // The schedule of these two depends on the number of epochs, so they are interrupted instead.
         let cut_off = Progress(Arc::new(|done| assert!(done < 0.5)));
         let first =
             Network { checkpoint: checkpoint.clone(), progress: Some(cut_off), ..tiny(name, 5) };
-        if name == "compact" {
+        if ["compact", "tagger"].contains(&name) {
             catch_unwind(AssertUnwindSafe(|| first.fit(&data, 7))).unwrap_err();
         } else {
             fit(2, 7).unwrap();

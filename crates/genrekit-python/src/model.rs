@@ -56,6 +56,7 @@ struct Training {
     segment: Option<f64>,
     artists: Option<PathBuf>,
     encoder: Option<String>,
+    features: bool,
     ignore_tags: bool,
     seed: u64,
     jobs: Option<NonZeroUsize>,
@@ -93,8 +94,17 @@ impl Model {
     /// Trains a model, and also returns notes on what was left out of the data.
     #[staticmethod]
     fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
-        let Training { learner, settings, segment, artists, encoder, ignore_tags, seed, jobs } =
-            training;
+        let Training {
+            learner,
+            settings,
+            segment,
+            artists,
+            encoder,
+            features,
+            ignore_tags,
+            seed,
+            jobs,
+        } = training;
         let train = || {
             let mut experiment = Experiment::new(
                 &data,
@@ -108,7 +118,9 @@ impl Model {
                 ignore_tags,
                 ..Default::default()
             };
-            experiment.encoder = encoder_options(encoder);
+            (experiment.encoder, experiment.uses_57_features) =
+                (encoder_options(encoder), features);
+            experiment.prepare(None, |_| |_| {})?;
             let corpus =
                 Corpus::open(data, &experiment.options_for(&experiment.methods[0]), |_| {})?;
             let model = genrekit::Model::train(&corpus, &experiment.methods[0].learner, seed)?;

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 def test_classify_answers_as_the_command_line_does(fixtures, command, music):
     song = fixtures / "demo.mp3"
-    printed = json.loads(command("classify", song, "--format", "json", "--top", 10).stdout)
+    printed = json.loads(command("classify", song, "--format", "json", "--top", 99).stdout)
     assert genrekit.classify(song)["genres"] == printed["genres"]
     assert genrekit.classify(genrekit.load(song)[0]) == genrekit.classify(song)
     assert genrekit.classify(np.zeros(9000), sr=8000) == {"genres": [], "reason": "silent"}
@@ -24,9 +24,9 @@ def test_classify_answers_as_the_command_line_does(fixtures, command, music):
 
 def test_a_trained_model_is_the_command_lines_and_pickles(music, command, tmp_path):
     with pytest.warns(UserWarning, match="broken.mp3"):
-        model = genrekit.Model.train(music, "svm", segment=3, c=3, calibrate=False)
+        model = genrekit.Model.train(music, "svm", segment=3, features=True, c=3, calibrate=False)
     model.save(tmp_path / "a.model")
-    settings = "--learner svm --segment 3 --set c=3 --set calibrate=false".split()
+    settings = "--features --learner svm --segment 3 --set c=3 --set calibrate=false".split()
     command("train", music, *settings, "--out", tmp_path / "b.model")
     assert (tmp_path / "a.model").read_bytes() == (tmp_path / "b.model").read_bytes()
 

@@ -43,7 +43,7 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(f32 => "F32", f64 => "F64", u32 => "U32");
+elements!(f32 => "F32", f64 => "F64", u32 => "U32", u8 => "U8");
 
 thread_local! {
     // serde passes no context to a field, so the tensors are kept here.

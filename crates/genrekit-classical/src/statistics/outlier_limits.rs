@@ -22,7 +22,7 @@ const DISTANCES: [(&str, f64); 2] = [("_var", 1.5), ("", 2.5)];
 
 impl OutlierDetector {
     /// The built-in detector, for training data that is too small to fit one on. It was fitted on
-    /// GTZAN's table of the 57 features, by the example `built_in_model`.
+    /// GTZAN's table of the 57 features, by the example `gtzan_model`.
     pub fn of_common_music() -> Self {
         serde_json::from_str(include_str!("common_music.json"))
             .expect("the stored detector is tested")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use genrekit::files::{check_output, write_atomically};
 use genrekit::library::{is_playlist_header, write_playlist};
-use genrekit::{Library, LibraryOptions, Result};
+use genrekit::{EncoderOptions, Library, LibraryOptions, Result};
 
 use crate::console::{Console, Line};
 use crate::model_args::DeviceArgs;
@@ -14,8 +14,8 @@ use crate::model_args::DeviceArgs;
 Examples:
   genrekit similar song.mp3 music/
   genrekit similar song.mp3 music/ --encoder msd-musicnn-1.onnx
-  genrekit features music/ --out music.csv      once, so that each search is quick
-  genrekit similar song.mp3 music.csv --root music/ --top 25 --out mix.m3u")]
+  genrekit features music/ --encoder built-in --out music.csv   once, so that searches are quick
+  genrekit similar song.mp3 music.csv --encoder built-in --root music/ --out mix.m3u")]
 pub struct Args {
     /// An audio file, or the name of a track in the library
     song: PathBuf,
@@ -39,6 +39,9 @@ pub struct Args {
     /// Also write them as an M3U playlist
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Use the 57 features of audio, in place of the built-in model's embedding
+    #[arg(long, conflicts_with = "encoder")]
+    features: bool,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -58,7 +61,10 @@ impl Args {
             // Report a bad song before the slow scan of the folder.
             genrekit::audio::Decoder::open(&self.song)?;
         }
-        let encoder = self.device.named_encoder(console)?;
+        let encoder = self
+            .device
+            .named_encoder(console)?
+            .or_else(|| (self.library.is_dir() && !self.features).then(EncoderOptions::built_in));
         let options = LibraryOptions { artists: self.artists, root: self.root };
         let (progress, skip) = (console.progress("Extracting"), |error| console.fail(&error));
         let library =

@@ -64,7 +64,7 @@ impl Args {
         console.end_progress();
         model.save(&self.out)?;
         if let Err(error) = model.check_takes_audio() {
-            console.note(format_args!("note: {error}; --ignore leaves a column out"));
+            console.note(format_args!("note: {error}; --ignore leaves a column out, and --encoder names the encoder that made a table"));
         }
         if let (Some(last), epochs) = (model.history().last(), model.history().len()) {
             std::fs::remove_file(&checkpoint)

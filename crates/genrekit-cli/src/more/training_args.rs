@@ -77,6 +77,9 @@ pub struct FitArgs {
     /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+    /// Use the 57 features of audio, in place of the built-in model's embedding
+    #[arg(long)]
+    features: bool,
     /// What a network learns from: stft, mel or mfcc [default: depends on the network]
     #[arg(long, value_name = "KIND")]
     input: Option<Input>,
@@ -105,6 +108,7 @@ impl FitArgs {
         (experiment.options, experiment.encoder) = (data.options(), self.device.options());
         (experiment.image, experiment.slicing, experiment.seed) =
             (self.input, self.slicing.options(), self.seed);
+        experiment.uses_57_features = self.features;
         self.settings.iter().try_for_each(|(name, value)| experiment.set(name, value))?;
         let mut device =
             experiment.prepare(checkpoint, |name| console.progress(&format!("Training {name}")))?;

@@ -9,7 +9,7 @@ fn classify_prints_text_json_and_csv() {
     let genres = json["genres"].as_array().unwrap();
     let probabilities =
         Vec::from_iter(genres.iter().map(|genre| genre["probability"].as_f64().unwrap()));
-    assert_eq!((&json["path"], genres.len()), (&"song.mp3".into(), 10));
+    assert_eq!((&json["path"], genres.len()), (&"song.mp3".into(), 14));
     assert!(
         probabilities.iter().rev().is_sorted()
             && (probabilities.iter().sum::<f64>() - 1.0).abs() < 1e-5
@@ -18,7 +18,8 @@ fn classify_prints_text_json_and_csv() {
     let (first, probability) = (genres[0]["label"].as_str().unwrap(), probabilities[0]);
     let text = succeed(&folder, "classify song.mp3").out;
     assert!(text.starts_with(&format!("song.mp3\n  {:>5.1}%  {first}\n", 100.0 * probability)));
-    assert_eq!(text.lines().count(), 4);
+    let tag = json["tags"][0]["label"].as_str().unwrap();
+    assert!(text.lines().count() == 5 && text.contains(&format!("\n  tags: {tag} (")), "{text}");
     let csv = succeed(&folder, "classify song.mp3 --top 1 --format csv").out;
     assert_eq!(
         csv,
@@ -85,7 +86,7 @@ fn features_have_the_published_layout_with_any_number_of_jobs() {
 fn audio_and_its_table_train_the_same_model() {
     let folder = workspace().unwrap();
     succeed(&folder, "features music --segment 3 --out music.csv");
-    succeed(&folder, "train music --segment 3 --learner svm --set c=3 --out a.model");
+    succeed(&folder, "train music --features --segment 3 --learner svm --set c=3 --out a.model");
     succeed(&folder, "train music.csv --learner SVM --set svm.c=3 --out b.model --jobs 1");
     let read = |name| fs::read(folder.path().join(name)).unwrap();
     assert!(read("a.model") == read("b.model"));

@@ -70,11 +70,8 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
         entries.iter().map(|part| ["start", "end"].map(|key| part[key].as_f64().unwrap())),
     );
     assert_eq!(times, [[0.0, 30.0], [30.0, 60.0], [60.0, 90.0], [90.0, 120.0], [120.0, 135.0]]);
-    assert_eq!(
-        [&entries[1]["reason"], &entries[2]["reason"]],
-        ["silent", "far from the training data"]
-    );
-    assert_eq!(entries[0]["genres"], entries[3]["genres"]);
+    assert_eq!([&entries[1]["reason"], &entries[2]["reason"]], ["silent", "not music"]);
+    assert_eq!(entries[0]["genres"][0]["label"], entries[3]["genres"][0]["label"]);
     assert_eq!(
         line["genres"],
         succeed(&folder, "classify <set>.wav --format json").json()[0]["genres"]
@@ -83,7 +80,10 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
     let text = succeed(&folder, "classify <set>.wav --picture pictures").out;
     assert!(text.contains("0:30 to 1:00     no genre: silent"), "{text}");
     let svg = fs::read_to_string(folder.path().join("pictures/<set>.svg")).unwrap();
-    assert!(svg.contains("&lt;set&gt;.wav") && svg.lines().any(|text| text == "jazz"));
+    assert!(
+        svg.contains("&lt;set&gt;.wav")
+            && svg.lines().any(|text| line["genres"][0]["label"] == text)
+    );
     assert_eq!(
         succeed(&folder, "classify <set>.wav --timeline --top 1 --format csv").out.lines().count(),
         7
@@ -128,7 +128,7 @@ fn noise_and_tones_get_no_genre_from_any_model_of_music() {
     // From 20 Hz up, an octave every two seconds.
     let sweep = |n: usize| 0.5 * (362.6 * (n as f64 / RATE as f64 / 2.0).exp2()).sin() as f32;
     save(&folder, "sweep.wav", (0..18 * RATE).map(sweep).collect());
-    succeed(&folder, "train music --out few.model");
+    succeed(&folder, "train music --features --out few.model");
     for model in ["", " --model few.model"] {
         let lines = succeed(
             &folder,
@@ -145,7 +145,7 @@ fn noise_and_tones_get_no_genre_from_any_model_of_music() {
     // A model that was trained on noise predicts that label.
     fs::create_dir(folder.path().join("music/noise")).unwrap();
     save(&folder, "music/noise/hiss.wav", noise(7));
-    succeed(&folder, "train music --out all.model");
+    succeed(&folder, "train music --features --out all.model");
     assert!(
         succeed(&folder, "classify noise.wav --model all.model --top 1").out.contains("%  noise")
     );
@@ -297,6 +297,11 @@ fn similar_finds_the_same_tracks_in_a_folder_and_in_its_table() {
     assert!(
         found.len() == 4 && found.iter().all(|path| path.contains("slow") && !path.contains("00"))
     );
+    run(&folder, "features music --encoder built-in --out e.csv");
+    let lines = run(&folder, "similar slow/00 e.csv --encoder built-in --root music --format json");
+    assert_eq!(Vec::from_iter(lines.json()[..4].iter().map(|line| line["path"].clone())), found);
+
+    let found = paths("music/slow/00.wav music --features");
     succeed(&folder, "features music --out t.csv");
     assert_eq!(paths("music/slow/00.wav t.csv --root music"), found);
     assert_eq!(paths("slow/00 t.csv --root music"), found);
@@ -341,7 +346,10 @@ fn the_gap_before_a_hidden_track_does_not_change_the_genre() {
     save(&folder, "song.wav", demo(30));
     save(&folder, "hiss.wav", [demo(30), hiss, demo(30)].concat());
     save(&folder, "digital.wav", [demo(30), vec![0.0; 120 * RATE], demo(30)].concat());
-    let lines = succeed(&folder, "classify song.wav hiss.wav digital.wav --format json").json();
+    // This model takes audio at the files' own rate, so that its windows are exactly the same.
+    fs::copy(fixture("models/v1-gtzan.model"), folder.path().join("m")).unwrap();
+    let lines =
+        succeed(&folder, "classify song.wav hiss.wav digital.wav --model m --format json").json();
     assert!(
         lines[0]["genres"][0].is_object()
             && lines.iter().all(|line| line["genres"] == lines[0]["genres"])

@@ -34,6 +34,7 @@ class _Genres(TypedDict):
 class Prediction(_Genres, total=False):
     """All `genres`, most likely first, or the `reason` for none, as in the command's JSON."""
 
+    tags: list[Genre]
     reason: str
     path: str
     error: str
@@ -47,7 +48,10 @@ class TimelineEntry(Prediction):
 
 
 def _absolute(path: Path | None) -> str | None:
-    return None if path is None else os.path.abspath(path)
+    """The path of an encoder. The built-in one has only a name."""
+    if path is None:
+        return None
+    return "built-in" if path == "built-in" else os.path.abspath(path)
 
 
 class Model:
@@ -61,7 +65,7 @@ class Model:
     @staticmethod
     @cache
     def built_in() -> Model:
-        """The model of GTZAN's ten genres."""
+        """The model that comes with genrekit, which gives genres and tags."""
         return Model(_native.Model.built_in())
 
     @staticmethod
@@ -82,6 +86,7 @@ class Model:
         segment: float | None = None,
         artists: Path | None = None,
         encoder: Path | None = None,
+        features: bool = False,
         ignore_tags: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -91,7 +96,7 @@ class Model:
         texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
         options = {"segment": segment, "artists": artists, "seed": seed, "jobs": jobs(n_jobs)}
         training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
-        model, notes = _native.Model.train(data, {**training, "encoder": _absolute(encoder)})
+        model, notes = _native.Model.train(data, {**training, "encoder": _absolute(encoder), "features": features})
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return Model(model)

@@ -1,7 +1,7 @@
-//! Chooses, measures and fits the built-in model:
+//! Chooses, measures and fits a model of GTZAN's ten genres on the 57 features:
 //!
 //! ```text
-//! cargo run --release --example built_in_model -- features_30_sec.csv SPLITS src/built_in.model
+//! cargo run --release --example gtzan_model -- features_30_sec.csv SPLITS gtzan.model
 //! ```
 //!
 //! `SPLITS` is the folder with GTZAN's `index.txt` and its fault-filtered lists. A fourth path gets
@@ -17,7 +17,7 @@ use genrekit::{Corpus, CorpusOptions, Dataset, Model};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from));
     let [table, splits, out, detector @ ..] = &arguments[..] else {
-        return Err("usage: built_in_model TABLE SPLITS OUT [DETECTOR]".into());
+        return Err("usage: gtzan_model TABLE SPLITS OUT [DETECTOR]".into());
     };
     let options = CorpusOptions { artists: Some(splits.join("index.txt")), ..Default::default() };
     let corpus = Corpus::open(table, &options, |_| {})?;

@@ -1,0 +1,31 @@
+//! The built-in model's file, and its network as a front end.
+
+use genrekit_core::{Device, Result};
+use genrekit_support::archive;
+use genrekit_tagger::Tagger;
+use serde::Deserialize;
+
+use super::registry::{EncoderOptions, Registered, Request, check_cpu};
+
+pub(super) const FILE: &[u8] = include_bytes!("../built_in.model");
+
+fn is_named(options: &EncoderOptions) -> bool {
+    options.name == EncoderOptions::built_in().name
+}
+
+impl Registered for Tagger {
+    fn open(request: Request) -> Option<Result<Self>> {
+        #[derive(Deserialize)]
+        struct Stored {
+            front_end: Tagger,
+        }
+        let options = request.encoder.filter(|options| is_named(options))?;
+        let stored = check_cpu(options.device).and_then(|()| archive::decode::<Stored>(FILE));
+        Some(stored.and_then(|stored| stored.front_end.with_window_seconds(request.window_seconds)))
+    }
+
+    fn download(options: &EncoderOptions, _: &dyn Fn(f64)) -> Option<Result<(String, Device)>> {
+        let name = options.name.clone().filter(|_| is_named(options))?;
+        Some(check_cpu(options.device).map(|()| (name, Device::Cpu)))
+    }
+}
