@@ -11,7 +11,7 @@ fn predicting_needs_no_crate_for_tables_plots_tags_or_other_learners() {
         let crates = String::from_utf8(output.stdout).unwrap();
         let has = |name| crates.lines().any(|line| line.split(' ').next() == Some(name));
         assert!(has("symphonia"), "{}", String::from_utf8_lossy(&output.stderr));
-        for name in ["lofty", "parquet", "plotters", "smartcore", "tch"] {
+        for name in ["faer", "lofty", "parquet", "plotters", "smartcore", "tch"] {
             assert!(!has(name), "{package} depends on {name}");
         }
     }

@@ -5,7 +5,38 @@ use std::f32::consts::LOG2_E;
 pub(crate) use genrekit_core::probability::{check_rows, from_weights};
 pub(crate) use genrekit_core::run;
 use genrekit_core::{Error, Result};
-use ndarray::ArrayViewMut1;
+use ndarray::{ArrayView2, ArrayViewMut1, ArrayViewMut2};
+
+/// Whether a product replaces its destination, or is added to it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Product {
+    Replace,
+    Add,
+}
+
+/// Multiplies two matrices into `out`. faer is faster than ndarray, but slow to compile, so a
+/// program that only predicts goes without it.
+#[inline]
+pub(crate) fn multiply(
+    out: ArrayViewMut2<f32>,
+    mode: Product,
+    left: ArrayView2<f32>,
+    right: ArrayView2<f32>,
+) {
+    #[cfg(feature = "faer")]
+    {
+        use faer::{Accum, Par, linalg::matmul::matmul};
+        use faer_ext::IntoFaer;
+        let mode = if mode == Product::Add { Accum::Add } else { Accum::Replace };
+        // faer is fastest on columns, and the rows of an array are the columns of its transpose.
+        let out = out.reversed_axes().into_faer();
+        matmul(out, mode, right.t().into_faer(), left.t().into_faer(), 1.0, Par::Seq);
+    }
+    #[cfg(not(feature = "faer"))]
+    ndarray::linalg::general_mat_mul(1.0, &left, &right, (mode == Product::Add).into(), &mut {
+        out
+    });
+}
 
 /// `e^-x` for `x >= 0`, without branches or calls, so that a loop over it is vectorized. The result
 /// is at least `e^-60`, which keeps later products clear of slow subnormal numbers.

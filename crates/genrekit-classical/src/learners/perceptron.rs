@@ -1,19 +1,19 @@
 //! Dense layers with ReLU between them and softmax at the end. With no hidden layer, this is
 //! multinomial logistic regression.
 //!
-//! A batch has a column for each unit, so each pass over a unit is one vectorized loop. The biases
-//! are the last row of the weights, and are multiplied by a last column of ones.
+//! A batch has a row for each unit, so each pass over a unit is one vectorized loop. The biases are
+//! the last column of the weights, and are multiplied by a last row of ones.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use genrekit_core::{Classifier, Dataset, Result};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::minimize::minimize;
-use crate::math::{check_parts, check_rows, exp_negative, exponentiate, from_weights, run};
+use crate::math::{
+    Product, check_parts, check_rows, exp_negative, exponentiate, from_weights, multiply, run,
+};
 
 /// The number of rows that pass through the layers together.
 const BATCH: usize = 96;
@@ -56,10 +56,10 @@ impl Perceptron {
         let objective = |weights: &[f32], gradient: &mut [f32]| {
             let mut loss = layers.penalty(weights, training.alpha * row_weight, gradient);
             for (input, classes) in &batches {
-                layers.forward(weights, input.as_ref());
+                layers.forward(weights, input.view());
                 loss +=
                     row_weight * run!(cross_entropy(layers.output(), classes, row_weight as f32));
-                layers.backward(weights, input.as_ref(), gradient);
+                layers.backward(weights, input.view(), gradient);
             }
             loss
         };
@@ -79,19 +79,35 @@ impl Classifier for Perceptron {
         let mut layers = Layers::new(&self.widths);
         let mut scores = Array2::zeros((rows.nrows(), self.widths[self.widths.len() - 1]));
         for (input, mut scores) in batches(&rows).zip(scores.axis_chunks_iter_mut(Axis(0), BATCH)) {
-            layers.forward(weights, input.as_ref());
-            let output = layers.output();
-            scores.indexed_iter_mut().for_each(|(index, score)| *score = output[index]);
+            layers.forward(weights, input.view());
+            scores.assign(&view(layers.output(), input.ncols()).t());
         }
         scores.rows_mut().into_iter().for_each(exponentiate);
         from_weights(scores)
     }
 }
 
-fn batches<'a>(rows: &'a ArrayView2<f32>) -> impl Iterator<Item = Mat<f32>> + 'a {
+fn batches<'a>(rows: &'a ArrayView2<f32>) -> impl Iterator<Item = Array2<f32>> + 'a {
     rows.axis_chunks_iter(Axis(0), BATCH).map(|rows| {
-        Mat::from_fn(rows.nrows(), rows.ncols() + 1, |i, j| *rows.get((i, j)).unwrap_or(&1.0))
+        let shape = (rows.ncols() + 1, rows.nrows());
+        Array2::from_shape_fn(shape, |(input, row)| *rows.get((row, input)).unwrap_or(&1.0))
     })
+}
+
+/// A row of a batch, aligned for vector instructions.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Unit([f32; BATCH]);
+
+/// The first `count` columns of some units.
+fn view(units: &[Unit], count: usize) -> ArrayView2<'_, f32> {
+    let all = ArrayView2::from_shape((units.len(), BATCH), bytemuck::cast_slice(units));
+    all.expect("a unit fills a row").slice_axis_move(Axis(1), (..count).into())
+}
+
+fn view_mut(units: &mut [Unit], count: usize) -> ArrayViewMut2<'_, f32> {
+    let all = ArrayViewMut2::from_shape((units.len(), BATCH), bytemuck::cast_slice_mut(units));
+    all.expect("a unit fills a row").slice_axis_move(Axis(1), (..count).into())
 }
 
 /// The position of each layer's weights, and the buffers for one batch.
@@ -100,8 +116,8 @@ struct Layers {
     /// its number of units.
     shapes: Vec<(usize, usize, usize)>,
     /// Each layer's output. The backward pass overwrites it with the gradient of the loss.
-    values: Vec<Mat<f32>>,
-    deltas: Mat<f32>,
+    values: Vec<Vec<Unit>>,
+    deltas: Vec<Unit>,
 }
 
 impl Layers {
@@ -114,19 +130,19 @@ impl Layers {
             Some((start, pair[0] + 1, pair[1]))
         });
         let last = widths.len() - 1;
-        let values =
-            (1..=last).map(|layer| Mat::ones(BATCH, widths[layer] + usize::from(layer < last)));
-        let deltas = Mat::zeros(BATCH, if last > 1 { Self::UNITS } else { 0 });
+        let values = (1..=last)
+            .map(|layer| vec![Unit([1.0; BATCH]); widths[layer] + usize::from(layer < last)]);
+        let deltas = vec![Unit([0.0; BATCH]); if last > 1 { Self::UNITS } else { 0 }];
         Self { shapes: shapes.collect(), values: values.collect(), deltas }
     }
 
-    fn output(&mut self) -> &mut Mat<f32> {
+    fn output(&mut self) -> &mut [Unit] {
         self.values.last_mut().expect("there is an output layer")
     }
 
-    fn matrix<'a>(&self, weights: &'a [f32], layer: usize) -> MatRef<'a, f32> {
+    fn matrix<'a>(&self, weights: &'a [f32], layer: usize) -> ArrayView2<'a, f32> {
         let (start, inputs, units) = self.shapes[layer];
-        MatRef::from_column_major_slice(&weights[start..][..inputs * units], inputs, units)
+        ArrayView2::from_shape((units, inputs), &weights[start..]).expect("the sizes are checked")
     }
 
     /// The L2 penalty. Its gradient replaces `gradient`.
@@ -140,14 +156,18 @@ impl Layers {
         0.5 * alpha * squares
     }
 
-    fn forward(&mut self, weights: &[f32], input: MatRef<f32>) {
-        let count = input.nrows();
+    fn forward(&mut self, weights: &[f32], input: ArrayView2<f32>) {
+        let count = input.ncols();
         for layer in 0..self.shapes.len() {
             let matrix = self.matrix(weights, layer);
             let (before, after) = self.values.split_at_mut(layer);
-            let below = before.last().map_or(input, |values| values.subrows(0, count));
-            let out = after[0].submatrix_mut(0, 0, count, matrix.ncols());
-            matmul(out, Accum::Replace, below, matrix, 1.0, Par::Seq);
+            let below = before.last().map_or(input.view(), |values| view(values, count));
+            multiply(
+                view_mut(&mut after[0][..matrix.nrows()], count),
+                Product::Replace,
+                matrix,
+                below,
+            );
             if after.len() > 1 {
                 run!(relu(&mut after[0]));
             }
@@ -155,85 +175,69 @@ impl Layers {
     }
 
     /// Adds the batch's contribution to `gradient`, given the gradients at the output.
-    fn backward(&mut self, weights: &[f32], input: MatRef<f32>, gradient: &mut [f32]) {
-        let count = input.nrows();
+    fn backward(&mut self, weights: &[f32], input: ArrayView2<f32>, gradient: &mut [f32]) {
+        let count = input.ncols();
         for layer in (0..self.shapes.len()).rev() {
             let (matrix, (start, inputs, units)) =
                 (self.matrix(weights, layer), self.shapes[layer]);
             let (before, after) = self.values.split_at_mut(layer);
-            let deltas = after[0].submatrix(0, 0, count, units);
-            let below = before.last().map_or(input, |values| values.subrows(0, count));
-            let sums = &mut gradient[start..][..inputs * units];
-            let sums = MatMut::from_column_major_slice_mut(sums, inputs, units);
-            matmul(sums, Accum::Add, below.transpose(), deltas, 1.0, Par::Seq);
+            let deltas = view(&after[0][..units], count);
+            let below = before.last().map_or(input.view(), |values| view(values, count));
+            let sums = ArrayViewMut2::from_shape((units, inputs), &mut gradient[start..]);
+            multiply(sums.expect("each weight has a gradient"), Product::Add, deltas, below.t());
 
             let Some(below) = before.last_mut() else { continue };
-            for first in (0..inputs - 1).step_by(Self::UNITS) {
-                let width = Self::UNITS.min(inputs - 1 - first);
-                let out = self.deltas.submatrix_mut(0, 0, count, width);
-                let back = matrix.subrows(first, width).transpose();
-                matmul(out, Accum::Replace, deltas, back, 1.0, Par::Seq);
-                run!(relu_backward(below, first..first + width, &self.deltas));
+            for (first, values) in
+                (0..).step_by(Self::UNITS).zip(below[..inputs - 1].chunks_mut(Self::UNITS))
+            {
+                let out = view_mut(&mut self.deltas[..values.len()], count);
+                let back = matrix.slice(s![.., first..first + values.len()]);
+                multiply(out, Product::Replace, back.t(), deltas);
+                run!(relu_backward(values, &self.deltas));
             }
         }
     }
 }
 
 #[simd]
-fn relu<S: Simd>(_: S, values: &mut Mat<f32>) {
-    for unit in 0..values.ncols() {
-        for value in values.col_as_slice_mut(unit) {
-            *value = if *value < 0.0 { 0.0 } else { *value };
-        }
+fn relu<S: Simd>(_: S, units: &mut [Unit]) {
+    for value in bytemuck::cast_slice_mut::<_, f32>(units) {
+        *value = if *value < 0.0 { 0.0 } else { *value };
     }
 }
 
 #[simd]
-fn relu_backward<S: Simd>(
-    _: S,
-    values: &mut Mat<f32>,
-    units: std::ops::Range<usize>,
-    deltas: &Mat<f32>,
-) {
-    for (index, unit) in units.enumerate() {
-        for (value, &delta) in
-            values.col_as_slice_mut(unit).iter_mut().zip(deltas.col_as_slice(index))
-        {
-            *value = if *value > 0.0 { delta } else { 0.0 };
-        }
+fn relu_backward<S: Simd>(_: S, units: &mut [Unit], deltas: &[Unit]) {
+    let deltas = bytemuck::cast_slice::<_, f32>(deltas);
+    for (value, &delta) in bytemuck::cast_slice_mut::<_, f32>(units).iter_mut().zip(deltas) {
+        *value = if *value > 0.0 { delta } else { 0.0 };
     }
 }
 
 /// The summed loss of a batch. Replaces its scores with the gradient of the loss, times
 /// `row_weight`.
 #[simd]
-fn cross_entropy<S: Simd>(_: S, scores: &mut Mat<f32>, classes: &[usize], row_weight: f32) -> f64 {
+fn cross_entropy<S: Simd>(_: S, scores: &mut [Unit], classes: &[usize], row_weight: f32) -> f64 {
     let (mut max_scores, mut totals) = ([f32::MIN; BATCH], [0.0; BATCH]);
-    for class in 0..scores.ncols() {
-        for (max_score, &score) in max_scores.iter_mut().zip(scores.col_as_slice(class)) {
+    for Unit(unit) in scores.iter_mut() {
+        for (max_score, &score) in max_scores.iter_mut().zip(&*unit) {
             *max_score = if score > *max_score { score } else { *max_score };
         }
     }
     let margins =
-        classes.iter().enumerate().map(|(row, &class)| max_scores[row] - scores[(row, class)]);
+        classes.iter().enumerate().map(|(row, &class)| max_scores[row] - scores[class].0[row]);
     let margins: f64 = margins.map(f64::from).sum();
-    for class in 0..scores.ncols() {
-        for ((score, max_score), total) in
-            scores.col_as_slice_mut(class).iter_mut().zip(&max_scores).zip(&mut totals)
-        {
+    for Unit(unit) in scores.iter_mut() {
+        for ((score, max_score), total) in unit.iter_mut().zip(&max_scores).zip(&mut totals) {
             *score = exp_negative(max_score - *score);
             *total += *score;
         }
     }
     let scales = totals.map(|total| row_weight / total);
-    for class in 0..scores.ncols() {
-        scores
-            .col_as_slice_mut(class)
-            .iter_mut()
-            .zip(&scales)
-            .for_each(|(score, scale)| *score *= scale);
+    for Unit(unit) in scores.iter_mut() {
+        unit.iter_mut().zip(&scales).for_each(|(score, scale)| *score *= scale);
     }
-    classes.iter().enumerate().for_each(|(row, &class)| scores[(row, class)] -= row_weight);
+    classes.iter().enumerate().for_each(|(row, &class)| scores[class].0[row] -= row_weight);
     // One logarithm serves several rows: each total lies between 1 and the number of classes.
     let ln_product = |totals: &[f32]| totals.iter().copied().map(f64::from).product::<f64>().ln();
     margins + totals[..classes.len()].chunks(16).map(ln_product).sum::<f64>()

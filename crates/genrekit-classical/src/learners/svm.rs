@@ -1,13 +1,11 @@
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
 use genrekit_core::{Classifier, Dataset, Learner, Result, Settings, check_range};
 use genrekit_support::parallel;
-use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::points::{Points, QUERIES, rows_by_class};
 use super::smo;
-use crate::math::{check_parts, check_rows, from_weights};
+use crate::math::{Product, check_parts, check_rows, from_weights, multiply};
 
 /// The log-odds of a pair of classes at their margin, before any calibration.
 const LOG_ODDS_AT_MARGIN: f32 = 3.0;
@@ -111,31 +109,29 @@ impl Classifier for SvmModel {
             weights.dim() == (supports.len(), classes) && biases.dim() == (classes, classes),
         )?;
         check_rows(&rows, supports.columns())?;
-        let weights = Mat::from_fn(supports.len(), classes, |i, j| weights[(i, j)]);
 
         let mut scores = Array2::zeros((rows.nrows(), classes));
         let (mut score_rows, mut kernel) = (scores.rows_mut().into_iter(), Vec::new());
         // For each query, the part of each pairwise decision value that comes from one class's
         // support vectors.
-        let mut partial_decisions = Mat::zeros(classes * classes, QUERIES);
+        let mut partial_decisions = Array2::zeros((QUERIES, classes * classes));
         for queries in rows.axis_chunks_iter(Axis(0), QUERIES) {
             let count = queries.nrows();
             supports.similarities(queries, *gamma, &mut kernel);
-            let kernel = MatRef::from_column_major_slice(&kernel, supports.padded_len(), count);
+            let kernel = ArrayView2::from_shape((count, supports.padded_len()), &kernel)
+                .expect("each query has a row");
             for (class, own) in supports.classes().enumerate() {
-                let out = partial_decisions.submatrix_mut(class * classes, 0, classes, count);
-                let weights = weights.subrows(own.start, own.len()).transpose();
-                matmul(
+                let out = partial_decisions
+                    .slice_mut(s![..count, class * classes..(class + 1) * classes]);
+                multiply(
                     out,
-                    Accum::Replace,
-                    weights,
-                    kernel.subrows(own.start, own.len()),
-                    1.0,
-                    Par::Seq,
+                    Product::Replace,
+                    kernel.slice(s![.., own.clone()]),
+                    weights.slice(s![own, ..]),
                 );
             }
             for (query, scores) in (0..count).zip(&mut score_rows) {
-                let partial_decisions = partial_decisions.col_as_slice(query);
+                let partial_decisions = partial_decisions.row(query);
                 couple(scores, |a, b| {
                     partial_decisions[a * classes + b] - partial_decisions[b * classes + a]
                         + biases[(a, b)]
