@@ -36,9 +36,9 @@
 //!
 //! | Feature | Adds | By default |
 //! |---|---|---|
-//! | `data` | Folder searches, feature tables and spectrogram pictures | Yes |
+//! | `data` | Folder searches, feature tables, spectrogram pictures and the cache | Yes |
 //! | `library` | Tags, similar songs, playlists and timeline pictures | Yes |
-//! | `train` | Training and evaluating | Yes |
+//! | `train` | Training, evaluating and checking tags | Yes |
 //! | `parquet` | Feature tables as Parquet | Yes |
 //! | `smartcore` | Any smartcore classifier as a learner | Yes |
 //! | `nn` | Training networks, CUDA, Whisper and AST, which need libtorch | No |
@@ -51,15 +51,17 @@ mod model;
 #[cfg(feature = "library")]
 mod music;
 mod predict;
+#[cfg(feature = "data")]
+mod stored;
 #[cfg(feature = "train")]
 mod train;
 
 pub use genrekit_audio as audio;
 pub use genrekit_classical as classical;
 pub use genrekit_core::{
-    AudioModel, Classifier, Dataset, DatasetBuilder, Device, Epoch, Error, Examples, Feature,
-    FrontEnd, LabelKind, Layout, Learner, Patches, Result, Scores, Settings, Signal, Sound, Track,
-    WithFeature, WithStep, clock, ndarray, probability, split,
+    AudioModel, Classifier, Dataset, DatasetBuilder, Device, EXCERPT_SECONDS, Epoch, Error,
+    Examples, Feature, FrontEnd, LabelKind, Layout, Learner, Patches, Result, Scores, Settings,
+    Signal, Sound, Track, WithFeature, WithStep, clock, ndarray, probability, split,
 };
 pub use genrekit_dsp as dsp;
 #[cfg(feature = "nn")]
@@ -70,7 +72,8 @@ pub use genrekit_support::{files, parallel, tensor};
 pub use model::classifiers::AnyModel;
 pub use model::front_ends::AnyFrontEnd;
 pub use model::registry::EncoderOptions;
-pub use model::trained::{Model, TrainingSummary};
+pub use model::summary::TrainingSummary;
+pub use model::trained::Model;
 pub use predict::classify::Classify;
 pub use predict::live::{LiveClassifier, LiveTimeline, SampleQueue};
 pub use predict::prediction::{Genre, Prediction, Reason, TimelineEntry};
@@ -82,6 +85,7 @@ pub use {
     extract::pictures::{Input, Pictures, SliceOptions, picture_paths},
     extract::update::Update,
     genrekit_data as data,
+    stored::cache::Cache,
 };
 pub use {
     genrekit_essentia as essentia, genrekit_networks as networks, genrekit_onnx as onnx,
@@ -90,14 +94,19 @@ pub use {
 #[cfg(feature = "train")]
 pub use {
     genrekit_eval as eval,
+    train::check::{CheckOptions, Doubt, TagCheck, check_tags},
     train::corpus::{Corpus, CorpusOptions},
     train::experiment::{Event, Experiment, Split},
+    train::labels::{GenreTagOptions, Labels},
     train::method::{AnyMethod, Method, MethodInput},
     train::scoring::score,
 };
 #[cfg(feature = "library")]
 pub use {
     genrekit_library as library,
+    music::albums::classify_albums,
     music::similar::{Library, LibraryOptions, Neighbour},
-    music::tagging::{TagOptions, Tagging, tag_files},
+    music::tag_options::{TagOptions, Tagging},
+    music::tagging::tag_files,
+    music::undo::{Undoing, undo_tags},
 };

@@ -66,6 +66,13 @@ fn level_offset_and_silence_change_nothing() {
         let changed = classify(&model, song.iter().map(|sample| gain * sample + offset).collect());
         assert!(gap(&changed, &expected) < 0.01, "{gain} {offset}");
     }
+    let stored = |offset: f32| {
+        let mut signal = load("fixtures/demo.mp3", 44_100).unwrap();
+        signal.samples =
+            [0.0; 30_000].iter().chain(&signal.samples).map(|sample| sample + offset).collect();
+        model.classify(&signal).unwrap()
+    };
+    assert!(gap(&stored(0.2), &stored(0.0)) < 0.01);
     let padded = [vec![0.0; 3 * RATE], song, vec![0.0; 2 * RATE]].concat();
     assert!(gap(&classify(&model, padded), &expected) < 0.01);
 }
@@ -111,12 +118,15 @@ fn a_model_on_its_embedding_refuses_only_what_it_was_not_trained_on() {
             Experiment::new(folder.path(), vec!["logistic".parse().unwrap()], split).unwrap();
         let method = &experiment.methods[0];
         let corpus = Corpus::open(folder.path(), &experiment.options_for(method), |_| {}).unwrap();
-        <Model>::from_bytes(&Model::train(&corpus, &method.learner, 0).unwrap().to_bytes().unwrap())
-            .unwrap()
+        <Model>::from_bytes(
+            &Model::train(&corpus, &experiment.learner_for(method), 0).unwrap().to_bytes().unwrap(),
+        )
+        .unwrap()
     };
     write("slow", demo(8), [11_000, 12_500, 14_000]);
     write("fast", demo(8), [18_000, 20_000, 22_000]);
     let model = train();
+    assert_eq!(model.learner()["c"], 0.03);
     assert_eq!(model.front_end().layout(), Model::built_in().front_end().layout());
     assert_eq!(classify(&model, noise(5)).reason, Some(Reason::NotMusic));
     write("hiss", noise(8), [12_000, 16_000, 22_000]);

@@ -251,7 +251,8 @@ fn hardly_any_music_by_unseen_artists_is_rejected_as_an_outlier() {
 #[test]
 #[ignore = "needs GENREKIT_DATA"]
 fn the_nearest_track_by_another_artist_often_shares_the_genre() {
-    let options = LibraryOptions { artists: Some(data("gtzan/splits/index.txt")), root: None };
+    let options =
+        LibraryOptions { artists: Some(data("gtzan/splits/index.txt")), ..Default::default() };
     let library = Library::open(data("gtzan/features_30_sec.csv"), &options, |_| {}, drop).unwrap();
     let outcomes = parallel::map(full_table().unwrap().data.tracks(), |track| {
         let nearest = library.similar(&track.name, 1, track.artist.is_some()).unwrap().remove(0);

@@ -56,18 +56,24 @@ def compare(ours: Worker, program: Path, model: Path, clips: dict[str, Path]) ->
         "genrekit",
         *(name for peer in peers for name in (peer, "Ratio")),
         "Largest difference from Essentia",
+        "The built-in model",
+        "Ratio to Essentia",
     )
     labels = json.loads(model.with_suffix(".json").read_text())["classes"]
     for name, clip in clips.items():
         jobs = {peer: prepare(model, clip) for peer, prepare in peers.items()}
         contenders = {peer: timed(job) for peer, job in jobs.items()}
-        own, *others = race({"own": ours.contender("onnx", model, clip), **contenders}).values()
-        command = [program, "classify", "--model", model, "--top", "50", "--format", "json", clip]
+        contenders["own"] = ours.contender("onnx", model, clip)
+        contenders["built-in"] = ours.contender("onnx", "built-in", clip)
+        *others, own, built_in = race(contenders).values()
+        options = ["--no-cache", "--top", "50", "--format", "json"]
+        command = [program, "classify", "--model", model, *options, clip]
         genres = json.loads(subprocess.check_output(list(map(str, command))))["genres"]
         expected = dict(zip(labels, jobs["Essentia"](), strict=True))
         gap = max(abs(genre["probability"] - expected[genre["label"]]) for genre in genres)
         cells = (cell for time in others for cell in (milliseconds(time), f"{time / own:.1f}"))
-        row(name, milliseconds(own), *cells, f"{gap:.1g}")
+        last = milliseconds(built_in), f"{others[0] / built_in:.0f}"
+        row(name, milliseconds(own), *cells, f"{gap:.1g}", *last)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def lengths(bench: Path, program: Path, kernels: list[str], music: Path, folder:
         contenders = {name: ours.contender("kernel", name) for name in kernels}
         for words in commands:
             out = ["--out", str(folder / "images")] if words[0] == "spectrogram" else []
-            command = [program, *words, *out, "--jobs", "1", clip]
+            command = [program, "--no-cache", *words, *out, "--jobs", "1", clip]
             run = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
             contenders[f"`{' '.join(words)}`"] = timed(run)
         for name, best in race(contenders, turn=0.05).items():
@@ -78,7 +78,7 @@ def memory(program: Path, music: Path, folder: Path) -> None:
     for minutes in (18, 180):
         clip = ffmpeg(music, folder / "length.wav", f"-t {60 * minutes} -ar 22050 -ac 1")
         for name in ("classify", "features"):
-            seconds, peak = measure([str(program), name, str(clip)])
+            seconds, peak = measure([str(program), "--no-cache", name, str(clip)])
             row(f"`{name}`", f"{minutes} minutes", f"{seconds:.2f} s", peak)
     clip, files = ffmpeg(music, folder / "one.wav", "-t 30 -ar 22050 -ac 1"), folder / "files"
     files.mkdir()

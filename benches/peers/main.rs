@@ -63,6 +63,9 @@ fn serve(clip: &str) -> Result<()> {
             [job, model, path] if job == "onnx" => {
                 let model = match &mut onnx {
                     Some(loaded) => loaded,
+                    none if model == "built-in" => {
+                        none.insert(Box::new(genrekit::Model::built_in()))
+                    }
                     none => none.insert(genrekit::load_onnx(model, &Default::default())?),
                 };
                 time(|| Ok(model.classify_file(path).map(|_| Vec::new())?))?

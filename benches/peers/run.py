@@ -17,6 +17,7 @@ import encoder_times
 import essentia_times
 import growth
 import learners
+import library
 import librosa
 import network_times
 import networks
@@ -26,7 +27,7 @@ from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
 PARTS = "kernels decoding commands spectrograms levels growth tables learners python ray".split()
-PARTS += ["essentia", "networks", "encoders"]
+PARTS += ["library", "essentia", "networks", "encoders"]
 
 
 def build(*target: str) -> Path:
@@ -66,6 +67,9 @@ def main() -> None:
             signals.decoding(ours, options.music, folder)
         if "commands" in options.only:
             signals.commands(program, options.music, clip, folder)
+        if "library" in options.only:
+            library.songs(program, options.music, folder)
+            library.second_run(program, options.music, folder)
         if "spectrograms" in options.only:
             signals.spectrograms(program, clip, folder)
         kernels = list(signals.peers(librosa.load(clip, duration=3)[0]))

@@ -139,12 +139,12 @@ def decoding(ours: Worker, music: Path, folder: Path) -> None:
 
 def commands(program: Path, music: Path, clip: Path, folder: Path) -> None:
     def run(*arguments: object) -> Callable[[], float]:
-        command = [str(part) for part in (program, *arguments)]
+        command = [str(part) for part in (program, "--no-cache", *arguments)]
         return timed(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
 
     song = ffmpeg(music, folder / "song.mp3", "-t 180 -ar 44100 -ac 2 -b:a 192k")
     batch = [ffmpeg(clip, folder / "batch.flac", "")] * 100
-    header("Start to exit", "Time")
+    header("Start to exit, without the cache", "Time")
     for name, seconds in race(
         {
             "`classify`, one clip as WAV": run("classify", "--jobs", 1, clip),

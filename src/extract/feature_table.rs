@@ -211,6 +211,15 @@ impl FeatureTable {
     }
 
     fn rows_with(&self, path: &Path, file_progress: &FileProgress) -> Result<Vec<FeatureRow>> {
+        self.rows_from(path, |sink| file_progress.decode(path, self.front_end.sample_rate(), sink))
+    }
+
+    /// `decode` sends the file's samples to its sink, and may be called twice.
+    pub(super) fn rows_from(
+        &self,
+        path: &Path,
+        mut decode: impl FnMut(Sink) -> Result<()>,
+    ) -> Result<Vec<FeatureRow>> {
         let (extractor, mut rows, mut is_second_pass) =
             (self.front_end.extractor(), Vec::new(), false);
         let decode = |sink: Sink| {
@@ -218,7 +227,7 @@ impl FeatureTable {
                 let cause = "audio this long is read twice, which a pipe does not allow";
                 return Err(Error::Unsupported(cause.into()));
             }
-            file_progress.decode(path, self.front_end.sample_rate(), sink)
+            decode(sink)
         };
         let mut push = |start_seconds, features| rows.push(FeatureRow { start_seconds, features });
         let done = if self.is_segmented {

@@ -6,3 +6,4 @@ pub(crate) mod pictures;
 #[cfg(any(feature = "library", feature = "train"))]
 pub(crate) mod row_length;
 pub(crate) mod update;
+mod with_prediction;

@@ -1,6 +1,6 @@
 //! The built-in model's file, and its network as a front end.
 
-use genrekit_core::{Device, Result};
+use genrekit_core::{Device, Error, Result};
 use genrekit_support::archive;
 use genrekit_tagger::Tagger;
 use serde::Deserialize;
@@ -21,7 +21,20 @@ impl Registered for Tagger {
         }
         let options = request.encoder.filter(|options| is_named(options))?;
         let stored = check_cpu(options.device).and_then(|()| archive::decode::<Stored>(FILE));
-        Some(stored.and_then(|stored| stored.front_end.with_window_seconds(request.window_seconds)))
+        Some(stored.and_then(|Stored { mut front_end }| {
+            front_end.load(options, &|_| {})?;
+            front_end.with_window_seconds(request.window_seconds)
+        }))
+    }
+
+    fn load(&mut self, options: &EncoderOptions, _: &dyn Fn(f64)) -> Result<Option<Device>> {
+        if options.name.is_some() && !is_named(options) {
+            return Err(Error::parameter("encoder", "the model has its own network"));
+        }
+        if options.whole_songs {
+            self.use_whole_songs();
+        }
+        Ok(None)
     }
 
     fn download(options: &EncoderOptions, _: &dyn Fn(f64)) -> Option<Result<(String, Device)>> {

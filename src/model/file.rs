@@ -17,7 +17,8 @@ impl Model {
     /// The model that is built into this crate: a small network that gives genres and tags. Its card, in
     /// `docs/model-card.md`, says what it can and cannot do.
     pub fn built_in() -> Self {
-        Self::from_bytes(super::built_in::FILE).expect("the built-in model is tested")
+        let model = Self::from_bytes(super::built_in::FILE).expect("the built-in model is tested");
+        Self { has_standard_genres: true, ..model }
     }
 
     /// Reads a model file. It fails, and names the file, if that cannot be read, is damaged, is of

@@ -141,6 +141,14 @@ impl FrontEnd for AnyFrontEnd {
         self.inner().tags()
     }
 
+    fn takes_excerpts(&self) -> bool {
+        self.inner().takes_excerpts()
+    }
+
+    fn cache_key(&self) -> Option<String> {
+        self.inner().cache_key()
+    }
+
     fn describe(&self, row: ArrayView1<f32>) -> (Sound, Vec<f32>) {
         self.inner().describe(row)
     }

@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 
 use super::classifiers::AnyModel;
 use super::registry::{EncoderOptions, check_cpu};
-use super::trained::{Model, TrainingSummary};
+use super::summary::TrainingSummary;
+use super::trained::Model;
 
 /// The keys in an exported file's metadata. Each value is JSON.
 const LABELS: &str = "labels";
@@ -73,6 +74,7 @@ fn exported(graph: Graph) -> Result<Model<SliceFrontEnd, ExportedNetwork>> {
         classifier: ExportedNetwork(graph),
         outlier_detector: None,
         accepted_sounds: Vec::new(),
+        has_standard_genres: false,
         column_map: Default::default(),
     })
 }

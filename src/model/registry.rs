@@ -11,12 +11,14 @@ pub struct EncoderOptions {
     pub name: Option<String>,
     /// The device for the encoder, and for a stored network.
     pub device: Device,
+    /// Whether the built-in network hears all of a long file, in place of excerpts.
+    pub whole_songs: bool,
 }
 
 impl EncoderOptions {
     /// The built-in model's network, whose name as an encoder is `built-in`.
     pub fn built_in() -> Self {
-        Self { name: Some("built-in".into()), device: Device::Cpu }
+        Self { name: Some("built-in".into()), device: Device::Cpu, whole_songs: false }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use genrekit_classical::{OutlierDetector, Pipeline};
 use genrekit_core::{
     AudioModel, Classifier, Device, Epoch, Error, FrontEnd, Result, Scores, Signal, Sound,
-    probability,
+    probability, split_style,
 };
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ use super::classifiers::AnyModel;
 use super::columns::{StandardFeatures, positions_by_name};
 use super::front_ends::AnyFrontEnd;
 use super::registry::EncoderOptions;
+use super::summary::TrainingSummary;
+use super::{analysis, spelling};
 use crate::predict::windows::checked_examples;
 
 /// A front end and a classifier that were trained together, with their labels.
@@ -33,6 +35,9 @@ pub struct Model<F = AnyFrontEnd, C = AnyModel> {
     /// The kinds of sound beside music that get a genre, where the front end can tell them apart.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) accepted_sounds: Vec<Sound>,
+    /// Whether tags get the standard spelling of a label. A user's own labels stay as they are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_standard_genres: bool,
     #[serde(skip)]
     pub(crate) column_map: OnceLock<ColumnMap>,
 }
@@ -45,20 +50,6 @@ pub(crate) struct ColumnMap {
     /// The position of each of the model's columns, or the name of one that is missing.
     columns: Result<Vec<usize>, String>,
     features: StandardFeatures,
-}
-
-/// The size of the data that a model was trained on. It names no track.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TrainingSummary {
-    /// The number of tracks of each genre, in the order of the labels.
-    pub tracks: Vec<usize>,
-    /// The number of rows or segments.
-    pub examples: usize,
-    /// The number of artists that were known.
-    pub artists: usize,
-    /// The learner's seed.
-    pub seed: u64,
 }
 
 impl Model {
@@ -96,6 +87,7 @@ impl From<Model<AnyFrontEnd, Pipeline>> for Model {
             classifier,
             outlier_detector,
             accepted_sounds,
+            has_standard_genres,
             column_map,
         } = model;
         let classifier = AnyModel::Classical(classifier.into());
@@ -108,6 +100,7 @@ impl From<Model<AnyFrontEnd, Pipeline>> for Model {
             classifier,
             outlier_detector,
             accepted_sounds,
+            has_standard_genres,
             column_map,
         }
     }
@@ -165,6 +158,30 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
         self.column_map().map(drop)
     }
 
+    /// Scores a window by the front end's rows. `features` gives its 57 features, if they are needed.
+    fn score_rows(
+        &self,
+        rows: ArrayView2<f32>,
+        features: impl Fn() -> Result<Array2<f32>>,
+    ) -> Result<Scores> {
+        if rows.is_empty() {
+            return Ok(Scores::default());
+        }
+        let is_outlier = match &self.outlier_detector {
+            Some(detector) => detector.count_outliers(features()?.view())? > 0,
+            None => false,
+        };
+        let (sound, tags) = self.front_end.describe(rows.row(0));
+        let sound = if self.accepted_sounds.contains(&sound) { Sound::Music } else { sound };
+        let (probabilities, embedding) = match self.column_map()?.1 {
+            [] => (self.probabilities(rows)?, None),
+            columns => {
+                (self.probabilities(rows.select(Axis(1), columns).view())?, rows.mean_axis(Axis(0)))
+            }
+        };
+        Ok(Scores { probabilities, embedding, is_outlier, sound, tags })
+    }
+
     fn column_map(&self) -> Result<(&ColumnMap, &[usize])> {
         let column_map = self.column_map.get_or_init(|| {
             let layout = self.front_end.layout();
@@ -206,30 +223,34 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
         self.front_end.tags()
     }
 
+    fn genre_tag<'a>(&self, label: &'a str) -> Option<&'a str> {
+        let label = split_style(label).map_or(label, |(_, style)| style);
+        Some(if self.has_standard_genres { spelling::standard(label) } else { label })
+    }
+
     /// The embedding is the mean of the front end's rows, unless those are images.
     fn score(&self, window: &Signal) -> Result<Scores> {
-        let (column_map, columns) = self.column_map()?;
+        let (column_map, _) = self.column_map()?;
         let rows = checked_examples(&self.front_end, window, column_map.width)?.rows;
-        if rows.is_empty() {
-            return Ok(Scores::default());
-        }
-        let is_outlier = match &self.outlier_detector {
-            Some(detector) => {
-                detector.count_outliers(column_map.features.of(window, rows.view())?.view())? > 0
-            }
-            None => false,
-        };
-        let (sound, tags) = self.front_end.describe(rows.row(0));
-        let sound = if self.accepted_sounds.contains(&sound) { Sound::Music } else { sound };
-        let embedding = (!columns.is_empty()).then(|| rows.mean_axis(Axis(0))).flatten();
-        let rows = if columns.is_empty() { rows } else { rows.select(Axis(1), columns) };
-        Ok(Scores {
-            probabilities: self.probabilities(rows.view())?,
-            embedding,
-            is_outlier,
-            sound,
-            tags,
-        })
+        self.score_rows(rows.view(), || column_map.features.of(window, rows.view()))
+    }
+
+    fn takes_excerpts(&self) -> bool {
+        self.front_end.takes_excerpts()
+    }
+
+    fn cache_key(&self) -> Option<String> {
+        self.front_end.cache_key()
+    }
+
+    fn analyse(&self, window: &Signal) -> Result<Vec<f32>> {
+        let (ColumnMap { width, features, .. }, _) = self.column_map()?;
+        analysis::analyse(&self.front_end, window, *width, features)
+    }
+
+    fn score_analysis(&self, analysis: &[f32]) -> Result<Scores> {
+        let [rows, features] = analysis::split(analysis, self.column_map()?.0.width)?;
+        self.score_rows(rows, || Ok(features.to_owned()))
     }
 
     fn check_takes_audio(&self) -> Result<()> {

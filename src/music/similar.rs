@@ -1,25 +1,34 @@
 //! The tracks of a folder or a table that sound most like a song.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use genrekit_classical::{Discriminant, LevelFree, Scaling};
+use genrekit_classical::{Discriminant, LevelFree};
 use genrekit_core::{AudioModel, Dataset, Error, Result, SILENCE_RMS, Track, fold_name};
-use genrekit_data::{
-    Artists, AudioFile, GTZAN_FOLDERS, Table, find_audio, find_tracks, name_as_text, name_from_text,
-};
+use genrekit_data::{Artists, Table, find_tracks, name_as_text};
 use genrekit_dsp::{Features, feature_names};
 use genrekit_library::nearest;
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use genrekit_support::parallel;
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use serde::Serialize;
 
+use super::library_sources::{of_folder, of_table};
 use crate::extract::artists::artist_and_album;
 use crate::extract::feature_table::FeatureTable;
-use crate::extract::row_length::row_seconds;
+use crate::model::embedder::Embedder;
+use crate::model::front_ends::AnyFrontEnd;
 use crate::model::registry::EncoderOptions;
-use crate::predict::batch::{self, FileProgress};
-use crate::predict::classify::{Classify, embed_file};
+use crate::predict::batch::FileProgress;
+use crate::predict::song::Embedding;
+use crate::predict::windows::DEFAULT_WINDOW_SECONDS;
+use crate::stored::cache::{Cache, CachedFile};
+use crate::stored::reader::Reader;
 
+/// So many tracks are projected at a time, which keeps them in the CPU's cache.
+const BLOCK: usize = 256;
+/// The distance is fitted on evenly spaced tracks with at most this many values in all.
+const MAX_FITTED_VALUES: usize = 1 << 20;
 /// A track with the song's name is the song itself if its features differ by less than this many
 /// standard deviations, as they do after re-encoding.
 const SAME_SONG_TOLERANCE: f32 = 0.2;
@@ -31,6 +40,8 @@ pub struct LibraryOptions {
     pub artists: Option<PathBuf>,
     /// The folder that a table was made from. By default it is the one that holds the table.
     pub root: Option<PathBuf>,
+    /// The cache for the tags and embeddings of a folder. By default there is none.
+    pub cache: Cache,
 }
 
 /// Tracks to search, by their 57 features or by a model's embeddings.
@@ -57,12 +68,12 @@ pub struct Neighbour {
     /// The track's file.
     #[serde(skip)]
     pub path: PathBuf,
-    /// The track's genre folder, or its label in the table.
+    /// The track's genre folder, its label in the table, or its genre tag if the folders are artists.
     pub label: String,
     /// The track's artist, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artist: Option<String>,
-    /// The track's distance from the song.
+    /// The track's distance from the song, or from the nearest of several.
     pub distance: f32,
 }
 
@@ -91,27 +102,45 @@ impl Library {
     ) -> Result<Self> {
         let path = path.as_ref();
         let open = || {
-            let table_for = |segment| match encoder {
-                Some(encoder) => FeatureTable::of_encoder(encoder, segment),
-                None => FeatureTable::new(segment),
-            };
-            let (mut data, paths, table) = if Table::is_at(path) {
-                let (data, paths, segment) = read(path, options)?;
-                (data, paths, table_for(segment)?)
-            } else {
-                let table = table_for(None)?;
-                let (data, paths) = extract(path, &table, progress, skip)?;
-                (data, paths, table)
-            };
+            let mut library = match (Table::is_at(path), encoder) {
+                (true, _) => {
+                    let (data, paths, segment) = of_table(path, options.root.as_deref())?;
+                    match encoder {
+                        Some(encoder) => Self::of_embeddings(
+                            &data,
+                            paths,
+                            FeatureTable::of_encoder(encoder, segment)?,
+                        ),
+                        None => Self::of_features(&data, paths, FeatureTable::new(segment)?),
+                    }
+                }
+                (false, Some(encoder)) => {
+                    let model =
+                        Embedder::new(AnyFrontEnd::encoder(encoder, DEFAULT_WINDOW_SECONDS)?);
+                    Self::of_model(path, model, options.cache.clone(), progress, skip)
+                }
+                (false, None) => {
+                    let table = FeatureTable::new(None)?;
+                    let describe = |file: &mut CachedFile, progress: &FileProgress| {
+                        table.matrix(file.path, progress).map(Vec::from_iter)
+                    };
+                    let (data, paths) = of_folder(
+                        path,
+                        &options.cache,
+                        |_| table.columns(),
+                        describe,
+                        progress,
+                        skip,
+                    )?;
+                    Self::of_features(&data, paths, table)
+                }
+            }?;
             if let Some(list) = &options.artists {
                 Artists::read(list)?
-                    .apply(data.tracks_mut())
+                    .apply(library.data.tracks_mut())
                     .map_err(|error| error.in_file(list))?;
             }
-            match encoder {
-                Some(_) => Self::of_embeddings(&data, paths, table),
-                None => Self::of_features(&data, paths, table),
-            }
+            Ok::<_, Error>(library)
         };
         open().map_err(|error| error.in_file(path))
     }
@@ -177,21 +206,30 @@ impl Library {
         folder: impl AsRef<Path>,
         model: impl AudioModel + 'static,
         progress: impl Fn(f64) + Sync,
-        mut skip: impl FnMut(Error),
+        skip: impl FnMut(Error),
     ) -> Result<Self> {
-        let (files, mut data, mut paths) = (find_audio(&[&folder]), None, Vec::new());
-        let work =
-            |file: &AudioFile, progress: &FileProgress| embed_file(&model, &file.path, progress);
-        batch::run(&files, progress, work, |file, embedding| {
-            let Ok(embedding) = embedding.map_err(&mut skip) else { return Ok(()) };
-            let names = || Vec::from_iter((0..embedding.len()).map(|index| index.to_string()));
-            paths.push(file.path.clone());
-            data.get_or_insert_with(|| Dataset::builder(names()))
-                .push(tagged_track(file), &embedding.to_vec())
-        })?;
-        let data =
-            data.ok_or_else(|| Error::Empty("no file has an embedding".into()).in_file(folder))?;
-        Ok(Self { data: data.build()?, paths, embed: Box::new(move |song| model.embed_file(song)) })
+        Self::of_model(folder.as_ref(), model, Cache::default(), progress, skip)
+            .map_err(|error| error.in_file(folder))
+    }
+
+    fn of_model(
+        folder: &Path,
+        model: impl AudioModel + 'static,
+        cache: Cache,
+        progress: impl Fn(f64) + Sync,
+        skip: impl FnMut(Error),
+    ) -> Result<Self> {
+        let reader = Reader::new(&model, &cache);
+        let columns = |width| Vec::from_iter((0..width).map(|index: usize| index.to_string()));
+        let describe = |file: &mut CachedFile, progress: &FileProgress| {
+            reader.summarize::<Embedding>(file, progress).map(|row| row.into_raw_vec_and_offset().0)
+        };
+        let (data, paths) = of_folder(folder, &cache, columns, describe, progress, skip)?;
+        let embed = move |song: &Path| {
+            Reader::new(&model, &cache)
+                .summarize::<Embedding>(&mut cache.file(song), &FileProgress::unreported())
+        };
+        Ok(Self { data, paths, embed: Box::new(embed) })
     }
 
     /// The `count` tracks that are nearest to `song`: an audio file, or a track's name.
@@ -206,36 +244,83 @@ impl Library {
         count: usize,
         other_artists: bool,
     ) -> Result<Vec<Neighbour>> {
-        let (song, tracks) = (song.as_ref(), self.data.tracks());
-        let (query, own) = self.locate(song).map_err(|error| error.in_file(song))?;
-        let artist = own.iter().find_map(|&track| tracks[track].artist.as_deref()).map(fold_name);
-        if other_artists && artist.is_none() {
-            return Err(
-                Error::Unsuitable("its artist is not known to the library".into()).in_file(song)
-            );
+        let mut failure = None;
+        let found =
+            self.similar_to_any(&[song], count, other_artists, |error| failure = Some(error));
+        failure.map_or(found, Err)
+    }
+
+    /// The `count` tracks that are nearest to any of `songs`, as [`Library::similar`] finds them for
+    /// one. A song for which that would fail goes to `skip`. If none is left, nothing is found.
+    pub fn similar_to_any(
+        &self,
+        songs: &[impl AsRef<Path>],
+        count: usize,
+        other_artists: bool,
+        mut skip: impl FnMut(Error),
+    ) -> Result<Vec<Neighbour>> {
+        let tracks = self.data.tracks();
+        let step = (tracks.len() * self.data.layout().width()).div_ceil(MAX_FITTED_VALUES).max(1);
+        let sample = Vec::from_iter((0..tracks.len()).step_by(step));
+        let spread = self.data.subset(&sample).rows().std_axis(Axis(0), 0.0);
+        let (mut queries, mut own, mut artists) =
+            (Array2::zeros((0, spread.len())), HashSet::new(), HashSet::new());
+        for song in songs.iter().map(AsRef::as_ref) {
+            let located = self.locate(song, &spread).and_then(|(query, same)| {
+                let listed = same.iter().find_map(|&track| tracks[track].artist.clone());
+                let artist = listed.or_else(|| artist_and_album(song).artist);
+                if other_artists && artist.is_none() {
+                    return Err(Error::Unsuitable("its artist is not known to the library".into()));
+                }
+                own.extend(same);
+                artists.extend(artist.as_deref().map(fold_name));
+                queries.push_row(query.view()).map_err(Error::other)
+            });
+            located.unwrap_or_else(|error| skip(error.in_file(song)));
         }
         let is_related = |track: usize| {
             own.contains(&track)
-                || (artist.is_some() && tracks[track].artist.as_deref().map(fold_name) == artist)
+                || tracks[track]
+                    .artist
+                    .as_deref()
+                    .is_some_and(|artist| artists.contains(&fold_name(artist)))
         };
-        let others = Vec::from_iter((0..tracks.len()).filter(|&track| !is_related(track)));
-        let space = Discriminant::fit(&if others.is_empty() {
-            self.data.clone()
-        } else {
-            self.data.subset(&others)
-        })?;
-        let query = space.apply(query.insert_axis(Axis(0)).view())?;
-        let mut found = nearest(space.apply(self.data.rows())?.view(), query.row(0));
-        found.retain(|&(track, _)| !(own.contains(&track) || other_artists && is_related(track)));
+        // Tracks without a label would blur the genres.
+        let mut fitted = Vec::from_iter(
+            sample
+                .iter()
+                .copied()
+                .filter(|&track| !is_related(track) && !tracks[track].label.is_empty()),
+        );
+        if 4 * fitted.len() < sample.len() {
+            fitted = sample;
+        }
+        let space = Discriminant::fit(&self.data.subset(&fitted))?;
+        let queries = space.apply(queries.view())?;
+        let rows = self.data.rows();
+        let blocks = Vec::from_iter(rows.axis_chunks_iter(Axis(0), BLOCK));
+        let mut found = Vec::new();
+        for distances in
+            parallel::map(&blocks, |rows| nearest_distances(&space, *rows, queries.view()))
+        {
+            found.extend((found.len()..).zip(distances?).filter(|_| !queries.is_empty()));
+        }
+        found.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let is_left_out = |track| own.contains(&track) || (other_artists && is_related(track));
         let describe = |(track, distance): (usize, f32)| {
             let Track { label, artist, .. } = tracks[track].clone();
             Neighbour { path: self.paths[track].clone(), label, artist, distance }
         };
-        Ok(found.into_iter().take(count).map(describe).collect())
+        Ok(found
+            .into_iter()
+            .filter(|&(track, _)| !is_left_out(track))
+            .take(count)
+            .map(describe)
+            .collect())
     }
 
-    /// A song's features, and the tracks that are the song.
-    fn locate(&self, song: &Path) -> Result<(Array1<f32>, Vec<usize>)> {
+    /// A song's row, and the tracks that are the song. `spread` is each column's standard deviation.
+    fn locate(&self, song: &Path, spread: &Array1<f32>) -> Result<(Array1<f32>, Vec<usize>)> {
         if let Err(error) = song.metadata() {
             return match find_tracks(self.data.tracks(), &name_as_text(song))[..] {
                 [] => Err(error.into()),
@@ -243,25 +328,35 @@ impl Library {
                 _ => Err(Error::Unsuitable("several tracks have this name; add its folder".into())),
             };
         }
-        let query = (self.embed)(song)?;
-        let scaler = Scaling::Standard.fit(self.data.rows());
-        let gaps =
-            scaler.apply(self.data.rows())? - scaler.apply(query.view().insert_axis(Axis(0)))?;
-        let (stem, real) = (
-            |path: &Path| path.file_stem().map(|stem| fold_name(&stem.to_string_lossy())),
-            song.canonicalize().ok(),
-        );
+        let (query, real, rows) = ((self.embed)(song)?, song.canonicalize().ok(), self.data.rows());
+        let weights = spread.mapv(|spread| if spread > 0.0 { spread.recip() } else { 1.0 });
+        let stem = |path: &Path| path.file_stem().map(|stem| fold_name(&stem.to_string_lossy()));
         let is_song = |&track: &usize| {
-            let (path, is_close) = (
-                &self.paths[track],
-                gaps.row(track).pow2().mean() < Some(SAME_SONG_TOLERANCE.powi(2)),
-            );
-            let has_its_name = stem(path) == stem(song);
-            (has_its_name && is_close)
-                || ((has_its_name || is_close) && path.canonicalize().ok() == real)
+            let gaps = Zip::from(rows.row(track)).and(&query).and(&weights);
+            let squares =
+                gaps.fold(0.0, |sum, own, other, weight| sum + ((own - other) * weight).powi(2));
+            let (path, is_close) =
+                (&self.paths[track], squares < SAME_SONG_TOLERANCE.powi(2) * query.len() as f32);
+            (is_close && stem(path) == stem(song))
+                || ((is_close || path.file_name() == song.file_name())
+                    && path.canonicalize().ok() == real)
         };
-        Ok((query, (0..self.paths.len()).filter(is_song).collect()))
+        let same = (0..self.paths.len()).filter(is_song).collect();
+        Ok((query, same))
     }
+}
+
+/// Each row's distance from the nearest of `queries`, which are already in the space.
+fn nearest_distances(
+    space: &Discriminant,
+    rows: ArrayView2<f32>,
+    queries: ArrayView2<f32>,
+) -> Result<Vec<f32>> {
+    let (rows, mut least) = (space.apply(rows)?, vec![f32::INFINITY; rows.nrows()]);
+    for (row, distance) in queries.outer_iter().flat_map(|query| nearest(rows.view(), query)) {
+        least[row] = least[row].min(distance);
+    }
+    Ok(least)
 }
 
 /// The mean of a track's level-free rows, if any is not silent.
@@ -274,51 +369,4 @@ fn summary(
         rows.column(columns.iter().position(|name| name == "rms_mean").unwrap_or_default());
     let audible = Vec::from_iter((0..rows.nrows()).filter(|&row| levels[row] >= SILENCE_RMS));
     Ok(step.apply(rows.select(Axis(0), &audible).view())?.mean_axis(Axis(0)))
-}
-
-/// The tracks of a folder with their rows, and their files.
-fn extract(
-    folder: &Path,
-    table: &FeatureTable,
-    progress: impl Fn(f64) + Sync,
-    mut skip: impl FnMut(Error),
-) -> Result<(Dataset, Vec<PathBuf>)> {
-    let (mut data, mut paths) = (Dataset::builder(table.columns()), Vec::new());
-    let work = |file: &AudioFile, progress: &FileProgress| table.matrix(&file.path, progress);
-    batch::run(&find_audio(&[folder]), progress, work, |file, rows| {
-        let Ok(rows) = rows.map_err(&mut skip) else { return Ok(()) };
-        paths.push(file.path.clone());
-        data.push(tagged_track(file), &Vec::from_iter(rows))
-    })?;
-    Ok((data.build()?, paths))
-}
-
-fn tagged_track(file: &AudioFile) -> Track {
-    let mut track = file.track();
-    artist_and_album(&file.path).apply(&mut track);
-    track
-}
-
-/// The tracks of a table, their files, and the length of the segments that they are cut into.
-fn read(path: &Path, options: &LibraryOptions) -> Result<(Dataset, Vec<PathBuf>, Option<f64>)> {
-    let (table, names) = Table::read_with_files(path)?;
-    let has_segments = table.data.len() > table.data.tracks().len();
-    let segment = has_segments.then(|| row_seconds(&table, None)).transpose()?;
-    let root = options.root.as_deref().or(path.parent()).unwrap_or(path);
-    // A file directly in the folder that was searched has that folder's name as its label.
-    let locate = |(folder, name): (String, String)| {
-        let inside = |wrapper: &str| Path::new(wrapper).join(&folder).join(&name);
-        let places = [inside(""), name.clone().into()].into_iter().chain(GTZAN_FOLDERS.map(inside));
-        let spellings = places.flat_map(|place| {
-            let unescaped = PathBuf::from(name_from_text(&place.to_string_lossy()));
-            let other = (unescaped != place).then_some(place);
-            std::iter::once(unescaped).chain(other).map(|place| root.join(place))
-        });
-        spellings
-            .clone()
-            .find(|path| path.exists())
-            .or(spellings.into_iter().next())
-            .unwrap_or_default()
-    };
-    Ok((table.data, names.into_iter().map(locate).collect(), segment))
 }

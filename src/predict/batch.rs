@@ -11,6 +11,10 @@ use genrekit_support::parallel;
 /// The fraction of a file that is decoded between two reports of progress.
 const STEP: f64 = 0.02;
 
+/// Files are worked on in groups only if each thread still gets this many tasks.
+const MIN_TASKS: usize = 500;
+const MAX_FILES_PER_TASK: usize = 16;
+
 /// Takes each chunk of a stream of samples.
 pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
 
@@ -28,7 +32,12 @@ impl FileProgress<'_> {
 
     /// Decodes the file into `sink`, and reports how much of it has been decoded.
     pub fn decode(&self, path: &Path, sample_rate: u32, sink: Sink) -> Result<()> {
-        let decoder = Decoder::open(path)?.resampled(sample_rate)?;
+        self.drain(Decoder::open(path)?, sample_rate, sink)
+    }
+
+    /// Does the same for a file that is already open.
+    pub fn drain(&self, decoder: Decoder, sample_rate: u32, sink: Sink) -> Result<()> {
+        let decoder = decoder.resampled(sample_rate)?;
         let length = decoder.stated_seconds().unwrap_or(f64::INFINITY) * f64::from(sample_rate);
         let mut decoded = 0;
         decoder.for_each_chunk(|chunk| {
@@ -48,7 +57,7 @@ pub(crate) fn run<'a, I: Sync, T: Send>(
     items: &'a [I],
     progress: impl Fn(f64) + Sync,
     work: impl Fn(&I, &FileProgress) -> T + Sync,
-    emit: impl FnMut(&'a I, T) -> Result<()>,
+    mut emit: impl FnMut(&'a I, T) -> Result<()>,
 ) -> Result<()> {
     let done = Mutex::new(0.0);
     let advance = |files: f64| {
@@ -63,5 +72,12 @@ pub(crate) fn run<'a, I: Sync, T: Send>(
         advance(1.0 - file.reported.get());
         result
     };
-    parallel::for_each(items, work, emit)
+    // Files from the cache take less time than handing each to a thread would.
+    let size = (items.len() / (MIN_TASKS * parallel::jobs())).clamp(1, MAX_FILES_PER_TASK);
+    let tasks = Vec::from_iter(items.chunks(size));
+    parallel::for_each(
+        &tasks,
+        |task| Vec::from_iter(task.iter().map(work)),
+        |task, results| task.iter().zip(results).try_for_each(|(item, result)| emit(item, result)),
+    )
 }

@@ -3,23 +3,24 @@
 use std::path::Path;
 
 use genrekit_audio::{Decoder, resample};
-use genrekit_core::probability::TrackMean;
-use genrekit_core::{AudioModel, Error, Result, Scores, Signal, check_samples};
+use genrekit_core::{AudioModel, Result, Signal, check_samples};
 use ndarray::Array1;
 
 use super::batch::{self, FileProgress, Sink};
+use super::excerpts::fold_windows;
 use super::prediction::{Prediction, TimelineEntry};
 use super::predictor::{Predictor, Visit};
-use super::windows::ModelWindows;
+use super::song::{Embedding, Genres, Summary, decide, score};
 
 /// Classifies files, streams and samples. Every [`AudioModel`] can do this.
 ///
-/// Each method fails if the audio cannot be decoded, or if the model fails on it.
+/// A model may [take only excerpts](AudioModel::takes_excerpts) of a long file. Timelines, streams
+/// and samples are always heard whole. Each method fails if the audio cannot be decoded, or if the model fails on it.
 pub trait Classify: AudioModel {
     /// Classifies a file of any length, in constant memory. It fails, and names the file, if that
     /// cannot be decoded or if the model fails.
     fn classify_file(&self, path: impl AsRef<Path>) -> Result<Prediction> {
-        predict_file(self, path.as_ref(), &FileProgress::unreported(), &mut |_| Ok(()))
+        summarize::<Genres>(self, path.as_ref(), &FileProgress::unreported())
     }
 
     /// Classifies files in parallel, and passes each result to `emit` in order. `progress` is told
@@ -34,9 +35,7 @@ pub trait Classify: AudioModel {
         emit: impl FnMut(&'a P, Result<Prediction>) -> Result<()>,
     ) -> Result<()> {
         self.check_takes_audio()?;
-        let work = |path: &P, file: &FileProgress| {
-            predict_file(self, path.as_ref(), file, &mut |_| Ok(()))
-        };
+        let work = |path: &P, file: &FileProgress| summarize::<Genres>(self, path.as_ref(), file);
         batch::run(paths, progress, work, emit)
     }
 
@@ -51,11 +50,12 @@ pub trait Classify: AudioModel {
         self.check_takes_audio()?;
         let work = |path: &P, file: &FileProgress| {
             let mut timeline = Vec::new();
-            let whole = predict_file(self, path.as_ref(), file, &mut |entry| {
+            let decode = |sink: Sink| file.decode(path.as_ref(), self.sample_rate(), sink);
+            let whole = predict(self, decode, &mut |entry| {
                 timeline.push(entry);
                 Ok(())
             });
-            whole.map(|whole| Prediction { timeline, ..whole })
+            whole.map(|whole| Prediction { timeline, ..whole }).map_err(|error| error.in_file(path))
         };
         batch::run(paths, progress, work, emit)
     }
@@ -91,48 +91,23 @@ pub trait Classify: AudioModel {
     /// The mean embedding of a file's windows that are not silent. It fails if there are none, or
     /// if the model gives no embeddings. Errors name the file.
     fn embed_file(&self, path: impl AsRef<Path>) -> Result<Array1<f32>> {
-        embed_file(self, path.as_ref(), &FileProgress::unreported())
+        summarize::<Embedding>(self, path.as_ref(), &FileProgress::unreported())
     }
 }
 
 impl<M: AudioModel + ?Sized> Classify for M {}
 
-pub(crate) fn predict_file(
+/// Summarizes the windows of a file, or of its excerpts. Errors name the file.
+pub(crate) fn summarize<S: Summary>(
     model: &(impl AudioModel + ?Sized),
     path: &Path,
-    file: &FileProgress,
-    visit: Visit,
-) -> Result<Prediction> {
-    predict(model, |sink| file.decode(path, model.sample_rate(), sink), visit)
-        .map_err(|error| error.in_file(path))
-}
-
-pub(crate) fn embed_file(
-    model: &(impl AudioModel + ?Sized),
-    path: &Path,
-    file: &FileProgress,
-) -> Result<Array1<f32>> {
-    let mut mean = TrackMean::default();
-    let mut add = |window: &Signal, _end| {
-        if !window.is_silent() {
-            let Scores { probabilities, embedding, .. } = model.score(window)?;
-            // Weight each window by its number of scored parts, since the last may have few.
-            for embedding in
-                embedding.iter().flat_map(|row| std::iter::repeat_n(row, probabilities.nrows()))
-            {
-                mean.add(embedding.view().insert_axis(ndarray::Axis(0)));
-            }
-        }
-        Ok(())
-    };
-    let decoded = ModelWindows::new(model).and_then(|mut windows| {
-        file.decode(path, model.sample_rate(), &mut |chunk| windows.push(chunk, &mut add))?;
-        windows.finish(&mut add)
-    });
-    let missing =
-        || Error::Unsuitable("it is silent or too short, or the model gives no embedding".into());
-    decoded
-        .and_then(|()| mean.probabilities().map(Array1::from).ok_or_else(missing))
+    progress: &FileProgress,
+) -> Result<S::Output> {
+    let add = |summary: &mut S, window: &Signal| summary.add(model, score(model, window)?);
+    let hear = |allows_excerpts| fold_windows(model, path, progress, allows_excerpts, add);
+    model
+        .check_takes_audio()
+        .and_then(|()| decide(model, hear))
         .map_err(|error| error.in_file(path))
 }
 

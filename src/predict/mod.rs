@@ -2,9 +2,11 @@
 
 pub(crate) mod batch;
 pub(crate) mod classify;
+pub(crate) mod excerpts;
 pub(crate) mod live;
 mod overlapping;
 pub(crate) mod prediction;
-mod predictor;
-mod votes;
+pub(crate) mod predictor;
+pub(crate) mod song;
+pub(crate) mod votes;
 pub(crate) mod windows;

@@ -23,8 +23,8 @@ const STRIDE: usize = 13;
 pub(crate) struct Votes(BTreeMap<(i32, Option<Reason>), (TrackMean, usize)>);
 
 impl Votes {
-    pub fn add(&mut self, window: &Signal, probabilities: &TrackMean, reason: Option<Reason>) {
-        let (mean, windows) = self.0.entry((decibels(window), reason)).or_default();
+    pub fn add(&mut self, level: i32, probabilities: &TrackMean, reason: Option<Reason>) {
+        let (mean, windows) = self.0.entry((level, reason)).or_default();
         mean.merge(probabilities);
         *windows += 1;
     }
@@ -55,7 +55,7 @@ impl Votes {
 }
 
 /// The level in decibels, without any DC offset.
-fn decibels(window: &Signal) -> i32 {
+pub(crate) fn decibels(window: &Signal) -> i32 {
     let samples = window.samples.iter().step_by(STRIDE).map(|&sample| f64::from(sample));
     let count = samples.len() as f64;
     let (sum, squares) = samples.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));

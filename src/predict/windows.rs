@@ -60,11 +60,13 @@ pub(crate) fn for_each_window(
 /// Why no window has been scored so far, or `None` once one has.
 pub(crate) struct UnscoredReason(pub Option<Reason>);
 
-impl UnscoredReason {
-    pub fn new() -> Self {
+impl Default for UnscoredReason {
+    fn default() -> Self {
         Self(Some(Reason::TooShort))
     }
+}
 
+impl UnscoredReason {
     /// Records one more window, with the reason why it has no genre, if there is one.
     pub fn add(&mut self, reason: Option<Reason>) {
         self.0 = match reason {
@@ -97,7 +99,7 @@ pub(crate) fn for_each_example(
     decode: impl FnOnce(Sink) -> Result<()>,
     mut visit: impl FnMut(Window, Examples) -> Result<()>,
 ) -> Result<Option<Reason>> {
-    let (mut unscored, width) = (UnscoredReason::new(), front_end.layout().width());
+    let (mut unscored, width) = (UnscoredReason::default(), front_end.layout().width());
     for_each_window(front_end.window_seconds(), front_end.sample_rate(), decode, |window| {
         if window.signal.is_silent() {
             unscored.add(Some(Reason::Silent));

@@ -5,19 +5,25 @@ use std::path::{Path, PathBuf};
 
 use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, Error, FrontEnd, Result, Track};
-use genrekit_data::{Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
+use genrekit_data::{Aliases, Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
 use genrekit_dsp::feature_names;
 use genrekit_spectrogram::SliceRecipe;
 use ndarray::{Array2, Axis};
 
+use super::labels::{self, GenreTagOptions, Labels};
 use super::table_rows;
-use crate::extract::artists::artist_and_album;
+use crate::extract::artists::artist_and_album_in;
 use crate::extract::row_length::row_seconds;
-use crate::model::columns::{StandardFeatures, positions_by_name};
+use crate::model::analysis;
+use crate::model::columns::positions_by_name;
+use crate::model::embedder::Embedder;
 use crate::model::front_ends::AnyFrontEnd;
 use crate::model::registry::{EncoderOptions, Request};
-use crate::predict::batch::{self, FileProgress, Sink};
-use crate::predict::windows::{DEFAULT_WINDOW_SECONDS, for_each_example};
+use crate::predict::batch::{self, FileProgress};
+use crate::predict::prediction::Reason;
+use crate::predict::windows::DEFAULT_WINDOW_SECONDS;
+use crate::stored::cache::Cache;
+use crate::stored::reader::Reader;
 
 /// How to read training data.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +48,12 @@ pub struct CorpusOptions {
     pub subset: Option<FmaSubset>,
     /// How to read a table.
     pub table: TableOptions,
+    /// Where the labels of a folder come from.
+    pub labels: Labels,
+    /// How to read [`Labels::Tags`].
+    pub tags: GenreTagOptions,
+    /// The cache for the tags and embeddings of audio. By default there is none.
+    pub cache: Cache,
 }
 
 impl CorpusOptions {
@@ -49,7 +61,7 @@ impl CorpusOptions {
     /// requested from a table, if a length is out of range, or if the encoder or the list of
     /// artists cannot be read.
     pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
-        if self.slices.is_some() && Table::is_at(path.as_ref()) {
+        if self.slices.is_some() && !Collection::is_at(path.as_ref()) {
             return Err(needs_audio("a network", path.as_ref()));
         }
         self.read_artists()
@@ -93,10 +105,12 @@ pub struct Corpus<F = AnyFrontEnd> {
     pub warnings: Vec<String>,
     /// The 57 features of the same windows, where the examples are something else.
     pub(crate) features: Option<Dataset>,
+    /// The aliases that were applied to the labels.
+    pub(crate) aliases: Aliases,
 }
 
 impl Corpus {
-    /// Reads a feature table, or computes the examples of a folder of genre folders, GTZAN or FMA.
+    /// Reads a feature table, or computes the examples of a folder of audio, a manifest or FMA.
     /// `progress` is told the fraction that is done. It fails if [`CorpusOptions::check`] would, if
     /// the table or folder cannot be read, or if it has no usable track. A bad audio file goes into
     /// `skipped`.
@@ -106,7 +120,12 @@ impl Corpus {
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
         let (path, artists) = (path.as_ref(), options.read_artists()?);
-        if !Table::is_at(path) {
+        if options.labels != Labels::default() && path.is_file() {
+            return Err(Error::parameter("labels", "a table or a manifest has labels of its own"));
+        } else if options.labels != Labels::Tags && options.tags.aliases.is_some() {
+            return Err(Error::parameter("aliases", "they are for labels from tags"));
+        }
+        if Collection::is_at(path) {
             let front_end =
                 options.front_end(options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS))?;
             return Self::of_folder(path, front_end, options, artists, progress);
@@ -156,8 +175,8 @@ impl<F: FrontEnd> Corpus<F> {
                 "its examples are not shaped like the data's",
             ));
         }
-        let (skipped, notes, warnings) = Default::default();
-        Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None })
+        let (skipped, notes, warnings, aliases) = Default::default();
+        Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None, aliases })
     }
 
     /// Computes the examples of a folder of audio with your own front end. It fails if `options`
@@ -175,7 +194,7 @@ impl<F: FrontEnd> Corpus<F> {
             return Err(Error::parameter("options", reason));
         };
         let path = path.as_ref();
-        if Table::is_at(path) {
+        if !Collection::is_at(path) {
             return Err(needs_audio("a model with your own front end", path));
         }
         Self::of_folder(path, front_end, options, options.read_artists()?, progress)
@@ -201,17 +220,38 @@ impl<F: FrontEnd> Corpus<F> {
         if options.table.group.is_some() || !options.table.ignore.is_empty() {
             return Err(Error::parameter("column", "a folder of audio has no columns to name"));
         }
-        let mut collection = match options.subset {
-            Some(subset) => Collection::fma(path, Some(subset))?,
-            None => Collection::open(path)?,
-        };
+        let (mut skipped, aliases) = (Vec::new(), options.tags.read_aliases()?);
+        let mut collection = match (options.labels, options.subset) {
+            (Labels::Tags, _) => {
+                labels::from_tags(path, &aliases, &options.tags, &options.cache, |error| {
+                    skipped.push(error)
+                })
+            }
+            (_, Some(subset)) => Collection::fma(path, Some(subset)),
+            _ => Collection::open(path),
+        }
+        .map_err(|error| error.in_file(path))?;
         let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
+        if options.ignore_tags && options.labels == Labels::Tags {
+            tracks.iter_mut().for_each(|track| (track.artist, track.group) = (None, None));
+        }
         assign_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
-        Self::gather(collection, front_end, options, progress).map_err(|error| error.in_file(path))
+        match options.labels {
+            Labels::Tags => labels::leave_out_rare(&mut collection, options.tags.min_artists),
+            Labels::GenreFolders if path.is_dir() && collection.split.is_none() => {
+                labels::check_are_genres(&collection, &options.cache)
+            }
+            _ => Ok(()),
+        }
+        .map_err(|error| error.in_file(path))?;
+        let mut corpus = Self::gather(collection, front_end, options, progress)
+            .map_err(|error| error.in_file(path))?;
+        corpus.skipped.extend(skipped);
+        Ok(Self { aliases, ..corpus })
     }
 
-    fn gather(
+    pub(super) fn gather(
         collection: Collection,
         front_end: F,
         options: &CorpusOptions,
@@ -227,24 +267,24 @@ impl<F: FrontEnd> Corpus<F> {
         let Collection { files, split, mut notes } = collection;
         // A published collection has lists of its own.
         let reads_tags = !options.ignore_tags && split.is_none();
-        let (copy_finder, standard) =
-            (CopyFinder::built_in(), StandardFeatures::among(layout.columns()));
+        let (copy_finder, embedder) = (CopyFinder::built_in(), Embedder::new(front_end));
+        let reader = Reader::new(&embedder, &options.cache);
         let work = |(path, track): &(PathBuf, Track), file_progress: &FileProgress| {
             let (mut values, mut standard_rows) =
                 (Vec::new(), Array2::zeros((0, feature_names().len())));
-            let decode = |sink: Sink| file_progress.decode(path, front_end.sample_rate(), sink);
-            let reason = for_each_example(&front_end, decode, |window, examples| {
-                if !examples.rows.is_empty() {
-                    let features = standard.of(window.signal, examples.rows.view())?;
-                    standard_rows.append(Axis(0), features.view()).map_err(Error::other)?;
-                }
-                values.extend(examples.rows.iter().take(max_values - values.len()));
-                Ok(())
-            })?;
-            let mut track = track.clone();
-            if reads_tags {
-                artist_and_album(path).apply(&mut track);
+            let (mut file, mut track) = (options.cache.file(path), track.clone());
+            let (windows, _) =
+                reader.analyse(&mut file, file_progress, embedder.front_end.takes_excerpts())?;
+            for (_, analysis) in windows.iter().flatten() {
+                let [rows, features] = analysis::split(analysis, embedder.width)?;
+                standard_rows.append(Axis(0), features).map_err(Error::other)?;
+                values.extend(rows.iter().take(max_values - values.len()));
             }
+            if reads_tags {
+                artist_and_album_in(&file.tags().unwrap_or_default()).apply(&mut track);
+            }
+            let reason = if windows.contains(&None) { Reason::Silent } else { Reason::TooShort };
+            let reason = values.is_empty().then_some(reason);
             Ok((track, values, standard_rows, reason))
         };
         let (mut builder, mut features) =
@@ -275,12 +315,13 @@ impl<F: FrontEnd> Corpus<F> {
         data.set_recordings(CopyFinder::recordings(&positions))?;
         Ok(Self {
             data,
-            front_end,
+            front_end: embedder.front_end,
             split,
             skipped,
             notes,
             warnings: Vec::new(),
             features: features.build().ok(),
+            aliases: Aliases::default(),
         })
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit_classical::Recipe;
+use genrekit_classical::{AnyLearner, Logistic, Recipe};
 use genrekit_core::{Device, Error, Result, Settings};
-use genrekit_data::{SplitLists, Table};
+use genrekit_data::{Collection, SplitLists};
 use genrekit_eval::{Evaluation, Plan, Protocol};
 use genrekit_spectrogram::SliceRecipe;
 
@@ -15,6 +15,10 @@ use super::method::{AnyMethod, Method, MethodInput};
 use crate::extract::pictures::{Input, SliceOptions};
 use crate::model::registry::EncoderOptions;
 use crate::predict::windows::DEFAULT_WINDOW_SECONDS;
+
+/// The embedding's many columns need more regularization than the 57 features. This gave the lowest
+/// log loss on unseen artists of two collections.
+const C_FOR_THE_EMBEDDING: f64 = 0.03;
 
 /// How an [`Experiment`] holds tracks out.
 #[derive(Clone, Debug)]
@@ -81,6 +85,8 @@ pub struct Experiment {
     /// The seed of the folds and of the learners.
     pub seed: u64,
     split: Split,
+    /// The methods whose `c` the user has set.
+    with_own_c: Vec<String>,
 }
 
 impl Experiment {
@@ -114,6 +120,7 @@ impl Experiment {
             slicing,
             seed: 0,
             split,
+            with_own_c: Vec::new(),
         })
     }
 
@@ -130,6 +137,7 @@ impl Experiment {
             if (owner.is_empty() || owner.replace('_', "-") == *own_name) && names.contains(&name) {
                 learner.set(&name, value)?;
                 is_used = true;
+                self.with_own_c.extend((name == "c").then(|| own_name.clone()));
             }
             known.push(format!("{own_name} has {}", names.join(", ")));
         }
@@ -201,9 +209,12 @@ impl Experiment {
                 if self.encoder.name.is_none() || has_own_method || self.uses_57_features =>
             {
                 let uses_features =
-                    self.uses_57_features || paper.is_some() || Table::is_at(&self.data);
+                    self.uses_57_features || paper.is_some() || !Collection::is_at(&self.data);
                 return CorpusOptions {
-                    encoder: (!uses_features).then(EncoderOptions::built_in),
+                    encoder: (!uses_features).then(|| EncoderOptions {
+                        whole_songs: self.encoder.whole_songs,
+                        ..EncoderOptions::built_in()
+                    }),
                     ..options
                 };
             }
@@ -221,6 +232,21 @@ impl Experiment {
             Some(SliceRecipe { level_free: paper.is_none(), ..self.slicing.apply(recipe) });
         let limit = paper.and_then(Protocol::slices_per_track).and_then(NonZeroUsize::new);
         CorpusOptions { slices, examples_per_track: self.slicing.count.or(limit), ..options }
+    }
+
+    /// The learner of `method`, with the defaults that suit its input. On the built-in embedding,
+    /// logistic regression has `c=0.03` unless that has been set.
+    pub fn learner_for(&self, method: &Method) -> AnyMethod {
+        let (mut learner, encoder) = (method.learner.clone(), self.options_for(method).encoder);
+        if let AnyMethod::Classical(Recipe { learner: AnyLearner::Logistic(logistic), .. }) =
+            &mut learner
+            && encoder.is_some_and(|encoder| encoder.name == EncoderOptions::built_in().name)
+            && logistic.c == Logistic::default().c
+            && !self.with_own_c.contains(&method.name)
+        {
+            logistic.c = C_FOR_THE_EMBEDDING;
+        }
+        learner
     }
 
     /// Evaluates each method in turn, and tells `observe` what happens. Methods that take the same
@@ -263,7 +289,7 @@ impl Experiment {
             observe(Event::Starting(&plan))?;
             let report =
                 (!method.is_network()).then(|| progress(&format!("Evaluating {}", method.name)));
-            let evaluation = plan.evaluate(&method.name, &method.learner, |done| {
+            let evaluation = plan.evaluate(&method.name, &self.learner_for(method), |done| {
                 report.iter().for_each(|report| report(done))
             });
             let evaluation =

@@ -1,5 +1,7 @@
 //! Trains a model.
 
+use std::collections::BTreeSet;
+
 use genrekit_classical::OutlierDetector;
 use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result, Sound};
 use genrekit_dsp::feature_names;
@@ -8,7 +10,8 @@ use serde::Serialize;
 
 use super::corpus::Corpus;
 use crate::model::columns::StandardFeatures;
-use crate::model::trained::{Model, TrainingSummary};
+use crate::model::summary::{TrainingSummary, hashes};
+use crate::model::trained::Model;
 
 impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
     /// Fits `learner` on all of `corpus`, and keeps the learner's settings in the model. It fails
@@ -32,10 +35,15 @@ impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
                 examples: data.len(),
                 artists: data.artist_count(),
                 seed,
+                aliases: corpus.aliases.0.clone(),
+                hashes: BTreeSet::from_iter(data.tracks().iter().flat_map(hashes))
+                    .into_iter()
+                    .collect(),
             },
             classifier: learner.fit(data, seed)?,
             outlier_detector: fit_outlier_detector(corpus.features.as_ref().unwrap_or(data))?,
             accepted_sounds: sounds_in(data, &corpus.front_end),
+            has_standard_genres: false,
             column_map: Default::default(),
         })
     }

@@ -1,8 +1,11 @@
 //! Training and evaluating. Nothing that predicts depends on this.
 
+pub(crate) mod check;
 pub(crate) mod corpus;
 pub(crate) mod experiment;
 mod fit;
+pub(crate) mod labels;
 pub(crate) mod method;
 pub(crate) mod scoring;
+mod styles;
 mod table_rows;

@@ -8,6 +8,7 @@ use genrekit_formats::Family;
 use symphonia::core::io::ReadOnlySource;
 
 use crate::container::Container;
+use crate::excerpts::Excerpts;
 use crate::packets::Source;
 use crate::stream::{Origin, SharedBytes, Stream};
 use crate::{Resampler, ffmpeg};
@@ -55,14 +56,26 @@ impl<'a> Decoder<'a> {
     ///
     /// It fails if the file cannot be read, has a damaged header, or is in an unsupported format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::open_file(path.as_ref(), None)
+    }
+
+    /// Opens a file, to decode only the `seconds` in the middle of each `period`. The excerpts follow
+    /// each other in the output.
+    ///
+    /// The audio between them is read but not decoded, so a truncated file is still an error. It
+    /// fails as [`Decoder::open`] does, and if the excerpts would be under a second apart.
+    pub fn open_excerpts(path: impl AsRef<Path>, seconds: f64, period: f64) -> Result<Self> {
+        Self::open_file(path.as_ref(), Some(Excerpts::new(seconds, period)?))
+    }
+
+    fn open_file(path: &Path, excerpts: Option<Excerpts>) -> Result<Self> {
         let open = || {
             if path.is_dir() {
                 path.read_dir()?;
                 return Err(Error::Unsupported("a folder where an audio file was expected".into()));
             }
             let origin = if path.is_file() { Origin::File(path.to_owned()) } else { Origin::Pipe };
-            Self::new(Box::new(File::open(path)?), origin)
+            Self::new(Box::new(File::open(path)?), origin, excerpts)
         };
         let decoder = open().map_err(|error| error.in_file(path))?;
         Ok(Self { path: Some(path.to_owned()), ..decoder })
@@ -75,7 +88,7 @@ impl<'a> Decoder<'a> {
     /// if the temporary file cannot be written.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'a) -> Result<Self> {
         let bytes = SharedBytes(Arc::new(bytes));
-        Self::new(bytes.source(), Origin::Memory(bytes))
+        Self::new(bytes.source(), Origin::Memory(bytes), None)
     }
 
     /// Opens a pipe, a socket or any other reader.
@@ -84,11 +97,11 @@ impl<'a> Decoder<'a> {
     /// fails for an MP4 file whose index comes after its audio, and for any format that needs
     /// ffmpeg: use [`Decoder::from_bytes`] for those.
     pub fn from_reader(reader: impl Read + Send + Sync + 'a) -> Result<Self> {
-        Self::new(Box::new(ReadOnlySource::new(reader)), Origin::Pipe)
+        Self::new(Box::new(ReadOnlySource::new(reader)), Origin::Pipe, None)
     }
 
-    fn new(source: Source<'a>, origin: Origin<'a>) -> Result<Self> {
-        let stream = Stream::open(source, origin)?;
+    fn new(source: Source<'a>, origin: Origin<'a>, excerpts: Option<Excerpts>) -> Result<Self> {
+        let stream = Stream::open(source, origin, excerpts)?;
         Ok(Self {
             sample_rate: stream.sample_rate,
             stream,

@@ -10,6 +10,7 @@ use symphonia::core::codecs::audio::well_known::CODEC_ID_AAC;
 use symphonia::core::errors::Error as SymphoniaError;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
+use symphonia::core::packet::Packet;
 use symphonia::default::formats::{
     AiffReader, CafReader, FlacReader, IsoMp4Reader, MkvReader, OggReader, WavReader,
 };
@@ -105,6 +106,12 @@ impl Packets for Demuxer<'_> {
         self.trimmed_range
             .clone()
             .filter(|_| self.codec().is_ok_and(|codec| codec.codec == CODEC_ID_AAC))
+    }
+
+    /// Matroska rounds its times to milliseconds.
+    fn seconds_in(&self, packet: &Packet) -> Option<f64> {
+        let base = self.track.time_base.filter(|_| self.family != Family::Matroska)?;
+        Some(packet.dur.get() as f64 * f64::from(base.numer.get()) / f64::from(base.denom.get()))
     }
 
     fn next(&mut self) -> Result<Step> {

@@ -13,6 +13,7 @@ use std::thread::JoinHandle;
 use genrekit_core::{Error, Result};
 use genrekit_formats::{Format, Lookahead};
 use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::packet::Packet;
 
 use crate::cut_off::{Completeness, TOLERATED_LOSS, check_length};
 use crate::packets::{Packets, Step};
@@ -96,6 +97,10 @@ impl Packets for Ffmpeg {
 
     fn stated_seconds(&self) -> Option<f64> {
         self.stated_seconds
+    }
+
+    fn seconds_in(&self, packet: &Packet) -> Option<f64> {
+        self.reader.seconds_in(packet)
     }
 
     fn next(&mut self) -> Result<Step> {

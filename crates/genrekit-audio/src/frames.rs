@@ -160,6 +160,11 @@ impl<R: Read + Send + Sync> Packets for FrameReader<R> {
         }
     }
 
+    fn seconds_in(&self, packet: &Packet) -> Option<f64> {
+        let samples = packet.dur.get() - packet.trim_start.get() - packet.trim_end.get();
+        Some(samples as f64 / f64::from(self.setup.rate))
+    }
+
     /// A wrong frame count is accepted if the byte count is right.
     fn check_complete(&self, seconds: f64) -> Result<()> {
         let is_whole = match self.stated_bytes {

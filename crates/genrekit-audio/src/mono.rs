@@ -10,6 +10,7 @@ use symphonia::core::errors::Error as SymphoniaError;
 use crate::codec::make_decoder;
 use crate::cut_off::TOLERATED_LOSS;
 use crate::downmix::Downmix;
+use crate::excerpts::Excerpts;
 use crate::he_aac;
 use crate::packets::{Packets, Step, convert};
 
@@ -25,6 +26,9 @@ pub(crate) struct MonoStream<'a> {
     /// The frames to keep: those between the encoder's delay and its padding.
     trimmed_range: Range<u64>,
     he_aac_detector: Option<he_aac::Detector>,
+    excerpts: Option<Excerpts>,
+    /// Whether the latest packet was passed over, since it lies between excerpts.
+    has_skipped: bool,
     frames: u64,
     seconds: f64,
     good_packets: u64,
@@ -32,7 +36,7 @@ pub(crate) struct MonoStream<'a> {
 }
 
 impl<'a> MonoStream<'a> {
-    pub(crate) fn new(packets: Box<dyn Packets + 'a>) -> Result<Self> {
+    pub(crate) fn new(packets: Box<dyn Packets + 'a>, excerpts: Option<Excerpts>) -> Result<Self> {
         let (decoder, sample_rate, he_aac_detector) = set_up(&*packets)?;
         let frame = |seconds: f64| (seconds * f64::from(sample_rate)).round() as u64;
         Ok(Self {
@@ -44,6 +48,8 @@ impl<'a> MonoStream<'a> {
             downmix: Downmix::default(),
             sample_rate,
             he_aac_detector,
+            excerpts,
+            has_skipped: false,
             frames: 0,
             seconds: 0.0,
             good_packets: 0,
@@ -76,6 +82,23 @@ impl<'a> MonoStream<'a> {
             }
         };
         self.he_aac_detector.iter_mut().try_for_each(|detector| detector.check(&packet.data))?;
+        // Between excerpts, time is kept by the container, since not every packet is decoded.
+        let stated = self.excerpts.and_then(|_| self.packets.seconds_in(&packet));
+        let (rate, start) = (f64::from(self.sample_rate), (self.seconds, self.frames));
+        if let Some((excerpts, seconds)) = self.excerpts.zip(stated) {
+            self.seconds += seconds;
+            self.frames += (seconds * rate).round() as u64;
+            let is_skipped = !(excerpts.is_near(start.0, seconds, packet.data.len())
+                || (!self.has_skipped && excerpts.is_ahead(start.0)));
+            if std::mem::replace(&mut self.has_skipped, is_skipped) && !is_skipped {
+                self.decoder.reset();
+            } else if is_skipped {
+                return Ok(true);
+            }
+        }
+        let wanted = self
+            .excerpts
+            .map_or(0..u64::MAX, |excerpts| excerpts.frames_from(start.0, self.sample_rate));
         match self.decoder.decode(&packet) {
             Ok(audio) if audio.spec().rate() != self.sample_rate => {
                 return Err(Error::Unsupported(
@@ -84,13 +107,18 @@ impl<'a> MonoStream<'a> {
             }
             Ok(audio) => {
                 let count = audio.frames() as u64;
-                let in_packet = |frame: u64| frame.saturating_sub(self.frames).min(count) as usize;
-                let end = in_packet(self.trimmed_range.end);
-                self.downmix.push(&audio, in_packet(self.trimmed_range.start).min(end)..end, out);
-                self.frames += count;
-                self.seconds += count as f64 / f64::from(self.sample_rate);
+                let kept = [self.trimmed_range.start, self.trimmed_range.end];
+                let [first, end] = kept.map(|frame| frame.saturating_sub(start.1));
+                let end = end.min(wanted.end).min(count) as usize;
+                self.downmix.push(&audio, (first.max(wanted.start) as usize).min(end)..end, out);
+                if stated.is_none() {
+                    self.frames += count;
+                    self.seconds += count as f64 / rate;
+                }
                 self.good_packets += 1;
             }
+            // The first packets before an excerpt may refer to ones that were skipped.
+            Err(_) if stated.is_some_and(|seconds| wanted.start as f64 >= seconds * rate) => {}
             // Decoding continues after a damaged packet.
             Err(SymphoniaError::DecodeError(_) | SymphoniaError::IoError(_)) => {
                 self.bad_packets += 1;

@@ -29,6 +29,9 @@ pub(crate) trait Packets: Send + Sync {
 
     fn next(&mut self) -> Result<Step>;
 
+    /// The length of the latest packet, if that is known without decoding it.
+    fn seconds_in(&self, packet: &Packet) -> Option<f64>;
+
     /// Fails if the file is truncated, given the `seconds` that were decoded. Call it after the
     /// end.
     fn check_complete(&self, seconds: f64) -> Result<()> {

@@ -71,6 +71,10 @@ impl<R: Read + Send + Sync> Packets for PcmReader<R> {
         self.stated_seconds
     }
 
+    fn seconds_in(&self, packet: &Packet) -> Option<f64> {
+        Some(packet.dur.get() as f64 / f64::from(self.codec.sample_rate?))
+    }
+
     fn next(&mut self) -> Result<Step> {
         let wanted = self.frames_left.min(PACKET_FRAMES) * self.frame_bytes;
         let ahead = self.source.peek(wanted as usize)?;

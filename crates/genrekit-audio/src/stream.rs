@@ -12,6 +12,7 @@ use tempfile::TempPath;
 use crate::Resampler;
 use crate::container::Container;
 use crate::cut_off::Completeness;
+use crate::excerpts::Excerpts;
 use crate::ffmpeg::Ffmpeg;
 use crate::mono::MonoStream;
 use crate::packets::Source;
@@ -58,12 +59,17 @@ pub(crate) struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn open(source: Source<'a>, origin: Origin<'a>) -> Result<Self> {
+    pub fn open(
+        source: Source<'a>,
+        origin: Origin<'a>,
+        excerpts: Option<Excerpts>,
+    ) -> Result<Self> {
         let container = Container::identify(source)?;
         let (format, completeness) = (container.format, container.completeness.clone());
-        let mut fallback = Fallback { origin: Some(origin), format, completeness, copy: None };
+        let mut fallback =
+            Fallback { origin: Some(origin), format, completeness, excerpts, copy: None };
         let own = catch_panic(|| {
-            let mut stream = MonoStream::new(container.open()?)?;
+            let mut stream = MonoStream::new(container.open()?, excerpts)?;
             let trial = Self::try_first_packets(&mut stream)?;
             Ok((stream, trial))
         });
@@ -144,6 +150,7 @@ struct Fallback<'a> {
     origin: Option<Origin<'a>>,
     format: Format,
     completeness: Completeness,
+    excerpts: Option<Excerpts>,
     /// A temporary copy of a file in memory, so that ffmpeg can seek in it.
     copy: Option<TempPath>,
 }
@@ -161,7 +168,7 @@ impl<'a> Fallback<'a> {
             Origin::Memory(bytes) => self.copy.insert(write_copy(bytes.as_ref())?).to_path_buf(),
         };
         match Ffmpeg::open(&path, self.format, self.completeness.clone()) {
-            Ok(Some(ffmpeg)) => MonoStream::new(Box::new(ffmpeg)),
+            Ok(Some(ffmpeg)) => MonoStream::new(Box::new(ffmpeg), self.excerpts),
             Ok(None) => Err(self.explain(error, "ffmpeg; install it, and put it on the PATH")),
             Err(failure) => {
                 self.completeness.check()?;
@@ -195,7 +202,7 @@ fn write_copy(bytes: &[u8]) -> io::Result<TempPath> {
 }
 
 /// symphonia can panic on corrupt input, and one bad file must not end a batch.
-fn catch_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catch_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(decode))
         .unwrap_or_else(|_| Err(Error::Malformed("the decoder failed on corrupt data".into())))
 }

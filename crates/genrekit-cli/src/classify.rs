@@ -34,6 +34,10 @@ pub struct Args {
     #[cfg_attr(feature = "all-commands", arg(long, value_name = "DIR"))]
     #[cfg_attr(not(feature = "all-commands"), arg(skip))]
     picture: Option<PathBuf>,
+    /// Let the tracks of an album inform each other, as `tag` does
+    #[cfg(feature = "all-commands")]
+    #[arg(long, conflicts_with_all = ["timeline", "step", "picture"])]
+    by_album: bool,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -99,10 +103,16 @@ impl Args {
         let paths = Vec::from_iter(files.into_iter().map(|file| file.path));
         let progress = console.progress("Classifying");
         if has_times {
-            model.timelines(&paths, progress, emit)
-        } else {
-            model.classify_files(&paths, progress, emit)
+            return model.timelines(&paths, progress, emit);
         }
+        #[cfg(feature = "all-commands")]
+        if self.by_album {
+            genrekit::classify_albums(&model, &paths, &console.cache(), progress, emit)
+        } else {
+            console.cache().classify_files(&model, &paths, progress, emit)
+        }
+        #[cfg(not(feature = "all-commands"))]
+        model.classify_files(&paths, progress, emit)
     }
 }
 

@@ -48,10 +48,11 @@ pub struct Console {
     started: Instant,
     has_failed: AtomicBool,
     ignores_closed_pipe: AtomicBool,
+    uses_cache: bool,
 }
 
-impl Default for Console {
-    fn default() -> Self {
+impl Console {
+    pub fn new(uses_cache: bool) -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta:>4} left");
         let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
         Self {
@@ -59,11 +60,19 @@ impl Default for Console {
             started: Instant::now(),
             has_failed: false.into(),
             ignores_closed_pipe: false.into(),
+            uses_cache,
         }
     }
-}
 
-impl Console {
+    /// The user's cache, unless it is turned off. If it cannot be opened, this says so.
+    #[cfg(feature = "all-commands")]
+    pub fn cache(&self) -> genrekit::Cache {
+        let opened = self.uses_cache.then(genrekit::Cache::of_user).transpose();
+        let report =
+            |error: &Error| self.note(format_args!("note: the cache is not used: {error}"));
+        opened.inspect_err(report).ok().flatten().unwrap_or_default()
+    }
+
     /// A callback that shows the fraction of `task` that is done.
     pub fn progress(&self, task: &str) -> impl Fn(f64) + Send + Sync + use<> {
         let (bar, started) = (self.bar.clone(), self.started);
@@ -103,6 +112,7 @@ impl Console {
         self.has_failed.store(true, Ordering::Relaxed);
         let hint = match error.kind() {
             Error::UnnamedTracks => " (--group COLUMN, or --independent-rows)",
+            Error::ArtistFolders => " (--labels tags, or --labels folders)",
             _ => "",
         };
         self.note(format_args!("error: {error}{hint}"));

@@ -27,6 +27,9 @@ struct Cli {
     /// The number of threads [default: all cores]. Results do not depend on it.
     #[arg(long, short, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Neither read nor write the cache of songs' tags and embeddings
+    #[arg(long, global = true)]
+    no_cache: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -37,6 +40,7 @@ Examples:
   genrekit train music/ --out my.model
   genrekit classify --model my.model song.mp3
   genrekit tag music/
+  genrekit check music/
   genrekit similar song.mp3 music/";
 
 #[derive(Subcommand)]
@@ -83,8 +87,8 @@ fn ask_for_huge_pages() {
 
 fn main() -> ExitCode {
     ask_for_huge_pages();
-    let Cli { command, jobs } = Cli::parse();
-    let console = Console::default();
+    let Cli { command, jobs, no_cache } = Cli::parse();
+    let console = Console::new(!no_cache);
     let outcome = match jobs {
         Some(jobs) => parallel::with_jobs(jobs, || command.run(&console)),
         None => command.run(&console),

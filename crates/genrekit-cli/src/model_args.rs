@@ -22,11 +22,20 @@ pub struct ModelArgs {
 impl ModelArgs {
     /// Loads the model, and prepares it to classify audio.
     pub fn load(&self, console: &Console) -> Result<Box<dyn AudioModel>> {
-        if let Some(path) =
-            self.model.as_ref().filter(|path| genrekit::onnx::has_onnx_extension(path))
-        {
-            return genrekit::load_onnx(path, &self.device.options());
+        match self.load_onnx() {
+            Some(model) => model,
+            None => Ok(Box::new(self.load_trained(console)?)),
         }
+    }
+
+    /// Loads the model if it is an ONNX file.
+    pub fn load_onnx(&self) -> Option<Result<Box<dyn AudioModel>>> {
+        let path = self.model.as_ref().filter(|path| genrekit::onnx::has_onnx_extension(path))?;
+        Some(genrekit::load_onnx(path, &self.device.options()))
+    }
+
+    /// Loads a model that is not an ONNX file.
+    pub fn load_trained(&self, console: &Console) -> Result<Model> {
         let mut model = self.model.as_ref().map_or_else(|| Ok(Model::built_in()), Model::load)?;
         if let Some(path) = &self.model {
             model.check_takes_audio().map_err(|error| error.in_file(path))?;
@@ -37,7 +46,7 @@ impl ModelArgs {
         if self.any_sound {
             model.accept_any_sound();
         }
-        Ok(Box::new(model))
+        Ok(model)
     }
 }
 
@@ -49,11 +58,18 @@ pub struct DeviceArgs {
     /// Where a network or an encoder runs: auto, cpu or cuda[:N]
     #[arg(long, value_name = "DEVICE", default_value = "auto")]
     pub device: Device,
+    /// Have the built-in network hear all of a long song, in place of excerpts
+    #[arg(long)]
+    pub whole_songs: bool,
 }
 
 impl DeviceArgs {
     pub fn options(&self) -> EncoderOptions {
-        EncoderOptions { name: self.encoder.clone(), device: self.device }
+        EncoderOptions {
+            name: self.encoder.clone(),
+            device: self.device,
+            whole_songs: self.whole_songs,
+        }
     }
 
     /// Downloads the encoder if needed, prints its name, and returns its device.

@@ -1,9 +1,6 @@
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2};
-use serde::{Deserialize, Serialize};
-
-use crate::{Error, MAX_WINDOW_SECONDS, Result, Signal};
+use crate::{Error, MAX_WINDOW_SECONDS, Result, Scores, Signal};
 
 /// The shortest step of a timeline.
 const MIN_STEP_SECONDS: f64 = 0.1;
@@ -16,35 +13,6 @@ pub enum LabelKind {
     Exclusive,
     /// Any number of labels may be right, and each has a probability of its own.
     Independent,
-}
-
-/// What a window of audio mostly holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Sound {
-    /// Music, or any sound if the model cannot tell.
-    #[default]
-    Music,
-    /// Speech without music.
-    Speech,
-    /// Neither music nor speech, such as noise, rain or an engine.
-    Other,
-}
-
-/// What an [`AudioModel`] finds in one window of audio.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Scores {
-    /// A row for each part of the window that was scored, and a column for each label. A window
-    /// that is too short has no rows.
-    pub probabilities: Array2<f32>,
-    /// The window's embedding, if the model has one. Similar music has similar embeddings.
-    pub embedding: Option<Array1<f32>>,
-    /// Whether the window is so unlike the training data that its probabilities mean little.
-    pub is_outlier: bool,
-    /// The kind of sound. Only music gets a genre.
-    pub sound: Sound,
-    /// The probability of each of the model's [tags](AudioModel::tags).
-    pub tags: Vec<f32>,
 }
 
 /// The overlapping segments of a song that a network scores one by one. All sizes are in samples.
@@ -113,6 +81,29 @@ pub trait AudioModel: Send + Sync {
     /// cannot run, or if the window is not at the model's sample rate.
     fn score(&self, window: &Signal) -> Result<Scores>;
 
+    /// Whether excerpts of a long file are enough to classify it. A window then holds several
+    /// excerpts of [`EXCERPT_SECONDS`](crate::EXCERPT_SECONDS) each. Timelines use all the audio.
+    fn takes_excerpts(&self) -> bool {
+        false
+    }
+
+    /// A name for all that [`AudioModel::analyse`] depends on, under which its results may be
+    /// cached. Models with the same key share them.
+    fn cache_key(&self) -> Option<String> {
+        None
+    }
+
+    /// Does the costly part of [`AudioModel::score`], and fails as that does. By default, that is
+    /// all of it.
+    fn analyse(&self, window: &Signal) -> Result<Vec<f32>> {
+        self.score(window).map(|scores| scores.to_values())
+    }
+
+    /// Does the rest, on a result of [`AudioModel::analyse`]. It fails if that is another model's.
+    fn score_analysis(&self, analysis: &[f32]) -> Result<Scores> {
+        Scores::from_values(analysis, self.labels().len(), self.tags().len())
+    }
+
     /// Fails if the model cannot score any audio, so that a batch can stop before its first file.
     fn check_takes_audio(&self) -> Result<()> {
         Ok(())
@@ -142,7 +133,7 @@ pub struct WithStep<M> {
     seconds: f64,
 }
 
-/// Implements each method but `step_seconds` by calling it on another model.
+/// Implements each method but `step_seconds` and `cache_key` by calling it on another model.
 macro_rules! forward {
     ($self:ident => $model:expr) => {
         fn sample_rate(&$self) -> u32 {
@@ -169,6 +160,15 @@ macro_rules! forward {
         fn score(&$self, window: &Signal) -> Result<Scores> {
             $model.score(window)
         }
+        fn takes_excerpts(&$self) -> bool {
+            $model.takes_excerpts()
+        }
+        fn analyse(&$self, window: &Signal) -> Result<Vec<f32>> {
+            $model.analyse(window)
+        }
+        fn score_analysis(&$self, analysis: &[f32]) -> Result<Scores> {
+            $model.score_analysis(analysis)
+        }
         fn check_takes_audio(&$self) -> Result<()> {
             $model.check_takes_audio()
         }
@@ -190,6 +190,10 @@ macro_rules! implement_for_pointers {
 
             fn step_seconds(&self) -> Option<f64> {
                 (**self).step_seconds()
+            }
+
+            fn cache_key(&self) -> Option<String> {
+                (**self).cache_key()
             }
         }
     )*};

@@ -43,6 +43,12 @@ pub enum Error {
          different recording"
     )]
     UnnamedTracks,
+    /// The folders that would be the labels are named for artists.
+    #[error(
+        "its folders are artists, not genres; take the labels from the files' tags, or state that \
+         the folders are the labels"
+    )]
+    ArtistFolders,
     /// A setting is out of range.
     #[error("invalid {name}: {reason}")]
     Parameter {

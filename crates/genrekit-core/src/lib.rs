@@ -30,6 +30,7 @@ mod feature;
 mod layout;
 mod names;
 pub mod probability;
+mod scores;
 #[cfg(feature = "settings")]
 mod settings;
 mod signal;
@@ -39,7 +40,7 @@ pub mod split;
 mod traits;
 mod windows;
 
-pub use audio_model::{AudioModel, LabelKind, Patches, Scores, Sound, WithStep, split_style};
+pub use audio_model::{AudioModel, LabelKind, Patches, WithStep, split_style};
 pub use clock::clock;
 pub use dataset::{Dataset, DatasetBuilder, Track};
 pub use device::Device;
@@ -48,8 +49,9 @@ pub use feature::{Feature, WithFeature};
 pub use layout::Layout;
 pub use names::{ends_in_counting_word, fold_name, split_number};
 pub use ndarray;
+pub use scores::{Scores, Sound};
 #[cfg(feature = "settings")]
 pub use settings::{Settings, check_range};
 pub use signal::{MAX_AMPLITUDE, SAMPLE_RATES, SILENCE_RMS, Signal, check_rate, check_samples};
 pub use traits::{Classifier, Epoch, Examples, FrontEnd, Learner};
-pub use windows::{MAX_WINDOW_SECONDS, Window, Windows};
+pub use windows::{EXCERPT_SECONDS, MAX_WINDOW_SECONDS, Window, Windows};

@@ -48,6 +48,17 @@ pub trait FrontEnd: Send + Sync {
         (Sound::Music, Vec::new())
     }
 
+    /// Whether excerpts of a long file describe it as well as all of it. A window then holds several
+    /// excerpts of [`EXCERPT_SECONDS`](crate::EXCERPT_SECONDS) each.
+    fn takes_excerpts(&self) -> bool {
+        false
+    }
+
+    /// A name for the weights and settings that the rows depend on, under which they may be cached.
+    fn cache_key(&self) -> Option<String> {
+        None
+    }
+
     /// Appends the values of `feature` to this front end's columns. Fails if a column name is
     /// repeated, or if the front end produces images.
     fn with<X: Feature>(self, feature: X) -> Result<WithFeature<Self, X>>

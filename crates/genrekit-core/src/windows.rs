@@ -3,6 +3,9 @@ use crate::{Error, Result, Signal, check_rate};
 /// The maximum length of a window. It is limited because a whole window is held in memory.
 pub const MAX_WINDOW_SECONDS: f64 = 3600.0;
 
+/// The length of each excerpt, for a model that hears only excerpts of a long file.
+pub const EXCERPT_SECONDS: f64 = 3.0;
+
 /// One window of a song's audio.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a> {

@@ -6,7 +6,9 @@ use genrekit_core::{Error, Result, Track};
 
 use crate::files::{AudioSearch, GTZAN_FOLDERS};
 use crate::fma::{self, Fma, FmaSubset};
+use crate::manifest;
 use crate::split_lists::SplitLists;
+use crate::table::Table;
 
 /// Labelled audio files. A listed file may still turn out to be missing or broken.
 #[derive(Clone, Debug, Default)]
@@ -20,12 +22,30 @@ pub struct Collection {
 }
 
 impl Collection {
-    /// Opens `folder` as the Free Music Archive (FMA) if it is or holds that data set, and
-    /// otherwise as a folder of genre folders. It fails as [`Collection::fma`] or
-    /// [`Collection::genre_folders`] does.
-    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = folder.as_ref();
-        if fma::is_fma(folder) { Self::fma(folder, None) } else { Self::genre_folders(folder) }
+    /// Whether `path` is a folder of audio or a manifest, and not a feature table.
+    pub fn is_at(path: &Path) -> bool {
+        !Table::is_at(path) || manifest::is_at(path)
+    }
+
+    /// Opens a manifest, FMA or a folder of genre folders, whichever `path` is. It fails as
+    /// [`Collection::manifest`], [`Collection::fma`] or [`Collection::genre_folders`] does.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        match path.as_ref() {
+            path if manifest::is_at(path) => Self::manifest(path),
+            folder if fma::is_fma(folder) => Self::fma(folder, None),
+            folder => Self::genre_folders(folder),
+        }
+    }
+
+    /// Opens a table with the columns `path` and `label`, and optionally `artist` and `album`.
+    /// Relative paths start at its folder.
+    ///
+    /// It fails if the file is not such a table, or gives one file several labels.
+    pub fn manifest(path: impl AsRef<Path>) -> Result<Self> {
+        let (files, unlabelled) = manifest::read(path.as_ref())?;
+        let notes =
+            (unlabelled > 0).then(|| format!("rows with no path or no label: {unlabelled}"));
+        Ok(Self { files, split: None, notes: notes.into_iter().collect() })
     }
 
     /// Opens a folder that has one folder for each genre, with audio at any depth under them.

@@ -11,10 +11,10 @@ use crate::sheet::normalize;
 pub(crate) const LABEL: [&str; 3] = ["label", "genre", "class"];
 pub(crate) const NAME: [&str; 6] = ["filename", "file_name", "file", "path", "track", "track_id"];
 pub(crate) const ARTIST: [&str; 3] = ["artist", "artist_name", "artist_id"];
-const ALBUM: [&str; 3] = ["album", "album_title", "album_id"];
+pub(crate) const ALBUM: [&str; 3] = ["album", "album_title", "album_id"];
 const LENGTH: [&str; 1] = ["length"];
 /// What pandas, Polars, R and spreadsheets call a column of row numbers.
-const ROW_NUMBERS: [&str; 14] = [
+pub(crate) const ROW_NUMBERS: [&str; 14] = [
     "index",
     "idx",
     "row",

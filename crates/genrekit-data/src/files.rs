@@ -1,6 +1,7 @@
 //! Finds the audio under files and folders.
 
 use std::collections::{HashMap, VecDeque};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -62,8 +63,9 @@ pub struct AudioSearch {
     pub hidden_folders: Vec<PathBuf>,
     /// Each link to something that is already listed, with the path that it is listed under.
     pub(crate) repeats: Vec<(PathBuf, PathBuf)>,
-    /// The real path of each folder and file so far, with the path that it was found under.
-    seen: HashMap<PathBuf, PathBuf>,
+    /// The real path of each folder and file so far, with the path that it was found under. Paths
+    /// are much slower to hash than their text.
+    seen: HashMap<OsString, PathBuf>,
 }
 
 impl AudioSearch {
@@ -115,6 +117,8 @@ impl AudioSearch {
         links: &mut VecDeque<PathBuf>,
     ) {
         let mut entries = WalkDir::new(start).sort_by_file_name().into_iter();
+        // The real path of each folder above the entry.
+        let mut folders = Vec::<PathBuf>::new();
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -139,8 +143,12 @@ impl AudioSearch {
             if is_wanted && is_link && !is_start {
                 links.push_back(path.to_owned());
             } else if is_wanted && (is_folder || (is_file && is_audio(path))) {
-                let below = path.strip_prefix(start).unwrap_or(path);
-                is_wanted = self.is_new(PathBuf::from_iter(real.iter().chain(below)), path);
+                folders.truncate(entry.depth());
+                let own = folders
+                    .last()
+                    .map_or_else(|| real.into(), |folder| folder.join(entry.file_name()));
+                folders.extend(is_folder.then(|| own.clone()));
+                is_wanted = self.is_new(own.into(), path);
                 found.extend((is_wanted && is_file).then(|| path.to_owned()));
             }
             if is_folder && !is_wanted && (is_start || !is_link) {
@@ -149,7 +157,7 @@ impl AudioSearch {
         }
     }
 
-    fn is_new(&mut self, real: PathBuf, path: &Path) -> bool {
+    fn is_new(&mut self, real: OsString, path: &Path) -> bool {
         match self.seen.get(&real) {
             Some(first) => {
                 self.repeats.push((path.to_owned(), first.clone()));

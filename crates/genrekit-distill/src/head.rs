@@ -7,7 +7,7 @@ use genrekit::classical::{Logistic, Recipe};
 use genrekit::eval::{Plan, Protocol};
 use genrekit::{AnyFrontEnd, Corpus, CorpusOptions, DEFAULT_WINDOW_SECONDS, Model};
 use genrekit_core::{
-    Classifier, Dataset, Error, FrontEnd, Learner, Result, fold_name, probability,
+    Classifier, Dataset, Error, FrontEnd, Learner, Result, Track, fold_name, probability,
 };
 use genrekit_tagger::{TAGS, Tagger};
 use ndarray::{Axis, s};
@@ -30,6 +30,12 @@ pub struct Args {
     /// Also score these GTZAN clips, each by a head that is fitted without its artist
     #[arg(long, value_name = "DIR", requires = "gtzan_splits")]
     gtzan_clips: Option<PathBuf>,
+    /// The inverse of the regularization. It sets how confident the model is.
+    #[arg(long, default_value = "0.3")]
+    c: f64,
+    /// A genre whose tracks count three times, since it is missed too often otherwise
+    #[arg(long, value_name = "GENRE", default_value = "classical")]
+    boost: Vec<String>,
     /// The model file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -44,19 +50,26 @@ impl Args {
 
         let music = tags_of(&self.genres, &self.genres.join("artists.csv"), &tagger)?;
         let mut data = Dataset::builder(music.columns().to_vec());
+        let mut add = |track: Track, rows: &[f32]| {
+            let times = if self.boost.contains(&track.label) { 3 } else { 1 };
+            (0..times).try_for_each(|_| data.push(track.clone(), rows))
+        };
         for (index, track) in music.tracks().iter().enumerate() {
-            data.push(
-                track.clone(),
-                &Vec::from_iter(music.subset(&[index]).rows().iter().copied()),
-            )?;
+            // One row for each track, so that longer ones do not count more.
+            let mean = music.subset(&[index]).rows().mean_axis(Axis(0)).unwrap_or_default();
+            add(track.clone(), &mean.to_vec())?;
         }
         if let Some((logits, splits)) = self.gtzan_logits.as_ref().zip(self.gtzan_splits.as_ref()) {
             for (track, row) in gtzan::training_clips(logits, splits)? {
-                data.push(track, &row)?;
+                add(track, &row)?;
             }
         }
         let data = data.build()?;
-        let recipe = choose(&data)?;
+        let recipe = Recipe {
+            calibrate: false,
+            ..Recipe::new(Logistic { c: self.c, ..Logistic::default() })
+        };
+        print_scores(&recipe, &data)?;
         if let Some((clips, splits)) = self.gtzan_clips.zip(self.gtzan_splits) {
             score_by_artist(&recipe, &data, &tags_of(&clips, &splits.join("index.txt"), &tagger)?)?;
         }
@@ -73,22 +86,15 @@ fn tags_of(folder: &Path, artists: &Path, tagger: &Tagger) -> Result<Dataset> {
     corpus.data.with_columns(columns, corpus.data.rows().slice(s![.., ..TAGS]).to_owned())
 }
 
-/// The regularization with the lowest log loss on held-out artists.
-fn choose(data: &Dataset) -> Result<Recipe> {
-    let plan = Plan::new(data, Protocol::Folds { folds: 5, repeats: 2 }, 0)?;
-    let mut trials = Vec::new();
-    for c in [0.01, 0.03, 0.1, 0.3, 1.0] {
-        let recipe = Recipe::new(Logistic { c, ..Logistic::default() });
-        let metrics = plan.evaluate("head", &recipe, |_| {})?.metrics;
-        println!("c = {c}: accuracy {:.3}, log loss {:.3}", metrics.accuracy, metrics.log_loss);
-        trials.push((metrics, recipe));
-    }
-    trials.sort_by(|a, b| a.0.log_loss.total_cmp(&b.0.log_loss));
-    let (metrics, recipe) = trials.swap_remove(0);
+/// Prints the accuracy, the mean confidence and each genre's recall, on held-out artists.
+fn print_scores(recipe: &Recipe, data: &Dataset) -> Result<()> {
+    let plan = Plan::new(data, Protocol::Folds { folds: 10, repeats: 2 }, 0)?;
+    let metrics = plan.evaluate("head", recipe, |_| {})?.metrics;
+    println!("accuracy {:.3}, mean confidence {:.3}", metrics.accuracy, metrics.mean_confidence);
     for class in metrics.classes {
         println!("{:<12} recall {:.0}%", class.label, 100.0 * class.recall.unwrap_or_default());
     }
-    Ok(recipe)
+    Ok(())
 }
 
 /// Prints how often the likeliest genre is right, among those of `test` and among all.

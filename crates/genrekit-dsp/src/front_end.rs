@@ -78,6 +78,10 @@ impl FrontEnd for FeatureFrontEnd {
         feature_names().to_vec().into()
     }
 
+    fn cache_key(&self) -> Option<String> {
+        Some(format!("{:?}", self.settings))
+    }
+
     fn examples(&self, window: &Signal) -> Result<Examples> {
         window.check_rate_is(self.sample_rate())?;
         if window.samples.len() < self.settings.framing.frame_length {

@@ -98,6 +98,10 @@ impl FrontEnd for EssentiaEncoder {
         Vec::from_iter((0..self.width).map(|unit| format!("{:08x}_mean{unit}", self.crc32))).into()
     }
 
+    fn cache_key(&self) -> Option<String> {
+        Some(format!("Essentia {:08x}", self.crc32))
+    }
+
     fn examples(&self, window: &Signal) -> Result<Examples> {
         window.check_rate_is(SAMPLE_RATE)?;
         if window.samples.len() < MIN_SAMPLES {

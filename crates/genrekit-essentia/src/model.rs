@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use genrekit_core::probability::TrackMean;
 use genrekit_core::{AudioModel, Error, LabelKind, Patches, Result, Scores, Signal};
 use genrekit_onnx::Graph;
-use ndarray::Axis;
+use ndarray::{Axis, aview1};
 
 use crate::audio_network::{AudioNetwork, SAMPLE_RATE};
 use crate::labels::genre_tag;
@@ -23,6 +24,8 @@ pub struct EssentiaModel {
     name: String,
     labels: Vec<String>,
     label_kind: LabelKind,
+    /// The ONNX files, and the JSON files beside them.
+    files: Vec<PathBuf>,
 }
 
 impl EssentiaModel {
@@ -50,16 +53,19 @@ impl EssentiaModel {
             let metadata = Metadata::beside(path)?;
             let labels = metadata.classes.clone().unwrap_or_default();
             let (output, label_kind) = find_probabilities(&graph, labels.len())?;
+            let mut files = vec![path.to_owned()];
             let (network, head) = match (&metadata.inference.embedding_model, embedding_model) {
                 (None, None) => (AudioNetwork::new(graph, &metadata)?, None),
                 (None, Some(_)) => return Err(Error::parameter("encoder", "the model is no head")),
                 (Some(wanted), given) => {
                     let found = || find_beside(path, &wanted.model_name);
                     let source = given.map_or_else(found, |given| Ok(given.to_owned()))?;
+                    files.push(source.clone());
                     (open_under_head(&source, &graph)?, Some(graph))
                 }
             };
-            Ok(Self { network, head, output, name: metadata.name, labels, label_kind })
+            files.extend(files.clone().iter().map(|file| file.with_extension("json")));
+            Ok(Self { network, head, output, name: metadata.name, labels, label_kind, files })
         };
         complete().map_err(|error| error.in_file(path))
     }
@@ -141,6 +147,12 @@ impl AudioModel for EssentiaModel {
         genre_tag(&self.name, label)
     }
 
+    fn cache_key(&self) -> Option<String> {
+        let checksum = |file| Some(crc32fast::hash(&std::fs::read(file).ok()?));
+        let checksums: Option<Vec<_>> = self.files.iter().map(checksum).collect();
+        Some(format!("Essentia {:x?}", checksums?))
+    }
+
     fn score(&self, window: &Signal) -> Result<Scores> {
         window.check_rate_is(SAMPLE_RATE)?;
         let outputs = self.network.run(&window.samples)?;
@@ -151,7 +163,11 @@ impl AudioModel for EssentiaModel {
         };
         let embedding = embeddings.and_then(|patches| patches.mean_axis(Axis(0)));
         // Rounding can take a softmax just past 1.
-        let probabilities = probabilities.mapv_into(|probability| probability.clamp(0.0, 1.0));
+        let mut probabilities = probabilities.mapv_into(|probability| probability.clamp(0.0, 1.0));
+        // Each patch gets the mean, which is all that a cache keeps, so that a cache changes nothing.
+        let mut mean = TrackMean::default();
+        mean.add(probabilities.view());
+        mean.probabilities().into_iter().for_each(|mean| probabilities.assign(&aview1(&mean)));
         Ok(Scores { probabilities, embedding, ..Scores::default() })
     }
 }

@@ -1,9 +1,10 @@
-//! M3U playlists.
+//! Reads M3U and PLS playlists, and writes M3U.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use genrekit_core::{Error, Result};
+use percent_encoding::percent_decode;
 
 const SIGNATURE: &[u8] = b"#EXTM3U\n# Made by genrekit\n";
 
@@ -42,4 +43,48 @@ pub fn write_playlist(
         }
     }
     Ok(())
+}
+
+/// Whether a path has the extension of a playlist.
+pub fn is_playlist(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["m3u", "m3u8", "pls"].iter().any(|own| extension.eq_ignore_ascii_case(own))
+}
+
+/// The files in an M3U or PLS playlist, whose entries are paths or `file:` URLs. Relative ones start
+/// at its folder. It fails, and names the playlist, if that cannot be read or has no entry.
+pub fn read_playlist(path: &Path) -> Result<Vec<PathBuf>> {
+    let bytes = std::fs::read(path).map_err(|error| Error::from(error).in_file(path))?;
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let is_pls = text.trim_ascii_start().to_ascii_lowercase().starts_with(b"[playlist]");
+    let lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+    let entries = lines.filter_map(|line| match is_pls {
+        true if line.get(..4)?.eq_ignore_ascii_case(b"file") => {
+            line.splitn(2, |&byte| byte == b'=').nth(1)
+        }
+        false if !line.starts_with(b"#") && !line.is_empty() => Some(line),
+        _ => None,
+    });
+    let files = Vec::from_iter(entries.map(|entry| locate(path.parent().unwrap_or(path), entry)));
+    let empty = || Error::Empty("the playlist has no entry".into()).in_file(path);
+    Some(files).filter(|files| !files.is_empty()).ok_or_else(empty)
+}
+
+fn locate(folder: &Path, entry: &[u8]) -> PathBuf {
+    let bytes = match entry.strip_prefix(b"file://") {
+        Some(url) => {
+            let path = url.strip_prefix(b"localhost").unwrap_or(url);
+            // A Windows path starts with its drive.
+            percent_decode(path.strip_prefix(b"/").filter(|_| cfg!(windows)).unwrap_or(path))
+                .collect()
+        }
+        None => entry.to_vec(),
+    };
+    let from_windows = folder.join(String::from_utf8_lossy(&bytes).replace('\\', "/"));
+    #[cfg(unix)]
+    if !from_windows.exists() {
+        return folder
+            .join(<std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes));
+    }
+    from_windows
 }

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use genrekit_library::{Tags, read_tags, with_genre};
+use genrekit_library::{Field, SongTags, Tags, apply_patch, read_tags, with_field, with_genre};
 use lofty::picture::{MimeType, Picture};
 use lofty::prelude::*;
 use lofty::probe::Probe;
@@ -33,7 +33,15 @@ fn frames() -> Vec<u8> {
 
 #[test]
 fn each_format_keeps_its_other_tags_and_its_cover() {
-    for name in ["lame.mp3", "lossless.flac", "vorbis.ogg", "opus.opus", "aac.m4a", "alac.m4a"] {
+    for name in [
+        "lame.mp3",
+        "lossless.flac",
+        "vorbis.ogg",
+        "opus.opus",
+        "aac.m4a",
+        "alac.m4a",
+        "stereo.wav",
+    ] {
         let (mut tag, mut file) = (main_tag(&fixture(name)), Cursor::new(fixture(name)));
         tag.set_title("Ünï =<b>".into());
         tag.set_track(7);
@@ -60,7 +68,6 @@ fn each_format_keeps_its_other_tags_and_its_cover() {
 
 #[test]
 fn no_other_format_is_mistaken_for_mp3() {
-    assert_eq!(genre_of(&fixture("stereo.wav")), Tags::Unsupported);
     for magic in [b".snd", b"OggS", b"RF64"] {
         let file = [&magic[..], &[1; 60], &frames()].concat();
         assert_eq!(genre_of(&file), Tags::Unsupported);
@@ -127,4 +134,45 @@ fn an_id3v1_tag_is_read_and_copied_to_the_new_tag() {
 fn a_genre_that_would_read_back_as_another_is_an_error() {
     // ID3 reads a number as one of its listed genres.
     assert!(with_genre(&fixture("lame.mp3"), "17").is_err());
+}
+
+#[test]
+fn several_values_are_set_removed_and_taken_back() {
+    let mut files = Vec::from(
+        ["lame.mp3", "lossless.flac", "vorbis.ogg", "opus.opus", "aac.m4a", "stereo.wav"]
+            .map(fixture),
+    );
+    // An odd chunk at the end lacks its padding, and this list has a genre of its own.
+    let wav = fixture("stereo.wav");
+    for chunks in [&b"note\x01\0\0\0a"[..], b"LIST\x10\0\0\0INFOIGNR\x04\0\0\0Ska\0"] {
+        let size = (wav.len() + chunks.len() - 8) as u32;
+        files.push([b"RIFF", &size.to_le_bytes()[..], &wav[8..], chunks].concat());
+    }
+    for (index, file) in files.into_iter().enumerate() {
+        let (mut current, mut undo) = (file.clone(), Vec::new());
+        for (field, key, values) in [
+            (Field::Genre, ItemKey::Genre, &["Forró", "Jazz"][..]),
+            (Field::Mood, ItemKey::Mood, &["Mellow", "Sad"]),
+            (Field::Genre, ItemKey::Genre, &[]),
+            (Field::Mood, ItemKey::Mood, &["Happy"]),
+        ] {
+            let edited = with_field(&current, field, values)
+                .unwrap_or_else(|error| panic!("{index}: {error}"));
+            (current, undo) = (edited.file, [edited.undo, undo].concat());
+            assert_eq!(
+                SongTags::read(Cursor::new(&current)).unwrap().values(field),
+                values,
+                "{index}"
+            );
+            assert_eq!(main_tag(&current).get_strings(key).count(), values.len(), "{index}");
+        }
+        assert!(undo.len() < 2000 && apply_patch(current, &undo).unwrap() == file, "{index}");
+    }
+}
+
+#[test]
+fn a_wav_file_with_wrong_sizes_is_left_alone() {
+    let mut wav = fixture("stereo.wav");
+    wav[4..8].fill(0xff);
+    assert!(with_genre(&wav, "jazz").unwrap_err().to_string().contains("wrong sizes"));
 }

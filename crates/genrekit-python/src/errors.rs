@@ -12,6 +12,9 @@ pyo3::create_exception!(genrekit, ParameterError, PyValueError, "An argument is 
 pub fn to_exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error.kind() {
+        Error::ArtistFolders => {
+            InputError::new_err(message + r#" (labels="tags", or labels="folders")"#)
+        }
         Error::Io(cause) => std::io::Error::new(cause.kind(), message).into(),
         Error::Parameter { .. } => ParameterError::new_err(message),
         _ => InputError::new_err(message),

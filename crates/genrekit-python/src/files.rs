@@ -12,15 +12,9 @@ use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 
 use crate::errors::{detached, interruptible};
+use crate::model::{Model, json};
+use crate::options::with_jobs;
 use crate::plans::{Samples, Series, array};
-
-/// Runs `work` on `jobs` threads, or on all cores.
-pub fn with_jobs<T>(jobs: Option<NonZeroUsize>, work: impl FnOnce() -> T) -> T {
-    match jobs {
-        Some(jobs) => parallel::with_jobs(jobs, work),
-        None => work(),
-    }
-}
 
 #[pyfunction]
 pub fn load(
@@ -86,43 +80,46 @@ pub fn artists_and_albums(
 
 /// The index of a row's file, its name, its length, and the file's error if it has no features.
 type Row = (usize, String, usize, Option<String>);
+type Rows<'py> = (Vec<Row>, Bound<'py, PyArray2<f32>>, Vec<Option<String>>);
 
 /// The rows of files, given as paths and names, and the features of those that have no error.
+/// With a model, it also returns the prediction for each file, from the same pass of the decoder.
 #[pyfunction]
-pub fn feature_rows(
-    py: Python<'_>,
+#[pyo3(signature = (files, segment, jobs, model = None))]
+pub fn feature_rows<'py>(
+    py: Python<'py>,
     files: Vec<(PathBuf, String)>,
     segment: Option<f64>,
     jobs: Option<NonZeroUsize>,
-) -> PyResult<(Vec<Row>, Bound<'_, PyArray2<f32>>)> {
-    let (paths, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-    let (mut rows, mut values, mut numbers) = (Vec::new(), Array2::zeros((0, FEATURE_COUNT)), 0..);
+    model: Option<&Model>,
+) -> PyResult<Rows<'py>> {
+    let (mut rows, mut values, mut predictions) =
+        (Vec::new(), Array2::zeros((0, FEATURE_COUNT)), Vec::new());
     interruptible(py, |check| {
         let table = FeatureTable::new(segment)?;
+        let work = |(path, _): &(PathBuf, _)| match model {
+            Some(model) => table
+                .rows_and_prediction(path, model.audio())
+                .map(|(rows, found)| (rows, Some(json(found)))),
+            None => table.rows(path).map(|rows| (rows, None)),
+        };
         with_jobs(jobs, || {
-            table.rows_of_files(
-                &paths,
-                |_| {},
-                |_, found| {
-                    let file = numbers.next().unwrap_or_default();
-                    let found = found.map_err(|error| {
-                        rows.push((file, names[file].clone(), 0, Some(error.kind().to_string())))
-                    });
-                    for (index, row) in found.unwrap_or_default().iter().enumerate() {
-                        rows.push((
-                            file,
-                            table.row_name(&names[file], index),
-                            row.features.length,
-                            None,
-                        ));
-                        values
-                            .push_row((&row.features.values).into())
-                            .expect("a value for each column");
-                    }
-                    check()
-                },
-            )
+            parallel::for_each(&files, work, |(_, name), found| {
+                let file = predictions.len();
+                let found = found.map_err(|error| {
+                    rows.push((file, name.clone(), 0, Some(error.kind().to_string())))
+                });
+                let (found, prediction) = found.unwrap_or_default();
+                for (index, row) in found.iter().enumerate() {
+                    rows.push((file, table.row_name(name, index), row.features.length, None));
+                    values
+                        .push_row((&row.features.values).into())
+                        .expect("a value for each column");
+                }
+                predictions.push(prediction);
+                check()
+            })
         })
     })?;
-    Ok((rows, values.into_pyarray(py)))
+    Ok((rows, values.into_pyarray(py), predictions))
 }

@@ -3,7 +3,9 @@
 
 mod errors;
 mod files;
+mod library;
 mod model;
+mod options;
 mod plans;
 
 #[pyo3::pymodule]
@@ -14,6 +16,8 @@ mod _native {
     use crate::files::{
         artists_and_albums, extract, feature_names, feature_rows, find_audio, load, resample,
     };
+    #[pymodule_export]
+    use crate::library::{check, similar, tag, undo};
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]

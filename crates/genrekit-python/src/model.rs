@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use genrekit::{
     AudioModel, Classifier, Classify, Corpus, CorpusOptions, EncoderOptions, Error, Experiment,
-    Prediction, Signal, Split,
+    GenreTagOptions, Prediction, Signal, Split,
 };
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::errors::{detached, interruptible, to_exception};
-use crate::files::with_jobs;
+use crate::options::{cache, with_jobs};
 use crate::plans::{Samples, array};
 
 #[pyclass(frozen)]
@@ -27,14 +27,14 @@ impl Model {
         Self(Kind::Trained(model.into()))
     }
 
-    fn audio(&self) -> &dyn AudioModel {
+    pub fn audio(&self) -> &dyn AudioModel {
         match &self.0 {
             Kind::Trained(model) => model,
             Kind::Onnx(model) => model,
         }
     }
 
-    fn trained(&self) -> genrekit::Result<&genrekit::Model> {
+    pub fn trained(&self) -> genrekit::Result<&genrekit::Model> {
         match &self.0 {
             Kind::Trained(model) => Ok(model),
             Kind::Onnx(_) => Err(Error::Unsuitable(
@@ -44,8 +44,8 @@ impl Model {
     }
 }
 
-fn encoder_options(encoder: Option<String>) -> EncoderOptions {
-    EncoderOptions { name: encoder, ..Default::default() }
+pub fn encoder_options(encoder: Option<String>, whole_songs: bool) -> EncoderOptions {
+    EncoderOptions { name: encoder, whole_songs, ..Default::default() }
 }
 
 #[derive(FromPyObject)]
@@ -58,12 +58,17 @@ struct Training {
     encoder: Option<String>,
     features: bool,
     ignore_tags: bool,
+    labels: Option<String>,
+    aliases: Option<PathBuf>,
+    min_artists: usize,
+    whole_songs: bool,
+    cache: bool,
     seed: u64,
     jobs: Option<NonZeroUsize>,
 }
 
-fn json(prediction: Prediction) -> String {
-    serde_json::to_string(&prediction).expect("a prediction is plain data")
+pub fn json(result: impl serde::Serialize) -> String {
+    serde_json::to_string(&result).expect("a result is plain data")
 }
 
 #[pymethods]
@@ -74,13 +79,21 @@ impl Model {
     }
 
     #[staticmethod]
-    fn built_in() -> Self {
-        Self::new_trained(genrekit::Model::built_in())
+    fn built_in(whole_songs: bool) -> PyResult<Self> {
+        let mut model = genrekit::Model::built_in();
+        model.prepare(&encoder_options(None, whole_songs)).map_err(to_exception)?;
+        Ok(Self::new_trained(model))
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf, encoder: Option<String>) -> PyResult<Self> {
-        let options = encoder_options(encoder);
+    #[pyo3(signature = (path, encoder, whole_songs = false))]
+    fn load(
+        py: Python,
+        path: PathBuf,
+        encoder: Option<String>,
+        whole_songs: bool,
+    ) -> PyResult<Self> {
+        let options = encoder_options(encoder, whole_songs);
         detached(py, || {
             if genrekit::onnx::has_onnx_extension(&path) {
                 return Ok(Self(Kind::Onnx(genrekit::load_onnx(path, &options)?)));
@@ -102,6 +115,11 @@ impl Model {
             encoder,
             features,
             ignore_tags,
+            labels,
+            aliases,
+            min_artists,
+            whole_songs,
+            cache: uses_cache,
             seed,
             jobs,
         } = training;
@@ -116,14 +134,21 @@ impl Model {
                 segment_seconds: segment,
                 artists,
                 ignore_tags,
+                labels: labels.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
+                tags: GenreTagOptions { aliases, min_artists, history: None },
+                cache: cache(uses_cache && genrekit::data::Collection::is_at(&data)),
                 ..Default::default()
             };
             (experiment.encoder, experiment.uses_57_features) =
-                (encoder_options(encoder), features);
+                (encoder_options(encoder, whole_songs), features);
             experiment.prepare(None, |_| |_| {})?;
             let corpus =
                 Corpus::open(data, &experiment.options_for(&experiment.methods[0]), |_| {})?;
-            let model = genrekit::Model::train(&corpus, &experiment.methods[0].learner, seed)?;
+            let model = genrekit::Model::train(
+                &corpus,
+                &experiment.learner_for(&experiment.methods[0]),
+                seed,
+            )?;
             Ok((
                 Self::new_trained(model),
                 corpus
@@ -212,6 +237,8 @@ impl Model {
         &self,
         py: Python,
         paths: Vec<PathBuf>,
+        by_album: bool,
+        uses_cache: bool,
         jobs: Option<NonZeroUsize>,
     ) -> PyResult<Vec<String>> {
         let mut lines = Vec::new();
@@ -219,15 +246,19 @@ impl Model {
             serde_json::json!({"genres": [], "error": error.kind().to_string()}).to_string()
         };
         interruptible(py, |check| {
-            with_jobs(jobs, || {
-                self.audio().classify_files(
+            let emit = |_, found: genrekit::Result<Prediction>| {
+                lines.push(found.map_or_else(failure, json));
+                check()
+            };
+            with_jobs(jobs, || match by_album {
+                true => genrekit::classify_albums(
+                    self.audio(),
                     &paths,
+                    &cache(uses_cache),
                     |_| {},
-                    |_, found| {
-                        lines.push(found.map_or_else(failure, json));
-                        check()
-                    },
-                )
+                    emit,
+                ),
+                false => cache(uses_cache).classify_files(self.audio(), &paths, |_| {}, emit),
             })
         })?;
         Ok(lines)

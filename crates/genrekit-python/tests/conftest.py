@@ -41,3 +41,10 @@ def music(tmp_path_factory):
                 file.writeframes((samples * 30_000).astype("<i2").tobytes())
     (folder / "slow/broken.mp3").write_text("not audio")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """The tests leave the user's cache and history alone."""
+    for name in ("GENREKIT_CACHE_DIR", "GENREKIT_HISTORY_DIR"):
+        os.environ[name] = str(tmp_path_factory.mktemp(name))

@@ -16,7 +16,9 @@ def test_classify_answers_as_the_command_line_does(fixtures, command, music):
     song = fixtures / "demo.mp3"
     printed = json.loads(command("classify", song, "--format", "json", "--top", 99).stdout)
     assert genrekit.classify(song)["genres"] == printed["genres"]
-    assert genrekit.classify(genrekit.load(song)[0]) == genrekit.classify(song)
+    assert genrekit.classify(genrekit.load(song, sr=16_000)[0], sr=16_000) == genrekit.classify(
+        song
+    )
     assert genrekit.classify(np.zeros(9000), sr=8000) == {"genres": [], "reason": "silent"}
     answers = genrekit.Model.built_in().classify_files([song, music])
     assert answers[0] == printed and len(answers) == 14 and "error" in answers[-1]
@@ -44,7 +46,7 @@ def test_the_extractor_is_a_step_in_a_pipeline(music):
     paths = sorted(music.glob("*/*.wav"))
     labels = [path.parent.name for path in paths]
     pipeline = make_pipeline(FeatureExtractor(), StandardScaler(), LogisticRegression())
-    assert cross_val_score(pipeline, paths, labels, cv=2).mean() == 1
+    assert cross_val_score(pipeline, paths, labels, cv=6).mean() == 1
     fitted = pickle.loads(pickle.dumps(pipeline.fit(paths, labels)))
     assert list(fitted.predict([genrekit.load(path)[0] for path in paths])) == labels
     with pytest.raises(genrekit.InputError, match="broken.mp3"):

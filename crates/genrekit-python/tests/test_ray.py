@@ -48,12 +48,12 @@ def test_the_rows_are_the_command_lines_and_train_the_same_model(address, music,
     table = assert_same_rows(tmp_path / "rows", command("features", music, "--segment", 3).stdout)
     (broken,) = table[table["error"].notna()].itertuples()
     assert broken.path.endswith("broken.mp3") and "not audio" in broken.error
-    first = command("classify", table["path"][0], "--top", 1).stdout.split()[-1]
+    first = command("classify", table["path"][0]).stdout.splitlines()[1].split()[-1]
     assert table["predicted_genre"][0] == first
 
     trained = command("train", tmp_path / "rows", "--out", tmp_path / "a.model")
     assert trained.returncode == 0 and "broken.mp3" in trained.stderr
-    command("train", music, "--segment", 3, "--out", tmp_path / "b.model")
+    command("train", music, "--features", "--segment", 3, "--out", tmp_path / "b.model")
     assert (tmp_path / "a.model").read_bytes() == (tmp_path / "b.model").read_bytes()
     assert (
         "100.0%" in command("evaluate", tmp_path / "rows", "--learner", "knn", "--folds", 2).stdout

@@ -98,6 +98,12 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
     trial.map(drop).map_err(|error| denied(format!("its folder cannot be written to: {error}")))
 }
 
+/// Removes the temporary file that a killed [`write_atomically`] may have left for `path`. Fails if
+/// the folder cannot be written to.
+pub fn remove_leftover(path: &Path) -> Result<()> {
+    Ok(create_locked_temporary(&path.canonicalize()?)?.close()?)
+}
+
 /// Creates and locks a hidden temporary file. Its name is derived from `target`'s, so the next
 /// write removes one that a killed process left behind. If the file is locked, another write is in
 /// progress, and this waits for it.

@@ -5,6 +5,8 @@ use ndarray::aview1;
 
 /// A twentieth of a second.
 const BLOCK: usize = 800;
+/// Resampling turns a DC offset into a click this long at either end of a file.
+const EDGE: usize = 100;
 /// A block this far under the loudest, which is 50 dB, is quiet.
 const QUIET: f32 = 0.003;
 /// Up to so many quiet blocks in a row are a rest or a breath, and are kept.
@@ -12,6 +14,7 @@ const LONGEST_REST: usize = 12;
 
 /// The samples without their DC offset, without silence at either end, and without long pauses.
 pub(crate) fn audible(samples: &[f32]) -> Vec<f32> {
+    let samples = without_clicks(samples);
     let level = |block: &[f32]| {
         let mean = aview1(block).sum() / block.len() as f32;
         ((aview1(block).mapv(|sample| (sample - mean).powi(2))).sum() / block.len() as f32).sqrt()
@@ -30,6 +33,20 @@ pub(crate) fn audible(samples: &[f32]) -> Vec<f32> {
     let offset = aview1(&kept).mean().unwrap_or_default();
     kept.iter_mut().for_each(|sample| *sample -= offset);
     kept
+}
+
+/// The samples with each edge set to the mean of the rest of its block.
+fn without_clicks(samples: &[f32]) -> Vec<f32> {
+    let (mut samples, length) = (samples.to_vec(), samples.len());
+    if length >= 2 * BLOCK {
+        for (edge, rest) in
+            [(0..EDGE, EDGE..BLOCK), (length - EDGE..length, length - BLOCK..length - EDGE)]
+        {
+            let mean = aview1(&samples[rest]).mean().unwrap_or_default();
+            samples[edge].fill(mean);
+        }
+    }
+    samples
 }
 
 #[cfg(test)]

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use genrekit_core::{Error, Examples, FrontEnd, Layout, Result, Signal, Sound, Windows};
+use genrekit_core::{
+    EXCERPT_SECONDS, Error, Examples, FrontEnd, Layout, Result, Signal, Sound, Windows,
+};
 use genrekit_onnx::Graph;
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use serde::{Deserialize, Serialize};
@@ -39,6 +41,8 @@ pub struct Tagger {
     tags: Vec<String>,
     tag_sources: Vec<Vec<u8>>,
     embedding_width: u16,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    whole_songs: bool,
     #[serde(flatten)]
     network: Arc<Network>,
 }
@@ -67,12 +71,21 @@ impl Tagger {
         let embedding_width = embedding_width(&graph)?;
         let (tags, tag_sources) = tags.into_iter().map(|tag| (tag.name, tag.sources)).unzip();
         let network = Arc::new(Network { onnx: onnx.into(), loaded: Some(graph.into()).into() });
-        Ok(Self { window_seconds, tags, tag_sources, embedding_width, network })
+        Ok(Self { window_seconds, tags, tag_sources, embedding_width, whole_songs: false, network })
     }
 
     /// The same network on windows of another length. It fails if that is out of range.
     pub fn with_window_seconds(self, window_seconds: f64) -> Result<Self> {
         Windows::new(window_seconds, SAMPLE_RATE).map(|_| Self { window_seconds, ..self })
+    }
+
+    /// Has the network hear all of a long file, in place of excerpts.
+    pub fn use_whole_songs(&mut self) {
+        self.whole_songs = true;
+    }
+
+    fn checksum(&self) -> u32 {
+        crc32fast::hash(self.network.onnx.as_slice().unwrap_or_default())
     }
 
     fn graph(&self) -> Result<Arc<Graph>> {
@@ -127,7 +140,7 @@ impl FrontEnd for Tagger {
 
     /// The names begin with the network's checksum, so that another network's table is not accepted.
     fn layout(&self) -> Layout {
-        let checksum = crc32fast::hash(self.network.onnx.as_slice().unwrap_or_default());
+        let checksum = self.checksum();
         let tags = (0..TAGS).map(|tag| format!("tag{tag}"));
         let embedding = (0..self.embedding_width).map(|unit| format!("embedding{unit}"));
         let names = tags.chain(["music", "speech"].map(String::from)).chain(embedding);
@@ -158,6 +171,16 @@ impl FrontEnd for Tagger {
             window,
             tags.sqrt().into_iter().chain(fractions).chain(weights.dot(embeddings)),
         ))
+    }
+
+    /// Only if a window holds a whole number of them, and more than one.
+    fn takes_excerpts(&self) -> bool {
+        let count = self.window_seconds / EXCERPT_SECONDS;
+        !self.whole_songs && count > 1.0 && count.fract() == 0.0
+    }
+
+    fn cache_key(&self) -> Option<String> {
+        Some(format!("tagger {:08x}", self.checksum()))
     }
 
     fn tags(&self) -> &[String] {

@@ -21,7 +21,7 @@ const TORCH: &str = "numpy\ntorch==2.11.0\n";
 /// What the tests of the encoders and of ONNX files compare with.
 const REFERENCES: [&str; 3] = ["onnx==1.24.0", "onnxruntime==1.32.0", "transformers==5.27.1"];
 /// What builds and tests the Python package.
-const WHEEL: &str = "maturin==1.17.3\nonnx==1.24.0\nonnxruntime==1.32.0\npsutil\npytest\n\
+const WHEEL: &str = "beets==2.14.1\nmaturin==1.17.3\nonnx==1.24.0\nonnxruntime==1.32.0\npsutil\npytest\n\
                      ray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
 /// Every run of tests names the same crates. Other ones would change the features of a few
 /// dependencies, and cargo would build nearly everything again.

@@ -5,7 +5,7 @@ use genrekit_core::{Dataset, Error, Result};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use ndarray_stats::CorrelationExt;
 
-use crate::math::check_rows;
+use crate::math::{Product, check_rows, multiply};
 use crate::scaling::{Scaler, Scaling};
 
 /// The weight of the directions along which no two genres differ.
@@ -82,6 +82,13 @@ impl Discriminant {
     /// columns or a value that is not finite.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         check_rows(&rows, self.matrix.nrows())?;
-        Ok(self.scaler.apply(rows)?.dot(&self.matrix))
+        let mut projected = Array2::zeros((rows.nrows(), self.matrix.ncols()));
+        multiply(
+            projected.view_mut(),
+            Product::Replace,
+            self.scaler.apply(rows)?.view(),
+            self.matrix.view(),
+        );
+        Ok(projected)
     }
 }

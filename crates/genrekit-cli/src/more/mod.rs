@@ -1,5 +1,6 @@
 //! Every command but `classify`. A build without them is smaller, and compiles sooner.
 
+mod check;
 mod evaluate;
 mod export;
 mod features;
@@ -32,6 +33,8 @@ pub enum Command {
     Similar(similar::Args),
     /// Write each song's genre into its tags
     Tag(tag::Args),
+    /// List the songs whose genre tag the model doubts
+    Check(check::Args),
 }
 
 impl Command {
@@ -44,6 +47,7 @@ impl Command {
             Self::Export(args) => args.run(),
             Self::Rank(args) => args.run(console),
             Self::Similar(args) => args.run(console),
+            Self::Check(args) => args.run(console),
             Self::Tag(args) => args.run(console),
         }
     }

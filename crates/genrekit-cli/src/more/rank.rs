@@ -22,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut data = self.data.load(&self.data.options(), console)?.data;
+        let mut data = self.data.load(&self.data.options(console), console)?.data;
         if let Some(step) = LevelFree::fit(&data).filter(|_| !self.raw) {
             data = data.with_columns(step.columns(), step.apply(data.rows())?)?;
         }

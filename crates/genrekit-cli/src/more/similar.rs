@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit::files::{check_output, write_atomically};
-use genrekit::library::{is_playlist_header, write_playlist};
+use genrekit::library::{is_playlist, is_playlist_header, read_playlist, write_playlist};
 use genrekit::{EncoderOptions, Library, LibraryOptions, Result};
 
 use crate::console::{Console, Line};
@@ -14,11 +14,11 @@ use crate::model_args::DeviceArgs;
 Examples:
   genrekit similar song.mp3 music/
   genrekit similar song.mp3 music/ --encoder msd-musicnn-1.onnx
-  genrekit features music/ --encoder built-in --out music.csv   once, so that searches are quick
-  genrekit similar song.mp3 music.csv --encoder built-in --root music/ --out mix.m3u")]
+  genrekit similar favourites.m3u music/ --other-artists --top 25 --out mix.m3u")]
 pub struct Args {
-    /// An audio file, or the name of a track in the library
-    song: PathBuf,
+    /// Audio files, M3U or PLS playlists, or names of tracks in the library
+    #[arg(required = true, value_name = "SONG")]
+    songs: Vec<PathBuf>,
     /// A folder to search, or a table from `genrekit features`
     library: PathBuf,
     /// The number of tracks to find
@@ -27,7 +27,7 @@ pub struct Args {
     /// Each track's artist: GTZAN's index.txt, or a table with filename and artist columns
     #[arg(long, value_name = "FILE")]
     artists: Option<PathBuf>,
-    /// Leave out the tracks by the song's own artist
+    /// Leave out the tracks by the songs' own artists
     #[arg(long)]
     other_artists: bool,
     /// The folder that a table was made from [default: the table's own]
@@ -57,20 +57,44 @@ enum Format {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         self.out.iter().try_for_each(|path| check_output(path, "playlist", is_playlist_header))?;
-        if self.library.is_dir() && self.song.exists() {
-            // Report a bad song before the slow scan of the folder.
-            genrekit::audio::Decoder::open(&self.song)?;
+        if self.library.is_file() && genrekit::audio::Decoder::open(&self.library).is_ok() {
+            return Err(genrekit::Error::parameter(
+                "library",
+                "the last argument must be a folder or a table, not a song",
+            ));
         }
+        let lists = self.songs.iter().map(|song| {
+            if is_playlist(song) { read_playlist(song) } else { Ok(vec![song.clone()]) }
+        });
+        let songs = lists.collect::<Result<Vec<_>>>()?.concat();
+        if let [song] = &songs[..]
+            && self.library.is_dir()
+            && song.exists()
+        {
+            // Report a bad song before the slow scan of the folder.
+            genrekit::audio::Decoder::open(song)?;
+        }
+        let built_in =
+            EncoderOptions { whole_songs: self.device.whole_songs, ..EncoderOptions::built_in() };
         let encoder = self
             .device
             .named_encoder(console)?
-            .or_else(|| (self.library.is_dir() && !self.features).then(EncoderOptions::built_in));
-        let options = LibraryOptions { artists: self.artists, root: self.root };
+            .or_else(|| (self.library.is_dir() && !self.features).then_some(built_in));
+        let cache = if self.library.is_dir() { console.cache() } else { Default::default() };
+        let options = LibraryOptions { artists: self.artists, root: self.root, cache };
         let (progress, skip) = (console.progress("Extracting"), |error| console.fail(&error));
         let library =
             Library::open_with_encoder(&self.library, &options, encoder.as_ref(), progress, skip)?;
-        let found = library.similar(&self.song, self.top.get(), self.other_artists)?;
+        let mut usable = songs.len();
+        let found =
+            library.similar_to_any(&songs, self.top.get(), self.other_artists, |error| {
+                usable -= 1;
+                skip(error);
+            })?;
         console.end_progress();
+        if usable == 0 {
+            return Ok(());
+        }
 
         let paths = Vec::from_iter(found.iter().map(|neighbour| &neighbour.path));
         let playlist = |out: &mut dyn Write| {

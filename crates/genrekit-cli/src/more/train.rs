@@ -57,7 +57,7 @@ impl Args {
         }
 
         let corpus = self.data.load(&experiment.options_for(method), console)?;
-        let train = || Model::train(&corpus, &method.learner, self.fit.seed);
+        let train = || Model::train(&corpus, &experiment.learner_for(method), self.fit.seed);
         // A network shows its own progress.
         let model =
             if method.is_network() { train() } else { console.while_busy("Fitting", train) }?;

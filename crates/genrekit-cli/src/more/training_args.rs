@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use genrekit::data::{FmaSubset, TableOptions};
-use genrekit::{Corpus, CorpusOptions, Experiment, Input, Method, Result, Split};
+use genrekit::data::{Collection, FmaSubset, TableOptions};
+use genrekit::{
+    Corpus, CorpusOptions, Experiment, GenreTagOptions, Input, Labels, Method, Result, Split,
+};
 
 use super::spectrogram::SliceArgs;
 use crate::console::Console;
@@ -11,9 +13,18 @@ use crate::model_args::DeviceArgs;
 
 #[derive(clap::Args)]
 pub struct DataArgs {
-    /// A folder of genre folders, an FMA folder or a feature table
+    /// A folder of audio, a manifest of paths and labels, an FMA folder or a feature table
     #[arg(value_name = "DATA")]
     pub path: PathBuf,
+    /// Where a folder's genres come from: folders or tags. By default, folders of artists are refused.
+    #[arg(long, value_name = "SOURCE")]
+    labels: Option<Labels>,
+    /// A table with the columns alias and genre, which renames the genres in tags
+    #[arg(long, value_name = "FILE")]
+    aliases: Option<PathBuf>,
+    /// Leave out a genre from tags if it has fewer artists than this
+    #[arg(long, value_name = "N", default_value_t = GenreTagOptions::default().min_artists)]
+    min_artists: usize,
     /// Cut audio into windows of this length [default: 30]
     #[arg(long, value_name = "SECONDS")]
     segment: Option<f64>,
@@ -39,7 +50,7 @@ pub struct DataArgs {
 
 impl DataArgs {
     /// The options that read the data as the 57 features.
-    pub fn options(&self) -> CorpusOptions {
+    pub fn options(&self, console: &Console) -> CorpusOptions {
         CorpusOptions {
             segment_seconds: self.segment,
             artists: self.artists.clone(),
@@ -50,6 +61,13 @@ impl DataArgs {
                 independent_rows: self.independent_rows,
                 ignore: self.ignore.clone(),
             },
+            labels: self.labels.unwrap_or_default(),
+            tags: GenreTagOptions {
+                aliases: self.aliases.clone(),
+                min_artists: self.min_artists,
+                history: None,
+            },
+            cache: if Collection::is_at(&self.path) { console.cache() } else { Default::default() },
             ..CorpusOptions::default()
         }
     }
@@ -105,7 +123,7 @@ impl FitArgs {
         console: &Console,
     ) -> Result<Experiment> {
         let mut experiment = Experiment::new(&data.path, methods, split)?;
-        (experiment.options, experiment.encoder) = (data.options(), self.device.options());
+        (experiment.options, experiment.encoder) = (data.options(console), self.device.options());
         (experiment.image, experiment.slicing, experiment.seed) =
             (self.input, self.slicing.options(), self.seed);
         experiment.uses_57_features = self.features;

@@ -27,8 +27,8 @@ fn save(folder: &TempDir, name: &str, samples: Vec<f32>) {
 }
 
 fn start(folder: &TempDir, arguments: &str) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
-    command.args(arguments.split(' ')).current_dir(folder).stdin(Stdio::piped());
+    let mut command = crate::command(folder);
+    command.args(arguments.split(' ')).stdin(Stdio::piped());
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("it starts")
 }
 
@@ -74,7 +74,7 @@ fn a_timeline_covers_the_song_as_text_json_and_a_picture() {
     assert_eq!(entries[0]["genres"][0]["label"], entries[3]["genres"][0]["label"]);
     assert_eq!(
         line["genres"],
-        succeed(&folder, "classify <set>.wav --format json").json()[0]["genres"]
+        succeed(&folder, "classify <set>.wav --whole-songs --format json").json()[0]["genres"]
     );
 
     let text = succeed(&folder, "classify <set>.wav --picture pictures").out;
@@ -169,7 +169,8 @@ fn tag_changes_no_file_without_write() {
     assert_eq!((&set["replaces"], &set["written"]), (&"Polka".into(), &true.into()));
     assert_eq!(action("")["existing"], set["genre"]["label"]);
     assert_eq!(succeed(&folder, "classify song.mp3").out, answer);
-    assert!(succeed(&folder, "tag music --write").out.ends_with("Tagged 0 of 10 files.\n"));
+    fs::copy(fixture("formats/mulaw.au"), folder.path().join("old.au")).unwrap();
+    assert!(succeed(&folder, "tag old.au --write").out.contains("left alone, not MP3"));
 }
 
 #[cfg(unix)]
@@ -190,11 +191,12 @@ fn tag_keeps_links_and_permissions_and_survives_a_full_disk() {
     let limited = format!("trap '' XFSZ; ulimit -f 50; exec \"$0\" {tag}");
     let full = Command::new("sh")
         .args(["-c", &limited, env!("CARGO_BIN_EXE_genrekit")])
+        .envs(crate::command(&folder).get_envs().filter_map(|(name, value)| Some((name, value?))))
         .current_dir(&folder)
         .output();
     assert_eq!(full.unwrap().status.code(), Some(1));
     assert!(fs::read(path("song.mp3")).unwrap() == before);
-    assert_eq!(folder.path().read_dir().unwrap().count(), 4);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 5);
 
     succeed(&folder, tag);
     assert!(path("link.mp3").is_symlink() && fs::read(path("song.mp3")).unwrap() != before);

@@ -3,6 +3,7 @@
 mod basics;
 // These start the command hundreds of times, and libtorch takes a while to load.
 #[cfg(not(feature = "nn"))]
+mod collection;
 mod library;
 #[cfg(feature = "nn")]
 mod networks;
@@ -61,10 +62,19 @@ fn workspace() -> genrekit::Result<TempDir> {
     Ok(folder)
 }
 
+/// The program in `folder`, with a cache and a history in there too.
+fn command(folder: impl AsRef<Path>) -> Command {
+    let (mut command, own) =
+        (Command::new(env!("CARGO_BIN_EXE_genrekit")), folder.as_ref().join(".own"));
+    command
+        .env("GENREKIT_CACHE_DIR", own.join("cache"))
+        .env("GENREKIT_HISTORY_DIR", own.join("history"));
+    command.current_dir(folder);
+    command
+}
+
 fn run(folder: &TempDir, arguments: &str) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
-    let output =
-        command.args(arguments.split(' ')).current_dir(folder).output().expect("it starts");
+    let output = command(folder).args(arguments.split(' ')).output().expect("it starts");
     let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
     Run { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
 }

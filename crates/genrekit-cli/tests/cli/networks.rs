@@ -14,8 +14,8 @@ fn a_killed_run_resumes_to_the_same_model() {
     assert_eq!((whole.status, whole.err.as_str()), (Some(0), "device: cpu\n"));
 
     // With no variable set, as users run it.
-    let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
-    command.args(train.split(' ')).arg("killed.model").current_dir(&folder).env_clear();
+    let mut command = crate::command(&folder);
+    command.args(train.split(' ')).args(["killed.model", "--no-cache"]).env_clear();
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     let checkpoint = folder.path().join("killed.model.checkpoint");
     while !checkpoint.exists() {
@@ -65,8 +65,8 @@ fn offline_only_a_cached_encoder_opens() {
     // A closed port: it is bound and released at once.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let offline = |cache: Option<&Path>| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
-        command.args(["features", "song.mp3"]).args(ENCODER.split(' ')).current_dir(&folder);
+        let mut command = crate::command(&folder);
+        command.args(["features", "song.mp3"]).args(ENCODER.split(' '));
         command.envs(cache.map(|cache| ("HF_HUB_CACHE", cache)));
         command.env("HF_ENDPOINT", format!("http://{closed}")).output().unwrap()
     };

@@ -16,8 +16,8 @@ fn encode(folder: &TempDir, name: &str, options: &[&str]) {
 }
 
 fn command(folder: &TempDir, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_genrekit"));
-    command.args(arguments.split(' ')).current_dir(folder);
+    let mut command = crate::command(folder);
+    command.args(arguments.split(' '));
     command
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use genrekit_core::Result;
 
 use super::bytes::too_large;
+use super::patch::{Edited, splice};
 
 /// Ranges of the original bytes, which must not overlap, each with its replacement.
 #[derive(Default)]
@@ -37,12 +38,29 @@ impl Edits {
         self.0.iter().map(|(range, bytes)| bytes.len() as i64 - range.len() as i64).sum()
     }
 
-    pub fn apply(mut self, original: &[u8]) -> Vec<u8> {
+    pub fn apply(self, original: &[u8]) -> Vec<u8> {
+        self.apply_with(original, |_, _, _| {})
+    }
+
+    /// Applies the edits, and also returns the patch that takes them back.
+    pub fn apply_with_undo(self, original: &[u8]) -> Edited {
+        let mut splices = Vec::new();
+        let file = self.apply_with(original, |at, old, new| splices.push(splice(at, new, old)));
+        Edited { file, undo: splices.into_iter().rev().flatten().collect() }
+    }
+
+    /// `visit` gets each edit's position in the result, the old bytes and the new.
+    fn apply_with(
+        mut self,
+        original: &[u8],
+        mut visit: impl FnMut(usize, &[u8], &[u8]),
+    ) -> Vec<u8> {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));
         let size = original.len().saturating_add_signed(self.growth() as isize);
         let (mut edited, mut copied) = (Vec::with_capacity(size), 0);
         for (range, bytes) in self.0 {
             edited.extend_from_slice(&original[copied.min(range.start)..range.start]);
+            visit(edited.len(), &original[copied.clamp(range.start, range.end)..range.end], &bytes);
             edited.extend(bytes);
             copied = copied.max(range.end);
         }

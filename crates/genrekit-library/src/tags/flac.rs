@@ -7,6 +7,7 @@ use genrekit_core::Result;
 
 use super::bytes::{damaged, read_range};
 use super::edits::{Edits, encode_number};
+use super::field::Assignment;
 use super::song_tags::SongTags;
 use super::vorbis_comments::Comments;
 
@@ -46,8 +47,8 @@ pub(super) fn read(file: &mut (impl Read + Seek), tags: &mut SongTags) -> Result
     Ok(())
 }
 
-/// Sets the genre in the first comment block, and in any other comment block that has a genre.
-pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
+/// Sets the field in the first comment block, and in any other comment block that has it.
+pub(super) fn set(file: &[u8], start: usize, new: Assignment, edits: &mut Edits) -> Result<()> {
     let mut source = Cursor::new(file);
     source.set_position(start as u64);
     let blocks = blocks(&mut source)?.into_iter();
@@ -59,15 +60,15 @@ pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edit
     let mut is_set = false;
     for (kind, content) in blocks.iter().filter(|(kind, _)| kind & !LAST == COMMENTS) {
         let comments = Comments::parse(&file[content.clone()])?;
-        if !std::mem::replace(&mut is_set, true) || comments.has_genre_field() {
+        if !std::mem::replace(&mut is_set, true) || comments.has(new.field) {
             let whole = content.start - HEADER_BYTES..content.end;
-            edits.replace(whole, block(*kind, comments.with_genre(genre))?);
+            edits.replace(whole, block(*kind, comments.with(new))?);
         }
     }
     if !is_set {
         // The new block follows STREAMINFO, which must be the first.
         let (first, Range { start, end }) = blocks[0].clone();
-        let comments = Comments::parse(&[0; 8])?.with_genre(genre);
+        let comments = Comments::parse(&[0; 8])?.with(new);
         edits.replace(start - HEADER_BYTES..start - HEADER_BYTES + 1, [first & !LAST]);
         edits.replace(end..end, block(COMMENTS | first & LAST, comments)?);
     }

@@ -46,3 +46,21 @@ pub(super) fn frames(tag: &[u8]) -> Vec<(&'static [u8], Vec<u8>)> {
 fn text(tag: &[u8], field: Range<usize>) -> &[u8] {
     tag[field].split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii()
 }
+
+/// The genres that ID3v1 numbers, which are the ones that most players list.
+pub const ID3_GENRES: &[&str] = &GENRES;
+
+/// The genre's number in the ID3v1 tag at the end of a file, if it has one.
+pub fn id3v1_genre(file: &[u8]) -> Option<u8> {
+    file.last_chunk::<128>().filter(|tag| tag.starts_with(b"TAG")).map(|tag| tag[127])
+}
+
+/// Puts the `old` number, or none, back in an ID3v1 tag whose genre is `written`. Many taggers copy
+/// ID3v2's genre there.
+pub fn restore_id3v1_genre(file: &mut [u8], written: &str, old: Option<u8>) {
+    if id3v1_genre(file)
+        .is_some_and(|number| genre_name(number.into()).eq_ignore_ascii_case(written))
+    {
+        file[file.len() - 1] = old.unwrap_or(u8::MAX);
+    }
+}

@@ -12,6 +12,7 @@ use genrekit_formats::tag_blocks::synchsafe;
 
 use super::bytes::{damaged, latin1};
 use super::edits::{Edits, encode_number};
+use super::field::{Assignment, Field};
 use super::id3v1::genre_name;
 use super::song_tags::{SongTags, Spoken};
 
@@ -123,12 +124,18 @@ impl<'a> Tag<'a> {
         ends.filter(|&end| end <= self.body.len() as u64).map(|end| end as usize)
     }
 
-    fn genre_frames(&self) -> impl Iterator<Item = &Range<usize>> {
-        self.frames.iter().filter(|frame| matches!(self.name(frame.start), b"TCON" | b"TCO"))
+    fn frames_of(&self, field: Field) -> impl Iterator<Item = &Range<usize>> {
+        self.frames.iter().filter(move |frame| match (field, self.name(frame.start)) {
+            (Field::Genre, b"TCON" | b"TCO") | (Field::Mood, b"TMOO") => true,
+            (Field::Mood, b"TXXX" | b"TXX") => {
+                self.text(frame).is_some_and(|text| text.to_uppercase().starts_with("MOOD\0"))
+            }
+            _ => false,
+        })
     }
 
-    pub fn has_genre_frame(&self) -> bool {
-        self.genre_frames().next().is_some()
+    pub fn has(&self, field: Field) -> bool {
+        self.frames_of(field).next().is_some()
     }
 
     pub fn read(&self, tags: &mut SongTags) {
@@ -142,6 +149,8 @@ impl<'a> Tag<'a> {
                 b"TPE1" | b"TP1" => tags.add("artist", &text()),
                 b"TPE2" | b"TP2" => tags.add("album artist", &text()),
                 b"TALB" | b"TAL" => tags.add("album", &text()),
+                b"TCMP" | b"TCP" => tags.add("compilation", &text()),
+                b"TMOO" => tags.add("mood", &text()),
                 b"TXXX" | b"TXX" => {
                     text()
                         .split_once('\0')
@@ -184,12 +193,12 @@ impl<'a> Tag<'a> {
         })
     }
 
-    /// The tag with one frame for `genre` in place of any that it had. That frame comes first,
-    /// since many readers stop at the first malformed frame.
-    pub fn with_genre(&self, genre: &str) -> Result<Vec<u8>> {
+    /// The edits that put one frame for the new values in place of any that the tag has. That frame
+    /// comes first, since many readers stop at the first malformed frame.
+    pub fn set(&self, new: Assignment) -> Result<Edits> {
         let mut changes =
-            vec![(self.frames_start..self.frames_start, genre_frame(genre, self.version)?)];
-        changes.extend(self.genre_frames().map(|frame| (frame.clone(), Vec::new())));
+            vec![(self.frames_start..self.frames_start, text_frame(new, self.version)?)];
+        changes.extend(self.frames_of(new.field).map(|frame| (frame.clone(), Vec::new())));
         changes.extend(self.new_checksum(&changes)?);
 
         let mut edits = Edits::default();
@@ -207,7 +216,7 @@ impl<'a> Tag<'a> {
             edits.replace(self.bytes.len() - 4..self.bytes.len(), size.clone());
         }
         edits.replace(6..HEADER_BYTES, size);
-        Ok(edits.apply(self.bytes))
+        Ok(edits)
     }
 
     /// The change that updates the extended header's CRC, if it has one, after the other `changes`.
@@ -236,24 +245,36 @@ impl<'a> Tag<'a> {
 /// A range of a tag's body, and its replacement.
 type Change = (Range<usize>, Vec<u8>);
 
-/// An ID3v2.3 tag with the genre and with other frames, given by their names and contents.
-pub(super) fn new_tag(genre: &str, others: &[(&[u8], Vec<u8>)]) -> Result<Vec<u8>> {
-    let mut body = genre_frame(genre, 3)?;
+/// An ID3v2.3 tag with the new values and with other frames, given by their names and contents.
+pub(super) fn new_tag(new: Assignment, others: &[(&[u8], Vec<u8>)]) -> Result<Vec<u8>> {
+    let mut body = text_frame(new, 3)?;
     for (name, content) in others {
         body.extend(frame(name, content, 3)?);
     }
     Ok([&b"ID3\x03\0\0"[..], &encode_number(body.len() as u64, 4, 7)?, &body].concat())
 }
 
-fn genre_frame(genre: &str, version: u8) -> Result<Vec<u8>> {
-    let utf16 = || [0xfeff].into_iter().chain(genre.encode_utf16()).flat_map(u16::to_le_bytes);
-    // The first byte names the encoding.
-    let content = match version {
-        _ if genre.is_ascii() => [&[0], genre.as_bytes()].concat(),
-        4 => [&[3], genre.as_bytes()].concat(),
-        _ => [1].into_iter().chain(utf16()).collect(),
+/// The frame for the values, or nothing if there are none. A NUL separates them.
+fn text_frame(Assignment { field, values }: Assignment, version: u8) -> Result<Vec<u8>> {
+    let (name, description): (&[u8], _) = match (field, version) {
+        _ if values.is_empty() => return Ok(Vec::new()),
+        (Field::Genre, 2) => (b"TCO", None),
+        (Field::Genre, _) => (b"TCON", None),
+        (Field::Mood, 2) => (b"TXX", Some(field.name())),
+        (Field::Mood, _) => (b"TMOO", None),
     };
-    frame(if version == 2 { b"TCO" } else { b"TCON" }, &content, version)
+    let parts = Vec::from_iter(description.iter().chain(values).copied());
+    let text = parts.join("\0");
+    // The first byte names the encoding. In UTF-16, each value has a byte order mark.
+    let content = match version {
+        _ if text.is_ascii() => [&[0], text.as_bytes()].concat(),
+        4 => [&[3], text.as_bytes()].concat(),
+        _ => {
+            let marked = format!("\u{feff}{}", parts.join("\0\u{feff}"));
+            [1].into_iter().chain(marked.encode_utf16().flat_map(u16::to_le_bytes)).collect()
+        }
+    };
+    frame(name, &content, version)
 }
 
 fn frame(name: &[u8], content: &[u8], version: u8) -> Result<Vec<u8>> {

@@ -1,17 +1,20 @@
-//! Reads a song's tags, and sets its genre.
+//! Reads a song's tags, and sets its genre and its moods.
 //!
 //! A tag is never parsed and written again, since that loses whatever the parser does not
-//! understand. Each format's module lists the few [`Edits`] that replace the genre's bytes and
+//! understand. Each format's module lists the few [`Edits`] that replace the field's bytes and
 //! correct the sizes and offsets that depend on them. [`second_reader`] then checks the result.
 
 mod ape;
 mod bytes;
+mod chunks;
 mod edits;
+mod field;
 mod flac;
 mod id3v1;
 mod id3v2;
 mod mp4;
 mod ogg;
+mod patch;
 mod second_reader;
 mod song_tags;
 mod vorbis_comments;
@@ -24,12 +27,16 @@ use genrekit_formats::{Family, Lookahead, find_start};
 
 use self::bytes::read_range;
 use self::edits::Edits;
+use self::field::Assignment;
+pub use self::field::Field;
+pub use self::id3v1::{ID3_GENRES, id3v1_genre, restore_id3v1_genre};
+pub use self::patch::{Edited, apply_patch};
 pub use self::song_tags::{SongTags, Spoken};
 
 /// The genre in a file's tags, as [`read_tags`] finds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Tags {
-    /// The file is not MP3, FLAC, Ogg Vorbis, Opus or M4A.
+    /// The file is not MP3, FLAC, Ogg Vorbis, Opus, M4A, WAV or AIFF.
     Unsupported,
     /// None of the file's tags has a genre, other than a placeholder such as "Unknown".
     NoGenre,
@@ -49,46 +56,59 @@ pub fn read_tags(file: impl Read + Seek) -> Result<Tags> {
     })
 }
 
-/// A copy of an MP3, FLAC, Ogg Vorbis, Opus or M4A file that has `genre` as its only genre.
+/// A copy of a file that has `genre` as its only genre. It fails as [`with_field`] does.
+pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
+    with_field(file, Field::Genre, &[genre]).map(|edited| edited.file)
+}
+
+/// A copy of an MP3, FLAC, Ogg Vorbis, Opus, M4A, WAV or AIFF file in which `field` has just these
+/// values, or is removed if there are none.
 ///
 /// Only the bytes of that field change, with the sizes and offsets that depend on them. ID3v1 and
 /// APE tags are never changed.
 ///
-/// It fails for other formats, if the tags are damaged or cannot hold `genre`, and if an
-/// independent reader does not find the new genre and all the other tags in the result.
-pub fn with_genre(file: &[u8], genre: &str) -> Result<Vec<u8>> {
-    let cannot_hold = || Error::Unsuitable(format!("its tags cannot hold the genre {genre:?}"));
+/// It fails for other formats, if the tags are damaged or cannot hold the values, and if an
+/// independent reader does not find the new values and all the other tags in the result.
+pub fn with_field(file: &[u8], field: Field, values: &[&str]) -> Result<Edited> {
     let (old, layout) = (SongTags::read(Cursor::new(file))?, Layout::find(&mut Cursor::new(file))?);
     if !old.is_writable() {
-        return Err(Error::Unsupported("only MP3, FLAC, Ogg and M4A can be tagged".into()));
+        return Err(Error::Unsupported(
+            "only MP3, FLAC, Ogg, M4A, WAV and AIFF can be tagged".into(),
+        ));
     }
-    let (start, mut edits) = (layout.audio_start as usize, Edits::default());
+    let (new, start) = (Assignment { field, values }, layout.audio_start as usize);
     let bytes_of = |tag: &TagBlock| tag.bytes.start as usize..tag.bytes.end as usize;
     let of_kind = |kind| layout.tags.iter().filter(move |tag| tag.kind == kind).map(bytes_of);
-    let is_mpeg = layout.family == Some(Family::Mpeg);
+    let (is_mpeg, mut edits) = (layout.family == Some(Family::Mpeg), Edits::default());
     let main_tag = of_kind(TagKind::Id3v2).next().filter(|bytes| is_mpeg && bytes.end <= start);
     for bytes in of_kind(TagKind::Id3v2) {
         let tag = id3v2::Tag::parse(&file[bytes.clone()])?;
-        if tag.has_genre_frame() || main_tag.as_ref() == Some(&bytes) {
-            edits.replace(bytes, tag.with_genre(genre)?);
+        if tag.has(field) || main_tag.as_ref() == Some(&bytes) {
+            edits.include(bytes.start, tag.set(new)?);
         }
     }
     match layout.family {
-        Some(Family::Flac) => flac::set_genre(file, start, genre, &mut edits)?,
-        Some(Family::Ogg) => ogg::set_genre(file, start, genre, &mut edits)?,
-        Some(Family::Mp4) => mp4::set_genre(file, start, genre, &mut edits)?,
-        _ if main_tag.is_some() => {}
+        Some(Family::Flac) => flac::set(file, start, new, &mut edits)?,
+        Some(Family::Ogg) => ogg::set(file, start, new, &mut edits)?,
+        Some(Family::Mp4) => mp4::set(file, start, new, &mut edits)?,
+        Some(Family::Wav | Family::Aiff) => chunks::set(file, start, new, &mut edits)?,
+        _ if main_tag.is_some() || values.is_empty() => {}
         _ => {
             // Players ignore ID3v1 once they find ID3v2, so the new tag copies the ID3v1 fields.
             let older = of_kind(TagKind::Id3v1).next().map(|bytes| id3v1::frames(&file[bytes]));
-            edits.replace(0..0, id3v2::new_tag(genre, &older.unwrap_or_default())?);
+            edits.replace(0..0, id3v2::new_tag(new, &older.unwrap_or_default())?);
         }
     }
-    let edited = edits.apply(file);
-    if SongTags::read(Cursor::new(&edited))?.genres().next() != Some(genre.trim()) {
-        return Err(cannot_hold());
+    let edited = edits.apply_with_undo(file);
+    let found = SongTags::read(Cursor::new(&edited.file))?;
+    if !found.values(field).into_iter().eq(values.iter().map(|value| value.trim())) {
+        let name = field.name().to_lowercase();
+        return Err(Error::Unsuitable(format!(
+            "its tags cannot hold the {name} {:?}",
+            values.join(", ")
+        )));
     }
-    second_reader::confirm(file, &edited, layout.family, genre.trim())?;
+    second_reader::confirm(file, &edited.file, layout.family, new)?;
     Ok(edited)
 }
 
@@ -105,6 +125,9 @@ impl SongTags {
             Some(Family::Flac) => flac::read(&mut file, &mut tags).map(|()| true)?,
             Some(Family::Mp4) => mp4::read(&mut file, &mut tags).map(|()| true)?,
             Some(Family::Ogg) => ogg::read(&mut file, &mut tags)?,
+            Some(Family::Wav | Family::Aiff) => {
+                chunks::read(&mut file, layout.audio_start, &mut tags)?
+            }
             _ => false,
         };
         if !tags.is_writable
@@ -113,10 +136,14 @@ impl SongTags {
             file.rewind()?;
             second_reader::read_other_format(&mut file, &mut tags);
         }
+        tags.mark_editable();
         for TagBlock { kind, bytes } in layout.tags {
             let bytes = read_range(&mut file, bytes)?;
             match kind {
-                TagKind::Id3v2 => id3v2::Tag::parse(&bytes)?.read(&mut tags),
+                TagKind::Id3v2 => {
+                    id3v2::Tag::parse(&bytes)?.read(&mut tags);
+                    tags.mark_editable();
+                }
                 TagKind::Ape => ape::read(&bytes, &mut tags),
                 TagKind::Id3v1 => id3v1::read(&bytes, &mut tags),
                 TagKind::Lyrics3 => {}

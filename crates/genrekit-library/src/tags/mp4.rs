@@ -9,12 +9,15 @@ use genrekit_formats::{big_endian, find};
 
 use super::bytes::damaged;
 use super::edits::Edits;
+use super::field::{Assignment, Field};
 use super::id3v1::genre_name;
 use super::song_tags::{SongTags, Spoken};
 
 const GENRE: &[u8; 4] = b"\xa9gen";
 const NUMBERED_GENRE: &[u8; 4] = b"gnre";
 const PATH: [&[u8; 4]; 3] = [b"udta", b"meta", b"ilst"];
+/// The start of a `data` box that holds text.
+const UTF_8_DATA: &[u8] = b"\0\0\0\x01\0\0\0\0";
 /// The content of the `hdlr` box that declares iTunes-style tags.
 const HANDLER: &[u8] = b"\0\0\0\0\0\0\0\0mdirappl\0\0\0\0\0\0\0\0\0";
 
@@ -60,6 +63,7 @@ fn field_name(name: &[u8; 4]) -> Option<&'static str> {
         b"\xa9ART" => "artist",
         b"aART" => "album artist",
         b"\xa9alb" => "album",
+        b"cpil" => "compilation",
         b"stik" => "media type",
         b"pcst" | b"purl" => "podcast",
         _ => return None,
@@ -79,7 +83,7 @@ fn read_item(item: Atom, keys: &[&[u8]], tags: &mut SongTags) {
         let number = big_endian(value, 0, value.len().min(8)).unwrap_or_default();
         let text = match (item.name, kind) {
             (NUMBERED_GENRE, 0 | 21 | 22) => genre_name((number as usize).wrapping_sub(1)).into(),
-            (b"stik" | b"pcst", _) | (_, 21 | 22) => number.to_string().into(),
+            (b"stik" | b"pcst" | b"cpil", _) | (_, 21 | 22) => number.to_string().into(),
             (_, 2) => UTF_16BE.decode(value).0,
             _ if name.is_none() && item.name != NUMBERED_GENRE => continue,
             _ => String::from_utf8_lossy(value),
@@ -89,8 +93,8 @@ fn read_item(item: Atom, keys: &[&[u8]], tags: &mut SongTags) {
     }
 }
 
-/// Sets the genre in the first list of tags, and removes every other genre.
-pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
+/// Sets the field in the first list of tags, and removes it everywhere else.
+pub(super) fn set(file: &[u8], start: usize, new: Assignment, edits: &mut Edits) -> Result<()> {
     if start > 0 {
         return Err(Error::Unsupported(
             "tagging an MP4 file with data before its first box".into(),
@@ -103,25 +107,43 @@ pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edit
     {
         return Err(Error::Unsupported("QuickTime metadata can be read but not written".into()));
     }
-    let item =
-        new_box(GENRE, &new_box(b"data", &[b"\0\0\0\x01\0\0\0\0", genre.as_bytes()].concat()));
+    let mut item = (!new.values.is_empty()).then(|| new_item(new));
     let mut own = Edits::default();
-    let growth = edit_box(movie, &PATH, &mut Some(item), &mut own)?;
+    let growth = edit_box(movie, &PATH, new.field, &mut item, &mut own)?;
     shift_offsets(file, movie, growth, &mut own)?;
     edits.include(0, own);
     Ok(())
 }
 
-/// Removes the genres under `parent`, and puts `item` into the first list along `path`, which is
+fn new_item(Assignment { field, values }: Assignment) -> Vec<u8> {
+    let text = |name, head: &[u8], text: &str| new_box(name, &[head, text.as_bytes()].concat());
+    let data = Vec::from_iter(values.iter().flat_map(|value| text(b"data", UTF_8_DATA, value)));
+    if field == Field::Genre {
+        return new_box(GENRE, &data);
+    }
+    let names = [text(b"mean", &[0; 4], "com.apple.iTunes"), text(b"name", &[0; 4], field.name())];
+    new_box(b"----", &[names.concat(), data].concat())
+}
+
+fn holds(item: &Atom, field: Field) -> bool {
+    if field == Field::Genre {
+        return matches!(item.name, GENRE | NUMBERED_GENRE);
+    }
+    let name = item.find(&[b"name"]).and_then(|name| name.content.get(4..)).unwrap_or_default();
+    item.name == b"----" && name.eq_ignore_ascii_case(field.name().as_bytes())
+}
+
+/// Removes the field under `parent`, and puts `item` into the first list along `path`, which is
 /// made if it is missing. Returns the bytes by which `parent` grows.
 fn edit_box(
     parent: Atom,
     path: &[&[u8; 4]],
+    field: Field,
     item: &mut Option<Vec<u8>>,
     edits: &mut Edits,
 ) -> Result<i64> {
     let before = edits.growth();
-    for old in parent.children().filter(|child| matches!(child.name, GENRE | NUMBERED_GENRE)) {
+    for old in parent.children().filter(|child| holds(child, field)) {
         edits.remove(old.range());
     }
     if let Some((&name, below)) = path.split_first() {
@@ -129,7 +151,7 @@ fn edit_box(
         let mut children = Vec::from_iter(parent.named(name));
         children.sort_by_key(|child| child.find(below).is_none());
         for child in children {
-            edit_box(child, below, item, edits)?;
+            edit_box(child, below, field, item, edits)?;
         }
     }
     if let Some(item) = item.take() {
@@ -137,7 +159,7 @@ fn edit_box(
             b"meta" => new_box(name, &[&[0; 4], &new_box(b"hdlr", HANDLER)[..], &inner].concat()),
             _ => new_box(name, &inner),
         };
-        // The genre goes first in the list, since many readers stop at the first malformed item.
+        // The item goes first in the list, since many readers stop at the first malformed item.
         let at = if path.is_empty() { parent.children_start() } else { end_of_children(parent) };
         let unread = &parent.content[at - parent.start - parent.header..];
         if !path.is_empty() && unread.iter().any(|&byte| byte != 0) {

@@ -9,6 +9,7 @@ use genrekit_formats::ogg::Page;
 
 use super::bytes::{MAX_TAG_BYTES, damaged, too_large};
 use super::edits::Edits;
+use super::field::Assignment;
 use super::song_tags::SongTags;
 use super::vorbis_comments::Comments;
 
@@ -135,11 +136,16 @@ pub(super) fn read(file: impl Read, tags: &mut SongTags) -> Result<bool> {
     Ok(true)
 }
 
-/// Sets the genre of the first stream. Any bytes between its pages are kept.
-pub(super) fn set_genre(file: &[u8], start: usize, genre: &str, edits: &mut Edits) -> Result<()> {
+/// Sets a field of the first stream. Any bytes between its pages are kept.
+pub(super) fn set(
+    file: &[u8],
+    start: usize,
+    assignment: Assignment,
+    edits: &mut Edits,
+) -> Result<()> {
     let (mut source, mut own) = (Lookahead::new(&file[start..]), Edits::default());
     let old = CommentPages::read(&mut source)?.ok_or_else(|| damaged("it has no comments"))?;
-    let new = old.repaginate(&old.comments()?.with_genre(genre));
+    let new = old.repaginate(&old.comments()?.with(assignment));
     let mut bytes = new.iter().map(Page::to_bytes);
     for (index, (place, _)) in old.pages.iter().enumerate() {
         let count = if index + 1 == old.pages.len() { usize::MAX } else { 1 };

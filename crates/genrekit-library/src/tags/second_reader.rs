@@ -12,25 +12,36 @@ use lofty::probe::Probe;
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::meta::{MetadataContainer, StandardTag};
 
+use super::field::{Assignment, Field};
 use super::song_tags::SongTags;
 
 /// What a reader finds in a file.
 #[derive(Default)]
 struct Found {
-    genres: Vec<String>,
+    /// The values of the field that is being set.
+    values: Vec<String>,
     /// Every other field and picture, each as its description and its bytes.
     others: Vec<(String, Vec<u8>)>,
 }
 
-/// Fails unless one of the readers finds `genre` in the `new` file, along with every other field
+/// Fails unless one of the readers finds the assigned values in the `new` file, along with every other field
 /// that it finds in the `old` one.
-pub(super) fn confirm(old: &[u8], new: &[u8], family: Option<Family>, genre: &str) -> Result<()> {
+pub(super) fn confirm(
+    old: &[u8],
+    new: &[u8],
+    family: Option<Family>,
+    Assignment { field, values }: Assignment,
+) -> Result<()> {
     let confirms = |read: &dyn Fn(&[u8]) -> Option<Found>| {
         let [before, after] = [old, new].map(|file| catch_panic(|| read(file)).unwrap_or_default());
-        after.genres.iter().any(|found| found.trim() == genre)
+        let found =
+            Vec::from_iter(after.values.iter().flat_map(|text| text.split('\0')).map(str::trim));
+        values.iter().all(|value| found.contains(&value.trim()))
             && before.others.iter().all(|field| after.others.contains(field))
     };
-    if confirms(&|file| with_lofty(file, family)) || confirms(&with_symphonia) {
+    if confirms(&|file| with_lofty(file, family, field))
+        || confirms(&|file| with_symphonia(file, field))
+    {
         return Ok(());
     }
     Err(Error::Unsuitable(
@@ -39,7 +50,7 @@ pub(super) fn confirm(old: &[u8], new: &[u8], family: Option<Family>, genre: &st
     ))
 }
 
-/// Reads the tags of WAV, AIFF, Ogg FLAC and Speex, which are never written.
+/// Reads the tags of RF64, Ogg FLAC and Speex, which are never written.
 pub(super) fn read_other_format(file: impl Read + Seek, tags: &mut SongTags) {
     let mut options = options();
     let read = || {
@@ -65,7 +76,7 @@ fn options() -> ParseOptions {
         .max_junk_bytes(4 << 20)
 }
 
-fn with_lofty(file: &[u8], family: Option<Family>) -> Option<Found> {
+fn with_lofty(file: &[u8], family: Option<Family>, field: Field) -> Option<Found> {
     let probe = Probe::new(Cursor::new(file)).options(options());
     let probe = match family? {
         Family::Mpeg => probe.set_file_type(FileType::Mpeg),
@@ -76,8 +87,10 @@ fn with_lofty(file: &[u8], family: Option<Family>) -> Option<Found> {
     let (file, mut found): (TaggedFile, _) = (probe.read().ok()?, Found::default());
     for tag in file.tags() {
         for item in tag.items() {
-            match item.key() {
-                ItemKey::Genre => found.genres.extend(item.value().text().map(String::from)),
+            match (item.key(), field) {
+                (ItemKey::Genre, Field::Genre) | (ItemKey::Mood, Field::Mood) => {
+                    found.values.extend(item.value().text().map(String::from))
+                }
                 _ => found.others.push((format!("{item:?}"), Vec::new())),
             }
         }
@@ -89,7 +102,7 @@ fn with_lofty(file: &[u8], family: Option<Family>) -> Option<Found> {
     Some(found)
 }
 
-fn with_symphonia(file: &[u8]) -> Option<Found> {
+fn with_symphonia(file: &[u8], field: Field) -> Option<Found> {
     let stream = MediaSourceStream::new(Box::new(Cursor::new(file)), Default::default());
     let probe = symphonia::default::get_probe();
     let mut reader =
@@ -100,10 +113,13 @@ fn with_symphonia(file: &[u8]) -> Option<Found> {
         let tracks = revision.per_track.iter().map(|track| &track.metadata);
         for MetadataContainer { tags, visuals } in tracks.chain([&revision.media]) {
             for tag in tags {
-                match &tag.std {
-                    Some(StandardTag::Genre(genre)) => found.genres.push(genre.to_string()),
-                    _ if ["TCON", "TCO", "GENRE"]
-                        .contains(&tag.raw.key.to_uppercase().as_str()) => {}
+                match (&tag.std, field) {
+                    (Some(StandardTag::Genre(value)), Field::Genre)
+                    | (Some(StandardTag::Mood(value)), Field::Mood) => {
+                        found.values.push(value.to_string())
+                    }
+                    (_, Field::Genre)
+                        if ["TCON", "TCO", "GENRE"].contains(&&*tag.raw.key.to_uppercase()) => {}
                     _ => found.others.push((format!("{:?}", tag.raw), Vec::new())),
                 }
             }

@@ -3,12 +3,15 @@
 use std::fmt;
 
 use genrekit_core::fold_name;
+use serde::{Deserialize, Serialize};
+
+use super::field::Field;
 
 /// The placeholders that rippers and players write for an unknown genre. "Other" is ID3's genre 12,
 /// and 255 is ID3's number for no genre.
 const NO_GENRE: [&str; 9] =
     ["12", "255", "-1", "other", "genre", "no genre", "none", "n/a", "undefined"];
-const NO_NAME: [&str; 13] = [
+const NO_NAME: [&str; 14] = [
     "artist",
     "no artist",
     "various",
@@ -22,7 +25,9 @@ const NO_NAME: [&str; 13] = [
     "none",
     "n/a",
     "non-album",
+    "non-album tracks",
 ];
+const VARIOUS: [&str; 5] = ["various", "various artists", "va", "v.a", "v/a"];
 /// These start a placeholder such as "Unknown Artist", in the languages of the common players.
 const UNKNOWN: [&str; 7] =
     ["unknown", "unbekannt", "inconnu", "desconocid", "desconhecid", "sconosciut", "onbekend"];
@@ -44,7 +49,7 @@ const FIELD_WORDS: [&str; 13] = [
 ];
 
 /// A kind of recording that is not music.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Spoken {
     /// An audiobook or an audio drama.
@@ -63,9 +68,13 @@ impl fmt::Display for Spoken {
 }
 
 /// A song's genre, artist and album, from all of its tags. Where they differ, the main tag wins.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SongTags {
     genres: Vec<String>,
+    moods: Vec<String>,
+    /// The numbers of genres and of moods that are from tags which genrekit writes. Those come first.
+    editable: [usize; 2],
+    is_compilation: bool,
     artist: Option<String>,
     album_artist: Option<String>,
     album: Option<String>,
@@ -76,7 +85,7 @@ pub struct SongTags {
 impl SongTags {
     /// The first genre that is neither blank nor a placeholder such as "Unknown" or "Other".
     pub fn genre(&self) -> Option<&str> {
-        self.genres().find(|genre| !is_placeholder(genre, &NO_GENRE))
+        self.genres.iter().map(String::as_str).find(|genre| !is_placeholder(genre, &NO_GENRE))
     }
 
     /// The artist, or else the album artist. Placeholders such as "Various Artists" are ignored.
@@ -87,6 +96,34 @@ impl SongTags {
     /// The album's title. Placeholders such as "Unknown Album" are ignored.
     pub fn album(&self) -> Option<&str> {
         self.album.as_deref()
+    }
+
+    /// The album artist. Placeholders such as "Various Artists" are ignored.
+    pub fn album_artist(&self) -> Option<&str> {
+        self.album_artist.as_deref()
+    }
+
+    /// Whether the album is marked as a compilation, or is by "Various Artists".
+    pub fn is_compilation(&self) -> bool {
+        self.is_compilation
+    }
+
+    /// A field's distinct values, placeholders too, in the tags that [`with_field`](crate::with_field)
+    /// writes. Those leave out ID3v1 and APE.
+    pub fn values(&self, field: Field) -> Vec<&str> {
+        let mut distinct = Vec::new();
+        let all = if field == Field::Genre { &self.genres } else { &self.moods };
+        for value in all.iter().take(self.editable[field as usize]) {
+            if !value.is_empty() && !distinct.contains(&value.as_str()) {
+                distinct.push(value.as_str());
+            }
+        }
+        distinct
+    }
+
+    /// Marks the values so far as coming from tags that genrekit writes.
+    pub(super) fn mark_editable(&mut self) {
+        self.editable = [self.genres.len(), self.moods.len()];
     }
 
     /// Whether the file is marked as an audiobook or a podcast.
@@ -112,7 +149,12 @@ impl SongTags {
                     self.genres.push(value.to_owned());
                 }
                 "artist" => self.artist = self.artist.take().or_else(known),
-                "albumartist" => self.album_artist = self.album_artist.take().or_else(known),
+                "albumartist" => {
+                    self.is_compilation |= VARIOUS.contains(&&*fold_name(value));
+                    self.album_artist = self.album_artist.take().or_else(known);
+                }
+                "compilation" | "tcmp" => self.is_compilation |= value == "1",
+                "mood" => self.moods.push(value.to_owned()),
                 "album" => self.album = self.album.take().or_else(known),
                 "podcast" | "podcasturl" | "podcastid" if !matches!(value, "" | "0") => {
                     self.spoken = self.spoken.or(Some(Spoken::Podcast));
@@ -128,11 +170,6 @@ impl SongTags {
                 _ => {}
             }
         }
-    }
-
-    /// All genre values, including placeholders.
-    pub(super) fn genres(&self) -> impl Iterator<Item = &str> {
-        self.genres.iter().map(String::as_str)
     }
 }
 

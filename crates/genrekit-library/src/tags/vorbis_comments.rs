@@ -7,9 +7,9 @@ use genrekit_formats::little_endian;
 
 use super::bytes::damaged;
 use super::edits::Edits;
+use super::field::{Assignment, Field};
 use super::song_tags::SongTags;
 
-const GENRE: &[u8] = b"GENRE=";
 /// Comments of this size or more are pictures or lyrics, and are not read.
 const MAX_COMMENT_BYTES: usize = 64 << 10;
 
@@ -48,29 +48,33 @@ impl<'a> Comments<'a> {
         }
     }
 
-    fn genres(&self) -> impl Iterator<Item = &Range<usize>> {
-        let is_genre = |name: &[u8]| name.eq_ignore_ascii_case(GENRE);
-        self.entries
-            .iter()
-            .filter(move |entry| self.text(entry).get(..GENRE.len()).is_some_and(is_genre))
+    fn entries_of(&self, field: Field) -> impl Iterator<Item = &Range<usize>> {
+        let start = format!("{}=", field.name());
+        self.entries.iter().filter(move |entry| {
+            let own = self.text(entry).get(..start.len());
+            own.is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()))
+        })
     }
 
-    pub fn has_genre_field(&self) -> bool {
-        self.genres().next().is_some()
+    pub fn has(&self, field: Field) -> bool {
+        self.entries_of(field).next().is_some()
     }
 
-    /// The comments, and whatever follows them, with `genre` in place of any that they had.
-    pub fn with_genre(&self, genre: &str) -> Vec<u8> {
-        let (mut edits, mut old) = (Edits::default(), self.genres());
+    /// The comments, and whatever follows them, with the new values in place of any that they had.
+    pub fn with(&self, Assignment { field, values }: Assignment) -> Vec<u8> {
+        let (mut edits, mut old) = (Edits::default(), self.entries_of(field));
         let end = self.entries.last().map_or(self.count_at + 4, |last| last.end);
         let (place, name) = match old.next() {
-            Some(first) => (first.clone(), &self.text(first)[..GENRE.len()]),
-            None => (end..end, GENRE),
+            Some(first) => (first.clone(), &self.text(first)[..field.name().len()]),
+            None => (end..end, field.name().as_bytes()),
         };
-        let size = (name.len() + genre.len()) as u32;
-        edits.replace(place, [&size.to_le_bytes(), name, genre.as_bytes()].concat());
+        let entry = |value: &&str| {
+            let size = (name.len() + 1 + value.len()) as u32;
+            [&size.to_le_bytes(), name, b"=", value.as_bytes()].concat()
+        };
+        edits.replace(place, Vec::from_iter(values.iter().flat_map(entry)));
         old.for_each(|other| edits.remove(other.clone()));
-        let count = (self.entries.len() + 1 - self.genres().count()) as u32;
+        let count = (self.entries.len() + values.len() - self.entries_of(field).count()) as u32;
         edits.replace(self.count_at..self.count_at + 4, count.to_le_bytes());
         edits.apply(self.bytes)
     }

@@ -184,6 +184,10 @@ impl FrontEnd for Encoder {
         names.into()
     }
 
+    fn cache_key(&self) -> Option<String> {
+        Some(format!("encoder {}", self.sha256))
+    }
+
     fn examples(&self, window: &Signal) -> Result<Examples> {
         window.check_rate_is(SAMPLE_RATE)?;
         if window.samples.len() < MIN_SAMPLES {

@@ -8,6 +8,7 @@
 
 from . import effects, feature, onset
 from ._core import estimate_tuning, istft, load, power_to_db, resample, stft
+from ._library import check_tags, similar, tag, undo_tags
 from ._model import Genre, Model, Prediction, classify
 from ._native import InputError, ParameterError
 from ._table import FEATURE_NAMES, FeatureTable, extract, feature_table
@@ -20,6 +21,7 @@ __all__ = [
     "Model",
     "ParameterError",
     "Prediction",
+    "check_tags",
     "classify",
     "effects",
     "estimate_tuning",
@@ -31,5 +33,8 @@ __all__ = [
     "onset",
     "power_to_db",
     "resample",
+    "similar",
     "stft",
+    "tag",
+    "undo_tags",
 ]

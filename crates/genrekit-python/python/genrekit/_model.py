@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import warnings
 from collections.abc import Iterable
-from functools import cache
 from typing import TypedDict
 
 from numpy.typing import ArrayLike
@@ -63,18 +63,21 @@ class Model:
         self._onnx = onnx
 
     @staticmethod
-    @cache
-    def built_in() -> Model:
-        """The model that comes with genrekit, which gives genres and tags."""
-        return Model(_native.Model.built_in())
+    @functools.cache
+    def built_in(*, whole_songs: bool = False) -> Model:
+        """The model that comes with genrekit, which gives genres and tags.
+
+        It hears only excerpts of a long file, unless `whole_songs` is set.
+        """
+        return Model(_native.Model.built_in(whole_songs))
 
     @staticmethod
-    def load(path: Path, *, encoder: Path | None = None) -> Model:
+    def load(path: Path, *, encoder: Path | None = None, whole_songs: bool = False) -> Model:
         """Reads a model file, or an ONNX file such as one of Essentia's models.
 
         `encoder` is the encoder's path, if it has moved. Whisper and AST need the command line.
         """
-        model = _native.Model.load(path, _absolute(encoder))
+        model = _native.Model.load(path, _absolute(encoder), whole_songs)
         files = (os.path.abspath(path), _absolute(encoder))
         return Model(model, files if model.is_onnx() else None)
 
@@ -88,15 +91,34 @@ class Model:
         encoder: Path | None = None,
         features: bool = False,
         ignore_tags: bool = False,
+        labels: str | None = None,
+        aliases: Path | None = None,
+        min_artists: int = 3,
+        whole_songs: bool = False,
+        cache: bool = True,
         seed: int = 0,
         n_jobs: int | None = None,
         **settings: object,
     ) -> Model:
         """Trains as `genrekit train` does, with `c=10` for `--set c=10`. Warns of skipped data."""
         texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
-        options = {"segment": segment, "artists": artists, "seed": seed, "jobs": jobs(n_jobs)}
-        training = {"learner": learner, "settings": texts, "ignore_tags": ignore_tags, **options}
-        model, notes = _native.Model.train(data, {**training, "encoder": _absolute(encoder), "features": features})
+        training = {
+            "learner": learner,
+            "settings": texts,
+            "segment": segment,
+            "artists": artists,
+            "encoder": _absolute(encoder),
+            "features": features,
+            "ignore_tags": ignore_tags,
+            "labels": labels,
+            "aliases": aliases,
+            "min_artists": min_artists,
+            "whole_songs": whole_songs,
+            "cache": cache,
+            "seed": seed,
+            "jobs": jobs(n_jobs),
+        }
+        model, notes = _native.Model.train(data, training)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return Model(model)
@@ -142,12 +164,17 @@ class Model:
         return self._model.embed_file(path)
 
     def classify_files(
-        self, paths: Path | Iterable[Path], *, n_jobs: int | None = None
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        by_album: bool = False,
+        cache: bool = True,
+        n_jobs: int | None = None,
     ) -> list[Prediction]:
         """Classifies files and folders in parallel. Each result has a `path`, and any `error`."""
         files = [path for path, _, _ in find_audio(paths)]
         found: list[Prediction] = list(
-            map(json.loads, self._model.classify_files(files, jobs(n_jobs)))
+            map(json.loads, self._model.classify_files(files, by_album, cache, jobs(n_jobs)))
         )
         return [{"path": path, **answer} for path, answer in zip(files, found, strict=True)]
 

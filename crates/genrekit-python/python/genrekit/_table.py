@@ -53,7 +53,7 @@ def feature_table(
 ) -> FeatureTable:
     """The features of files and of all audio in folders, in parallel. Bad files go in `errors`."""
     files = find_audio(paths)
-    rows, values = _native.feature_rows([file[:2] for file in files], segment, jobs(n_jobs))
+    rows, values, _ = _native.feature_rows([file[:2] for file in files], segment, jobs(n_jobs))
     good = [(files[file], name, length) for file, name, length, error in rows if error is None]
     tags = _native.artists_and_albums([file[0] for file in files], jobs(n_jobs))
     good_tags = [tags[file] for file, _, _, error in rows if error is None]

@@ -4,6 +4,7 @@ Every node needs this package, and must see the audio and the output under the s
 """
 
 import argparse
+import json
 import os
 import shutil
 import sys
@@ -49,7 +50,7 @@ def extract(
     size = max(1, min(FILES_PER_TASK, len(rows) // cores))
     # A copy of each block, since a slice would be sent with the whole table.
     blocks = [
-        table.take(np.arange(len(rows))[start : start + size])
+        table.take(np.arange(start, min(start + size, len(rows))))
         for start in range(0, len(rows), size)
     ]
     options = {"segment": segment, "model": model}
@@ -62,7 +63,8 @@ def _extract_block(block: Any, segment: float | None, model: Model | None) -> An
     files = block.to_pylist()
     paths = [os.fsdecode(file["path"]) for file in files]
     names = [file["name"] for file in files]
-    rows, values = _native.feature_rows(list(zip(paths, names, strict=True)), segment, 1)
+    pairs = list(zip(paths, names, strict=True))
+    rows, values, lines = _native.feature_rows(pairs, segment, 1, model._model if model else None)
     numbers, names, lengths, errors = (list(column) for column in zip(*rows, strict=True))
     is_bad = np.array([error is not None for error in errors])
     features = np.zeros((len(FEATURE_NAMES), len(rows)), np.float32)
@@ -87,7 +89,7 @@ def _extract_block(block: Any, segment: float | None, model: Model | None) -> An
         "error": pa.array(errors, pa.string()),
     }
     if model:
-        predictions = [model.classify_files(path, n_jobs=1)[0] for path in paths]
+        predictions = [json.loads(line) if line else {"genres": []} for line in lines]
         firsts: list[Any] = [next(iter(prediction["genres"]), {}) for prediction in predictions]
         columns |= {
             "predicted_genre": for_each_row([first.get("label") for first in firsts], pa.string()),

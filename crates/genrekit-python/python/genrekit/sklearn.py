@@ -48,7 +48,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         songs = _songs(X)
         if not all(isinstance(song, str | os.PathLike) for song in songs):
             return np.stack([extract(song, sr=self.sr) for song in songs])
-        rows, values = _native.feature_rows([(song, "") for song in songs], None, jobs(self.n_jobs))
+        rows, values, _ = _native.feature_rows(
+            [(song, "") for song in songs], None, jobs(self.n_jobs)
+        )
         for file, _, _, error in rows:
             if error is not None:
                 raise InputError(f"{songs[file]}: {error}")
