@@ -94,11 +94,13 @@ pub use {
 #[cfg(feature = "train")]
 pub use {
     genrekit_eval as eval,
+    train::assessment::{Assessment, assess},
     train::check::{CheckOptions, Doubt, TagCheck, check_tags},
     train::corpus::{Corpus, CorpusOptions},
     train::experiment::{Event, Experiment, Split},
     train::labels::{GenreTagOptions, Labels},
     train::method::{AnyMethod, Method, MethodInput},
+    train::predictions::Predictions,
     train::scoring::score,
 };
 #[cfg(feature = "library")]

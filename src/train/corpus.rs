@@ -70,12 +70,49 @@ impl CorpusOptions {
     }
 
     /// Reads the list of artists, and returns a function that assigns them to tracks.
-    fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
+    pub(super) fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
         let artists = self.artists.as_ref().map(Artists::read).transpose()?;
         Ok(move |tracks: &mut [Track]| match artists.zip(self.artists.as_ref()) {
             Some((artists, list)) => artists.apply(tracks).map_err(|error| error.in_file(list)),
             None => Ok(()),
         })
+    }
+
+    /// The labelled files of a folder or a manifest, and the errors of those whose tags are unreadable.
+    pub(super) fn collection(
+        &self,
+        path: &Path,
+        aliases: &Aliases,
+    ) -> Result<(Collection, Vec<Error>)> {
+        if self.table.group.is_some() || !self.table.ignore.is_empty() {
+            return Err(Error::parameter("column", "a folder of audio has no columns to name"));
+        }
+        let mut skipped = Vec::new();
+        let mut collection = match (self.labels, self.subset) {
+            (Labels::Tags, _) => {
+                labels::from_tags(path, aliases, &self.tags, &self.cache, |error| {
+                    skipped.push(error)
+                })
+            }
+            (_, Some(subset)) => Collection::fma(path, Some(subset)),
+            _ => Collection::open(path),
+        }
+        .map_err(|error| error.in_file(path))?;
+        let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
+        if self.ignore_tags && self.labels == Labels::Tags {
+            tracks.iter_mut().for_each(|track| (track.artist, track.group) = (None, None));
+        }
+        self.read_artists()?(&mut tracks)?;
+        collection.files = paths.into_iter().zip(tracks).collect();
+        match self.labels {
+            Labels::Tags => labels::leave_out_rare(&mut collection, self.tags.min_artists),
+            Labels::GenreFolders if path.is_dir() && collection.split.is_none() => {
+                labels::check_are_genres(&collection, &self.cache)
+            }
+            _ => Ok(()),
+        }
+        .map_err(|error| error.in_file(path))?;
+        Ok((collection, skipped))
     }
 
     fn front_end(&self, seconds: f64) -> Result<AnyFrontEnd> {
@@ -97,6 +134,8 @@ pub struct Corpus<F = AnyFrontEnd> {
     pub front_end: F,
     /// The split that was published with the data, as for FMA.
     pub split: Option<SplitLists>,
+    /// The file of each track. It is empty unless the examples were computed from audio.
+    pub paths: Vec<PathBuf>,
     /// Why each missing or broken file was skipped.
     pub skipped: Vec<Error>,
     /// What else was left out, in words for the user.
@@ -128,7 +167,7 @@ impl Corpus {
         if Collection::is_at(path) {
             let front_end =
                 options.front_end(options.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS))?;
-            return Self::of_folder(path, front_end, options, artists, progress);
+            return Self::of_folder(path, front_end, options, progress);
         }
         if options.slices.is_some() {
             return Err(needs_audio("a network", path));
@@ -175,8 +214,18 @@ impl<F: FrontEnd> Corpus<F> {
                 "its examples are not shaped like the data's",
             ));
         }
-        let (skipped, notes, warnings, aliases) = Default::default();
-        Ok(Self { data, front_end, split: None, skipped, notes, warnings, features: None, aliases })
+        let (paths, skipped, notes, warnings, aliases) = Default::default();
+        Ok(Self {
+            data,
+            front_end,
+            split: None,
+            paths,
+            skipped,
+            notes,
+            warnings,
+            features: None,
+            aliases,
+        })
     }
 
     /// Computes the examples of a folder of audio with your own front end. It fails if `options`
@@ -197,7 +246,7 @@ impl<F: FrontEnd> Corpus<F> {
         if !Collection::is_at(path) {
             return Err(needs_audio("a model with your own front end", path));
         }
-        Self::of_folder(path, front_end, options, options.read_artists()?, progress)
+        Self::of_folder(path, front_end, options, progress)
     }
 
     /// Applies any front end to a collection's files, in parallel. It fails if the front end's
@@ -214,37 +263,10 @@ impl<F: FrontEnd> Corpus<F> {
         path: &Path,
         front_end: F,
         options: &CorpusOptions,
-        assign_artists: impl FnOnce(&mut [Track]) -> Result<()>,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
-        if options.table.group.is_some() || !options.table.ignore.is_empty() {
-            return Err(Error::parameter("column", "a folder of audio has no columns to name"));
-        }
-        let (mut skipped, aliases) = (Vec::new(), options.tags.read_aliases()?);
-        let mut collection = match (options.labels, options.subset) {
-            (Labels::Tags, _) => {
-                labels::from_tags(path, &aliases, &options.tags, &options.cache, |error| {
-                    skipped.push(error)
-                })
-            }
-            (_, Some(subset)) => Collection::fma(path, Some(subset)),
-            _ => Collection::open(path),
-        }
-        .map_err(|error| error.in_file(path))?;
-        let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
-        if options.ignore_tags && options.labels == Labels::Tags {
-            tracks.iter_mut().for_each(|track| (track.artist, track.group) = (None, None));
-        }
-        assign_artists(&mut tracks)?;
-        collection.files = paths.into_iter().zip(tracks).collect();
-        match options.labels {
-            Labels::Tags => labels::leave_out_rare(&mut collection, options.tags.min_artists),
-            Labels::GenreFolders if path.is_dir() && collection.split.is_none() => {
-                labels::check_are_genres(&collection, &options.cache)
-            }
-            _ => Ok(()),
-        }
-        .map_err(|error| error.in_file(path))?;
+        let aliases = options.tags.read_aliases()?;
+        let (collection, skipped) = options.collection(path, &aliases)?;
         let mut corpus = Self::gather(collection, front_end, options, progress)
             .map_err(|error| error.in_file(path))?;
         corpus.skipped.extend(skipped);
@@ -289,7 +311,7 @@ impl<F: FrontEnd> Corpus<F> {
         };
         let (mut builder, mut features) =
             (Dataset::builder(layout), Dataset::builder(feature_names().to_vec()));
-        let (mut positions, mut skipped) = (Vec::new(), Vec::new());
+        let (mut positions, mut paths, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         batch::run(&files, progress, work, |(path, _), outcome: Result<_>| {
             let added = outcome.and_then(|(track, values, standard_rows, reason)| {
                 if let Some(reason) = reason {
@@ -297,6 +319,7 @@ impl<F: FrontEnd> Corpus<F> {
                     return Ok(());
                 }
                 builder.push(track.clone(), &values)?;
+                paths.push(path.clone());
                 positions.push(copy_finder.position(standard_rows.view()));
                 if keeps_features && !standard_rows.is_empty() {
                     features.push(track, &Vec::from_iter(standard_rows))?;
@@ -317,6 +340,7 @@ impl<F: FrontEnd> Corpus<F> {
             data,
             front_end: embedder.front_end,
             split,
+            paths,
             skipped,
             notes,
             warnings: Vec::new(),

@@ -5,12 +5,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit_classical::{AnyLearner, Logistic, Recipe};
-use genrekit_core::{Device, Error, Result, Settings};
+use genrekit_core::{Dataset, Device, Error, Result, Settings};
 use genrekit_data::{Collection, SplitLists};
 use genrekit_eval::{Evaluation, Plan, Protocol};
 use genrekit_spectrogram::SliceRecipe;
 
 use super::corpus::{Corpus, CorpusOptions};
+use super::grid::{Axis, Grid};
 use super::method::{AnyMethod, Method, MethodInput};
 use crate::extract::pictures::{Input, SliceOptions};
 use crate::model::registry::EncoderOptions;
@@ -87,6 +88,8 @@ pub struct Experiment {
     split: Split,
     /// The methods whose `c` the user has set.
     with_own_c: Vec<String>,
+    /// Each searched setting, after the name of its method.
+    searches: Vec<(String, Axis)>,
 }
 
 impl Experiment {
@@ -121,30 +124,70 @@ impl Experiment {
             seed: 0,
             split,
             with_own_c: Vec::new(),
+            searches: Vec::new(),
         })
     }
 
     /// Changes a setting, such as `c`, for every method that has it. A name such as `svm.c` is for
     /// one method. It fails if no method has the setting, or if the value does not suit one.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let (name, owners) = self.owners_of(name)?;
+        for method in self.methods.iter_mut().filter(|method| owners.contains(&method.name)) {
+            method.learner.set(&name, value)?;
+            self.with_own_c.extend((name == "c").then(|| method.name.clone()));
+        }
+        Ok(())
+    }
+
+    /// Has each fit choose among these values of a setting, and among their combinations with those of
+    /// other searched settings. The choice is made by a [`Search`](genrekit_eval::Search) within the
+    /// training data. It fails as [`Experiment::set`] does, and for a setting of a network.
+    pub fn search(&mut self, name: &str, values: &[&str]) -> Result<()> {
+        let (name, owners) = self.owners_of(name)?;
+        let values = Vec::from_iter(values.iter().map(|value| value.trim().to_owned()));
+        for method in self.methods.iter().filter(|method| owners.contains(&method.name)) {
+            if method.is_network() {
+                return Err(Error::parameter(
+                    "search",
+                    format!("{} is a network, which is too slow to search", method.name),
+                ));
+            }
+            self.searches.retain(|(owner, (other, _))| (owner, other) != (&method.name, &name));
+            self.searches.push((method.name.clone(), (name.clone(), values.clone())));
+            self.grid_for(method)?;
+        }
+        Ok(())
+    }
+
+    /// A setting's own name, and the names of the methods that it is meant for.
+    fn owners_of(&self, name: &str) -> Result<(String, Vec<String>)> {
         let full_name = name.trim().to_lowercase();
         let (owner, name) = full_name.split_once('.').unwrap_or(("", &full_name));
-        let (name, mut known, mut is_used) = (name.replace('-', "_"), Vec::new(), false);
-        for Method { name: own_name, learner, .. } in &mut self.methods {
+        let (name, mut known, mut owners) = (name.replace('-', "_"), Vec::new(), Vec::new());
+        for Method { name: own_name, learner, .. } in &self.methods {
             let names = Vec::from_iter(
                 learner.list().into_iter().map(|(name, _)| name).filter(|name| name != "learner"),
             );
             if (owner.is_empty() || owner.replace('_', "-") == *own_name) && names.contains(&name) {
-                learner.set(&name, value)?;
-                is_used = true;
-                self.with_own_c.extend((name == "c").then(|| own_name.clone()));
+                owners.push(own_name.clone());
             }
             known.push(format!("{own_name} has {}", names.join(", ")));
         }
         let unknown = || {
             Error::parameter("setting", format!("no learner has {full_name}: {}", known.join("; ")))
         };
-        is_used.then_some(()).ok_or_else(unknown)
+        (!owners.is_empty()).then_some((name, owners)).ok_or_else(unknown)
+    }
+
+    fn grid_for(&self, method: &Method) -> Result<Grid> {
+        let own = self.searches.iter().filter(|(owner, _)| *owner == method.name);
+        Grid::new(self.learner_for(method), own.map(|(_, axis)| axis))
+    }
+
+    /// The learner to train on all of `data`, and the settings that any [search](Experiment::search)
+    /// chose for it, such as `c=10`. It fails if the search does.
+    pub fn choose(&self, method: &Method, data: &Dataset) -> Result<(String, AnyMethod)> {
+        self.grid_for(method)?.choose(data, self.seed).cloned()
     }
 
     /// Makes the networks ready to train, and returns their device if there are any. Each writes
@@ -289,12 +332,17 @@ impl Experiment {
             observe(Event::Starting(&plan))?;
             let report =
                 (!method.is_network()).then(|| progress(&format!("Evaluating {}", method.name)));
-            let evaluation = plan.evaluate(&method.name, &self.learner_for(method), |done| {
+            let grid = self.grid_for(method)?;
+            let evaluation = plan.evaluate(&method.name, &grid, |done| {
                 report.iter().for_each(|report| report(done))
             });
             let evaluation =
                 evaluation.map_err(|error| Error::Unsuitable(format!("{}: {error}", method.name)));
-            observe(Event::Finished(corpus, &plan, evaluation.map(Box::new)))?;
+            let with_choices = |mut evaluation: Evaluation| {
+                evaluation.chosen = grid.into_chosen();
+                Box::new(evaluation)
+            };
+            observe(Event::Finished(corpus, &plan, evaluation.map(with_choices)))?;
             loaded.retain(|input, _| inputs[index + 1..].contains(input));
         }
         Ok(())

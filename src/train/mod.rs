@@ -1,11 +1,15 @@
 //! Training and evaluating. Nothing that predicts depends on this.
 
+pub(crate) mod assessment;
 pub(crate) mod check;
 pub(crate) mod corpus;
 pub(crate) mod experiment;
 mod fit;
+mod grid;
+mod label_map;
 pub(crate) mod labels;
 pub(crate) mod method;
+pub(crate) mod predictions;
 pub(crate) mod scoring;
 mod styles;
 mod table_rows;

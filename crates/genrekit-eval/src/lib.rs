@@ -37,15 +37,19 @@
 //! # Ok::<(), genrekit_eval::Error>(())
 //! ```
 
+mod comparison;
 mod metrics;
 mod plan;
 mod plots;
 mod report;
+mod search;
 mod trial;
 
+pub use comparison::Comparison;
 pub use genrekit_core::{
     Classifier, Dataset, Epoch, Error, Layout, Learner, Result, Track, ndarray, probability, split,
 };
 pub use metrics::{ClassMetrics, ConfidenceBin, HeldOut, Metrics};
 pub use plan::{Evaluation, Plan, Protocol};
 pub use report::{Report, SummaryTable};
+pub use search::Search;

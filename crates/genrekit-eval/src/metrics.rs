@@ -87,6 +87,12 @@ pub struct HeldOut {
     pub predicted: String,
     /// The probability of each genre, in the order of the data's labels.
     pub probabilities: Vec<f32>,
+    /// The track's position in the data, except under a paper's protocol.
+    pub track: usize,
+    /// The fold that held it out, counting from 0 through all repeats.
+    pub fold: usize,
+    /// The number of the group that it is held out with, such as its artist.
+    pub group: usize,
 }
 
 /// One genre's scores. A score is `None` if its denominator is zero or the genre has no scored
@@ -162,7 +168,13 @@ impl Metrics {
         let (mut by_track, mut by_segment) = (Proportion::default(), Proportion::default());
         let (mut top3, mut log_loss, mut confidence) = (0.0, 0.0, 0.0);
         let mut held_out = Vec::with_capacity(outcomes.len());
-        for TrackOutcome { track, probabilities, right_segments } in outcomes.iter().copied() {
+        let numbers = folds
+            .iter()
+            .enumerate()
+            .flat_map(|(number, fold)| fold.tracks.iter().map(move |_| number));
+        for (TrackOutcome { track, probabilities, right_segments }, fold) in
+            outcomes.iter().copied().zip(numbers)
+        {
             let (class, order) = (data.class_of(*track), ranking(probabilities));
             let (is_right, top_probability) =
                 (order[0] == class, f64::from(probabilities[order[0]]));
@@ -171,6 +183,9 @@ impl Metrics {
                 label: labels[class].clone(),
                 predicted: labels[order[0]].clone(),
                 probabilities: probabilities.clone(),
+                track: *track,
+                fold,
+                group: groups.of_track(*track),
             });
             confusion[class][order[0]] += 1;
             by_track.add(groups.of_track(*track), is_right.into(), 1);

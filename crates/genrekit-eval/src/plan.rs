@@ -1,7 +1,7 @@
 //! How the data is split, and what a learner scores on those splits.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use genrekit_core::split::{Fold, Groups};
@@ -105,6 +105,9 @@ pub struct Evaluation {
     /// whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_track_segment_accuracy: Option<f64>,
+    /// After a [search](crate::Search), how many fits chose each candidate's settings.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub chosen: BTreeMap<String, usize>,
 }
 
 impl<'a> Plan<'a> {
@@ -247,6 +250,7 @@ impl<'a> Plan<'a> {
             test_accuracy: test.map(|metrics| metrics.accuracy),
             whole_track_accuracy: whole.as_ref().map(|metrics| metrics.accuracy),
             whole_track_segment_accuracy: whole.map(|metrics| metrics.segment_accuracy),
+            chosen: BTreeMap::new(),
         })
     }
 }

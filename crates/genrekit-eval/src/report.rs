@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use html_escape::encode_text as escape;
 
-use crate::{Evaluation, Metrics, Plan, plots};
+use crate::{Comparison, Evaluation, Metrics, Plan, plots};
 
 /// A table of scores as text, for a terminal or a page. The first cell of a row names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +51,27 @@ impl SummaryTable {
         };
         let (mut headers, rows): (Vec<Vec<String>>, _) = evaluations.iter().map(cells).unzip();
         Self { header: headers.pop().unwrap_or_default(), rows }
+    }
+
+    /// A table with the difference in accuracy for each pair of learners that share their folds. The
+    /// more accurate one comes first.
+    pub fn of_pairs(evaluations: &[Evaluation]) -> Self {
+        let pairs = evaluations
+            .iter()
+            .enumerate()
+            .flat_map(|(index, a)| evaluations[..index].iter().map(move |b| (a, b)));
+        let row = |(a, b): (&Evaluation, &Evaluation)| {
+            let (a, b) = if a.metrics.accuracy > b.metrics.accuracy { (a, b) } else { (b, a) };
+            let Comparison { with, difference, interval: [low, high] } = a.compare(b)?;
+            let range = format!("{:+.1} to {:+.1}", 100.0 * low, 100.0 * high);
+            Some(vec![
+                format!("{} over {with}", a.learner),
+                format!("{:+.1}", 100.0 * difference),
+                range,
+            ])
+        };
+        let header = ["pair", "points", "95% CI"].map(String::from).into();
+        Self { header, rows: pairs.filter_map(row).collect() }
     }
 
     /// A table with the precision, recall and F1 of each genre.
@@ -154,6 +175,15 @@ impl Display for Report<'_> {
              the mean probability of the predicted genre, and can be trusted if it is close to the \
              accuracy. Fit is the mean time of one fit.</p>"
         )?;
+        let pairs = SummaryTable::of_pairs(self.evaluations);
+        if !pairs.rows.is_empty() {
+            writeln!(f, "<h2>Differences in accuracy</h2>")?;
+            pairs.html(f, "", |_, _| String::new())?;
+            writeln!(
+                f,
+                "<p class=\"note\">An interval that includes 0 does not tell two learners apart.</p>"
+            )?;
+        }
         self.evaluations.iter().try_for_each(|evaluation| details(f, evaluation))?;
         if !self.notes.is_empty() {
             writeln!(f, "<h2>Left out</h2><ul>")?;

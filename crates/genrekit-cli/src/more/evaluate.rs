@@ -1,10 +1,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use genrekit::eval::{Evaluation, Plan, Protocol, Report, SummaryTable};
+use genrekit::eval::{Evaluation, Plan, Protocol, Report};
 use genrekit::files::{check_output, write_atomically};
-use genrekit::{Corpus, Error, Event, Method, Result, Split};
+use genrekit::{Corpus, Error, Event, Method, Model, Predictions, Result, Split};
 
+use super::evaluation_printer::{self, Printer};
 use super::training_args::{DataArgs, FitArgs, list_left_out};
 use crate::console::{Console, Format};
 
@@ -13,7 +14,9 @@ use crate::console::{Console, Format};
 #[command(after_help = "\
 Examples:
   genrekit evaluate music/ --artists artists.csv --report report.html
-  genrekit evaluate music/ --learner logistic,encoder,compact --folds 4")]
+  genrekit evaluate music/ --learner logistic,encoder,compact --folds 4
+  genrekit evaluate music/ --learner svm --search c=1,10,100 --predictions predictions.csv
+  genrekit evaluate music/ --model built-in")]
 pub struct Args {
     #[command(flatten)]
     data: DataArgs,
@@ -40,6 +43,14 @@ pub struct Args {
     /// Repeat a paper's protocol, including its data leakage
     #[arg(long, value_enum, value_name = "NAME", group = "one_split", ignore_case = true)]
     protocol: Option<Paper>,
+    /// Score this model as it is: a file, or built-in. --aliases maps its labels and the data's.
+    #[arg(long, value_name = "FILE", conflicts_with_all = [
+        "learner", "folds", "repeats", "one_split", "report", "settings", "search", "features", "segment"
+    ])]
+    model: Option<PathBuf>,
+    /// Also write each track's fold, label and probabilities as CSV
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<PathBuf>,
     /// Also write an HTML report with plots
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -62,6 +73,14 @@ enum Paper {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
+        if let Some(path) = &self.predictions {
+            check_output(path, "table of predictions", Predictions::is_header)?;
+            console.ignore_closed_pipe();
+        }
+        if let Some(model) = &self.model {
+            return self.assess(model, console);
+        }
+        let mut predictions = Predictions::default();
         let experiment =
             self.fit.experiment(&self.data, self.learner.clone(), self.split(), None, console)?;
         if let Some(path) = &self.report {
@@ -82,15 +101,52 @@ impl Args {
                 Event::Finished(corpus, plan, Ok(evaluation)) => {
                     console.end_progress();
                     // Write the report even if printing fails, and print even if writing fails.
-                    let printed = printer.evaluation(&evaluation);
+                    let printed = printer.evaluation(&evaluation, &evaluations);
+                    if self.predictions.is_some() {
+                        let paths = if self.protocol.is_some() { &[][..] } else { &corpus.paths };
+                        predictions.add(&evaluation.learner, &evaluation.metrics, paths);
+                    }
                     evaluations.push(*evaluation);
-                    self.write_report(corpus, plan, &evaluations).and(printed)?;
+                    self.write_report(corpus, plan, &evaluations)
+                        .and(self.write_predictions(&predictions))
+                        .and(printed)?;
                 }
                 _ => {}
             }
             Ok(())
         };
-        experiment.evaluate(|task| console.progress(task), observe)
+        experiment.evaluate(|task| console.progress(task), observe)?;
+        printer.finish(&evaluations)
+    }
+
+    fn assess(&self, path: &Path, console: &Console) -> Result<()> {
+        let (options, encoder) = (self.data.options(console), self.fit.device.options());
+        let (data, progress) = (&self.data.path, console.progress("Classifying"));
+        let found = if genrekit::onnx::has_onnx_extension(path) {
+            genrekit::assess(&genrekit::load_onnx(path, &encoder)?, data, &options, progress)?
+        } else {
+            let mut model =
+                if path == Path::new("built-in") { Model::built_in() } else { Model::load(path)? };
+            let device = model.prepare_with_progress(&encoder, console.progress("Downloading"))?;
+            self.fit.device.announce(device, console)?;
+            model.assess(data, &options, progress)?
+        };
+        console.end_progress();
+        found.skipped.iter().for_each(|error| console.fail(error));
+        found.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
+        let mut predictions = Predictions::default();
+        predictions.add(&path.to_string_lossy(), &found.metrics, &found.paths);
+        self.write_predictions(&predictions).and(evaluation_printer::assessment(
+            &found,
+            self.format,
+            console,
+        ))
+    }
+
+    fn write_predictions(&self, predictions: &Predictions) -> Result<()> {
+        self.predictions
+            .iter()
+            .try_for_each(|path| write_atomically(path, |file| predictions.write(file)))
     }
 
     fn split(&self) -> Split {
@@ -113,74 +169,5 @@ impl Args {
         let notes = Vec::from_iter(skipped.chain(corpus.notes.iter().cloned()));
         let report = Report { title: &title, plan, evaluations, notes: &notes };
         write_atomically(path, |file| Ok(write!(file, "{report}")?))
-    }
-}
-
-/// Prints each result as soon as it is known.
-struct Printer<'a> {
-    console: &'a Console,
-    format: Format,
-    /// The length of the longest learner's name.
-    name_width: usize,
-    is_only_learner: bool,
-    has_described_plan: bool,
-    /// The table's header, as last printed.
-    header: Vec<String>,
-}
-
-impl<'a> Printer<'a> {
-    fn new(console: &'a Console, format: Format, methods: &[Method]) -> Self {
-        let name_width = methods.iter().map(|method| method.name.len()).max().unwrap_or_default();
-        Self {
-            console,
-            format,
-            name_width,
-            is_only_learner: methods.len() == 1,
-            has_described_plan: false,
-            header: Vec::new(),
-        }
-    }
-
-    fn plan(&mut self, plan: &Plan) -> Result<()> {
-        if self.format == Format::Text && !std::mem::replace(&mut self.has_described_plan, true) {
-            self.console.line(format_args!("{}.", plan.data()))?;
-            self.console.line(plan.description())?;
-        }
-        Ok(())
-    }
-
-    /// Prints a row of the table of learners, and more details if there is only one learner.
-    fn evaluation(&mut self, evaluation: &Evaluation) -> Result<()> {
-        let console = self.console;
-        if self.format == Format::Json {
-            return console.json(evaluation);
-        }
-        if self.header.is_empty() {
-            evaluation
-                .metrics
-                .warning()
-                .into_iter()
-                .try_for_each(|warning| console.line(warning))?;
-        }
-        let mut table = SummaryTable::of_learners(std::slice::from_ref(evaluation));
-        // The header leaves room for any later row.
-        for name in &mut table.header {
-            *name = match name.as_str() {
-                "learner" => format!("{name:<0$}", self.name_width),
-                "95% CI" | "fit" => format!("{name:>11}"),
-                _ => format!("{name:>6}"),
-            };
-        }
-        if std::mem::replace(&mut self.header, table.header.clone()) == table.header {
-            return console.line(&table.lines()[1]);
-        }
-        let mut tables = vec![table];
-        if self.is_only_learner {
-            tables.push(SummaryTable::of_genres(&evaluation.metrics));
-            tables.push(SummaryTable::of_confusion(&evaluation.metrics));
-        }
-        tables
-            .iter()
-            .try_for_each(|table| console.line("").and_then(|()| console.lines(&table.lines())))
     }
 }

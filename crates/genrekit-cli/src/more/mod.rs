@@ -2,6 +2,7 @@
 
 mod check;
 mod evaluate;
+mod evaluation_printer;
 mod export;
 mod features;
 mod rank;

@@ -57,7 +57,12 @@ impl Args {
         }
 
         let corpus = self.data.load(&experiment.options_for(method), console)?;
-        let train = || Model::train(&corpus, &experiment.learner_for(method), self.fit.seed);
+        let (chosen, learner) =
+            console.while_busy("Searching", || experiment.choose(method, &corpus.data))?;
+        if !chosen.is_empty() {
+            console.line(format_args!("The search chose {chosen}."))?;
+        }
+        let train = || Model::train(&corpus, &learner, self.fit.seed);
         // A network shows its own progress.
         let model =
             if method.is_network() { train() } else { console.while_busy("Fitting", train) }?;

@@ -92,6 +92,9 @@ pub struct FitArgs {
     /// Change a setting, such as c=10, select=20 or scaling=min-max. svm.c=10 is for one learner.
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
+    /// Choose among a setting's values, such as c=0.1,1,10, by cross-validation on the training data
+    #[arg(long, value_name = "NAME=VALUE,...", value_parser = assignment)]
+    search: Vec<(String, String)>,
     /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -128,6 +131,9 @@ impl FitArgs {
             (self.input, self.slicing.options(), self.seed);
         experiment.uses_57_features = self.features;
         self.settings.iter().try_for_each(|(name, value)| experiment.set(name, value))?;
+        for (name, values) in &self.search {
+            experiment.search(name, &Vec::from_iter(values.split(',')))?;
+        }
         let mut device =
             experiment.prepare(checkpoint, |name| console.progress(&format!("Training {name}")))?;
         if experiment.uses_encoder() {

@@ -4,6 +4,7 @@ mod basics;
 // These start the command hundreds of times, and libtorch takes a while to load.
 #[cfg(not(feature = "nn"))]
 mod collection;
+mod experiments;
 mod library;
 #[cfg(feature = "nn")]
 mod networks;
