@@ -4,7 +4,9 @@ mod basics;
 // These start the command hundreds of times, and libtorch takes a while to load.
 #[cfg(not(feature = "nn"))]
 mod collection;
+#[cfg(not(feature = "nn"))]
 mod experiments;
+#[cfg(not(feature = "nn"))]
 mod library;
 #[cfg(feature = "nn")]
 mod networks;

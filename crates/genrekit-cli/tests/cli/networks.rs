@@ -53,7 +53,7 @@ fn an_encoder_works_with_training_tables_and_any_learner() {
     let lines = run(&folder, "classify --model b.model music/slow/00.wav --format json").json();
     assert_eq!(lines[0]["genres"][0]["label"], "slow");
     let lines =
-        run(&folder, &format!("evaluate t.csv --learner svm --folds 2 {ENCODER} --format json"));
+        run(&folder, &format!("evaluate t.csv --learner svm --folds 5 {ENCODER} --format json"));
     assert_eq!(lines.json()[0]["accuracy"], 1.0);
     let other = run(&folder, &format!("train table.csv {ENCODER} --out c.model"));
     assert!(other.err.contains("does not hold this encoder's embeddings"), "{}", other.err);
