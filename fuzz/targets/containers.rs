@@ -14,6 +14,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let tags = tag_blocks::trailing(&mut Cursor::new(bytes)).expect("memory can be read");
     assert!(tags.iter().all(|tag| tag.bytes.end <= bytes.len() as u64));
     let _ = find_start(&mut Lookahead::new(bytes));
-    let _ = mp4::music(&mut Cursor::new(bytes));
-    let _ = he_aac::Watch::default().check(bytes);
+    let _ = mp4::trimmed_range(&mut Cursor::new(bytes));
+    let _ = he_aac::Detector::default().check(bytes);
 });
