@@ -9,17 +9,13 @@ use super::registry::{EncoderOptions, Registered, Request, check_cpu};
 
 pub(super) const FILE: &[u8] = include_bytes!("../built_in.model");
 
-fn is_named(options: &EncoderOptions) -> bool {
-    options.name == EncoderOptions::built_in().name
-}
-
 impl Registered for Tagger {
     fn open(request: Request) -> Option<Result<Self>> {
         #[derive(Deserialize)]
         struct Stored {
             front_end: Tagger,
         }
-        let options = request.encoder.filter(|options| is_named(options))?;
+        let options = request.encoder.filter(|options| options.is_built_in())?;
         let stored = check_cpu(options.device).and_then(|()| archive::decode::<Stored>(FILE));
         Some(stored.and_then(|Stored { mut front_end }| {
             front_end.load(options, &|_| {})?;
@@ -28,7 +24,7 @@ impl Registered for Tagger {
     }
 
     fn load(&mut self, options: &EncoderOptions, _: &dyn Fn(f64)) -> Result<Option<Device>> {
-        if options.name.is_some() && !is_named(options) {
+        if options.name.is_some() && !options.is_built_in() {
             return Err(Error::parameter("encoder", "the model has its own network"));
         }
         if options.whole_songs {
@@ -38,7 +34,7 @@ impl Registered for Tagger {
     }
 
     fn download(options: &EncoderOptions, _: &dyn Fn(f64)) -> Option<Result<(String, Device)>> {
-        let name = options.name.clone().filter(|_| is_named(options))?;
+        let name = options.name.clone().filter(|_| options.is_built_in())?;
         Some(check_cpu(options.device).map(|()| (name, Device::Cpu)))
     }
 }

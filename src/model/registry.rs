@@ -20,6 +20,10 @@ impl EncoderOptions {
     pub fn built_in() -> Self {
         Self { name: Some("built-in".into()), device: Device::Cpu, whole_songs: false }
     }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.name == Self::built_in().name
+    }
 }
 
 /// The front end that a user has asked for. With neither slices nor an encoder, it is the default.

@@ -19,6 +19,10 @@ pub(super) fn fields_in(tags: &SongTags) -> Fields {
     Fields { genres: values(Field::Genre), moods: values(Field::Mood) }
 }
 
+pub(super) fn changed_meanwhile() -> Error {
+    Error::Unsuitable("not written, since another program has changed it".into())
+}
+
 /// Fails unless a file can be replaced atomically.
 pub(super) fn check_can_replace(path: &Path) -> Result<()> {
     #[cfg(unix)]
@@ -78,9 +82,7 @@ impl<'a> Original<'a> {
             if Stamp::of(self.path) != self.stamp
                 && read_at_most(self.path, MAX_BYTES)?.as_deref() != Some(new)
             {
-                return Err(Error::Unsuitable(
-                    "not written, since another program has changed it".into(),
-                ));
+                return Err(changed_meanwhile());
             }
             Ok(())
         })

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use genrekit_audio::Decoder;
-use genrekit_core::{AudioModel, Error, Result};
+use genrekit_core::{AudioModel, Result};
 use genrekit_library::{Field, SongTags, Spoken, id3v1_genre};
 use genrekit_store::{Fields, TagWrite};
 
 use super::albums::{Album, Song};
-use super::rewrite::{Original, check_can_replace, fields_in};
+use super::rewrite::{Original, changed_meanwhile, check_can_replace, fields_in};
 use super::tag_options::{TagOptions, Tagging};
 use crate::predict::prediction::{Genre, Prediction, Reason};
 use crate::stored::history::{Numbered, OwnTags, checksum, identity, real_path};
@@ -147,10 +147,7 @@ impl<M: AudioModel + ?Sized> Run<'_, M> {
 
     /// The first genre and any second one, as a tag spells them, or why the song gets none.
     fn choose_genres(&self, found: &Prediction) -> Result<(Genre, Option<Genre>), Tagging> {
-        let as_tag = |found: &Genre| {
-            Some(Genre { label: self.reader.model.genre_tag(&found.label)?.into(), ..*found })
-        };
-        let mut genres = found.genres.iter().filter_map(as_tag);
+        let mut genres = found.genres.iter().filter_map(|genre| genre.as_tag(self.reader.model));
         let genre = genres
             .next()
             .ok_or(Tagging::NoGenre { reason: found.reason.unwrap_or(Reason::TooShort) })?;
@@ -175,9 +172,7 @@ impl<M: AudioModel + ?Sized> Run<'_, M> {
             _ if (genre, &before) == (song.tags.genre(), &fields_in(&song.tags)) => {}
             Some(genre) => return Ok(Some(genre.into())),
             None => {
-                return Err(Error::Unsuitable(
-                    "not written, since another program has changed it".into(),
-                ));
+                return Err(changed_meanwhile());
             }
         }
         let (edited, audio) = original.with_fields(&after)?;

@@ -3,13 +3,13 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use genrekit_core::{Error, Result};
+use genrekit_core::Result;
 use genrekit_library::{SongTags, apply_patch, restore_id3v1_genre};
 use genrekit_store::{Fields, TagWrite};
 use genrekit_support::files::remove_leftover;
 use serde::Serialize;
 
-use super::rewrite::{Original, check_can_replace, fields_in};
+use super::rewrite::{Original, changed_meanwhile, check_can_replace, fields_in};
 use super::tag_options::TagOptions;
 use crate::predict::batch::{self, FileProgress};
 use crate::stored::history::{OwnTags, checksum, has_genres, real_path};
@@ -93,7 +93,7 @@ fn restore(path: &Path, write: &TagWrite, writes: bool) -> Result<Undoing> {
     check_can_replace(path)?;
     let original = Original::read(path)?;
     if !has_genres(&original.tags, &write.after.genres) {
-        return Err(Error::Unsuitable("not written, since another program has changed it".into()));
+        return Err(changed_meanwhile());
     }
     let old = match write.patch.as_ref().filter(|_| checksum(&original.bytes) == write.checksum) {
         Some(patch) => apply_patch(original.bytes.clone(), patch)?,

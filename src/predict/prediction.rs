@@ -60,6 +60,14 @@ impl Genre {
     }
 }
 
+#[cfg(any(feature = "library", feature = "train"))]
+impl Genre {
+    /// The genre as a file's tag spells it, or `None` if the model's label is no genre.
+    pub(crate) fn as_tag(&self, model: &(impl genrekit_core::AudioModel + ?Sized)) -> Option<Self> {
+        Some(Self { label: model.genre_tag(&self.label)?.into(), ..*self })
+    }
+}
+
 impl Serialize for Genre {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;

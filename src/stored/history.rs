@@ -7,9 +7,7 @@ use std::path::Path;
 use genrekit_core::Result;
 use genrekit_data::name_as_text;
 use genrekit_library::{Field, SongTags};
-use genrekit_store::History;
-#[cfg(feature = "library")]
-use genrekit_store::TagWrite;
+use genrekit_store::{History, TagWrite};
 
 use super::cache::CachedFile;
 
@@ -25,16 +23,18 @@ impl OwnTags {
         Ok(Self { is_empty: history.is_empty()?, history })
     }
 
+    /// The writes to any file with this one's audio, the latest first. A broken file has none.
+    fn with_audio_of(&self, file: &mut CachedFile) -> Result<Vec<Numbered>> {
+        let audio = (!self.is_empty).then(|| file.audio().ok()).flatten();
+        audio.map_or_else(|| Ok(Vec::new()), |audio| self.history.with_audio(audio))
+    }
+
     /// Whether genrekit may have written a file's genre, which is then no label. That holds for any
     /// file with the audio and the genre of a write, unless it was undone in this very file.
     pub fn may_be_own(&self, file: &mut CachedFile, tags: &SongTags) -> Result<bool> {
-        let Some(audio) =
-            (!self.is_empty && tags.genre().is_some()).then(|| file.audio().ok()).flatten()
-        else {
-            return Ok(false);
-        };
+        let writes = if tags.genre().is_some() { self.with_audio_of(file)? } else { Vec::new() };
         let real = LazyCell::new(|| real_path(file.path).ok());
-        Ok(self.history.with_audio(audio)?.iter().any(|(_, write)| {
+        Ok(writes.iter().any(|(_, write)| {
             let is_undone_here = || write.is_retired && real.as_ref() == Some(&write.path);
             write.sets_genre() && has_genres(tags, &write.after.genres) && !is_undone_here()
         }))
@@ -44,12 +44,12 @@ impl OwnTags {
     /// retired. The latest is first.
     #[cfg(feature = "library")]
     pub fn writes_to(&self, file: &mut CachedFile) -> Result<Vec<Numbered>> {
-        let Some(audio) = (!self.is_empty).then(|| file.audio().ok()).flatten() else {
-            return Ok(Vec::new());
-        };
-        let (real, identity) = (real_path(file.path)?, identity(file.path));
-        let mut writes = self.history.with_audio(audio)?;
+        let mut writes = self.with_audio_of(file)?;
         writes.retain(|(_, write)| !write.is_retired);
+        if writes.is_empty() {
+            return Ok(writes);
+        }
+        let (real, identity) = (real_path(file.path)?, identity(file.path));
         // Duplicates may have swapped names, so the identity comes first.
         let is_same = |write: &TagWrite| write.file.is_some() && write.file == identity;
         let has_moved = writes.iter().any(|(_, write)| is_same(write) && write.path != real);
@@ -77,10 +77,11 @@ impl OwnTags {
             [only] => return Ok(Some((*only).clone())),
             all => return Ok(Some(all.iter().copied().find(is_exact).unwrap_or(all[0]).clone())),
         }
-        let Some(audio) = (!self.is_empty).then(|| file.audio().ok()).flatten() else {
+        let all = self.with_audio_of(file)?;
+        if all.is_empty() {
             return Ok(None);
-        };
-        let (all, real) = (self.history.with_audio(audio)?, real_path(path)?);
+        }
+        let real = real_path(path)?;
         let mut exact =
             Vec::from_iter(all.iter().map(|(_, write)| write).filter(fits).filter(is_exact));
         let likeness = |write: &TagWrite| {
@@ -99,7 +100,6 @@ impl OwnTags {
 }
 
 /// A write with its number in the history.
-#[cfg(feature = "library")]
 pub(crate) type Numbered = (i64, TagWrite);
 
 /// Whether a file has just these genres, which another tagger may have joined into one value.

@@ -83,8 +83,8 @@ impl<'a, M: AudioModel + ?Sized> Reader<'a, M> {
     }
 }
 
-/// After a flag for excerpts, each window is its level, its number of values and those values, in this machine's byte order.
-/// The number is -1 for a silent window.
+/// After a flag for excerpts, each window is its level, its number of values and those values, in
+/// this machine's byte order. The number is -1 for a silent window.
 fn encode(windows: &[Analysed], is_of_excerpts: bool) -> Vec<u8> {
     let mut bytes = vec![is_of_excerpts.into()];
     for window in windows {

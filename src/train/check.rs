@@ -261,10 +261,10 @@ impl TagCheck {
             |genre: &&Genre| song.labels.iter().any(|&label| model.labels()[label] == genre.label);
         let probability =
             genres.iter().filter(agrees).fold(0.0, |sum, genre| sum + genre.probability);
-        let as_tag =
-            |found: &Genre| Some(Genre { label: model.genre_tag(&found.label)?.into(), ..*found });
-        let genre =
-            genres.iter().filter_map(as_tag).max_by(|a, b| a.probability.total_cmp(&b.probability));
+        let genre = genres
+            .iter()
+            .filter_map(|genre| genre.as_tag(model))
+            .max_by(|a, b| a.probability.total_cmp(&b.probability));
         if probability < options.max_probability
             && genre.as_ref().is_none_or(|best| best.probability >= 2.0 * probability)
         {

@@ -87,7 +87,7 @@ impl CorpusOptions {
         if self.table.group.is_some() || !self.table.ignore.is_empty() {
             return Err(Error::parameter("column", "a folder of audio has no columns to name"));
         }
-        let mut skipped = Vec::new();
+        let (assign_artists, mut skipped) = (self.read_artists()?, Vec::new());
         let mut collection = match (self.labels, self.subset) {
             (Labels::Tags, _) => {
                 labels::from_tags(path, aliases, &self.tags, &self.cache, |error| {
@@ -102,7 +102,7 @@ impl CorpusOptions {
         if self.ignore_tags && self.labels == Labels::Tags {
             tracks.iter_mut().for_each(|track| (track.artist, track.group) = (None, None));
         }
-        self.read_artists()?(&mut tracks)?;
+        assign_artists(&mut tracks)?;
         collection.files = paths.into_iter().zip(tracks).collect();
         match self.labels {
             Labels::Tags => labels::leave_out_rare(&mut collection, self.tags.min_artists),
@@ -158,7 +158,7 @@ impl Corpus {
         options: &CorpusOptions,
         progress: impl Fn(f64) + Sync,
     ) -> Result<Self> {
-        let (path, artists) = (path.as_ref(), options.read_artists()?);
+        let path = path.as_ref();
         if options.labels != Labels::default() && path.is_file() {
             return Err(Error::parameter("labels", "a table or a manifest has labels of its own"));
         } else if options.labels != Labels::Tags && options.tags.aliases.is_some() {
@@ -172,6 +172,7 @@ impl Corpus {
         if options.slices.is_some() {
             return Err(needs_audio("a network", path));
         }
+        let artists = options.read_artists()?;
         let corpus = Self::of_table(Table::read(path, &options.table)?, options);
         let mut corpus = corpus.map_err(|error| error.in_file(path))?;
         artists(corpus.data.tracks_mut()).map(|()| corpus)

@@ -283,7 +283,7 @@ impl Experiment {
         let (mut learner, encoder) = (method.learner.clone(), self.options_for(method).encoder);
         if let AnyMethod::Classical(Recipe { learner: AnyLearner::Logistic(logistic), .. }) =
             &mut learner
-            && encoder.is_some_and(|encoder| encoder.name == EncoderOptions::built_in().name)
+            && encoder.is_some_and(|encoder| encoder.is_built_in())
             && logistic.c == Logistic::default().c
             && !self.with_own_c.contains(&method.name)
         {

@@ -19,7 +19,7 @@ mod timeline;
 
 pub use genrekit_core::{Error, Result, ndarray};
 pub use nearest::nearest;
-pub use playlist::{is_playlist, is_playlist_header, read_playlist, write_playlist};
+pub use playlist::{expand_playlists, is_playlist_header, read_playlist, write_playlist};
 pub use tags::{
     Edited, Field, ID3_GENRES, SongTags, Spoken, Tags, apply_patch, id3v1_genre, read_tags,
     restore_id3v1_genre, with_field, with_genre,

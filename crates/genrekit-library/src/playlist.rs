@@ -45,8 +45,15 @@ pub fn write_playlist(
     Ok(())
 }
 
-/// Whether a path has the extension of a playlist.
-pub fn is_playlist(path: &Path) -> bool {
+/// The paths, with each M3U or PLS playlist replaced by its files. It fails as [`read_playlist`] does.
+pub fn expand_playlists(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let expand = |path: &PathBuf| {
+        if is_playlist(path) { read_playlist(path) } else { Ok(vec![path.clone()]) }
+    };
+    paths.iter().map(expand).collect::<Result<Vec<_>>>().map(|lists| lists.concat())
+}
+
+fn is_playlist(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["m3u", "m3u8", "pls"].iter().any(|own| extension.eq_ignore_ascii_case(own))
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit::library::{is_playlist, read_playlist};
+use genrekit::library::expand_playlists;
 use genrekit::{
     CheckOptions, EncoderOptions, GenreTagOptions, Library, LibraryOptions, TagOptions,
 };
@@ -132,10 +132,7 @@ pub fn similar(
     jobs: Jobs,
 ) -> PyResult<Listing> {
     let run = || {
-        let lists = songs
-            .into_iter()
-            .map(|song| if is_playlist(&song) { read_playlist(&song) } else { Ok(vec![song]) });
-        let songs = lists.collect::<genrekit::Result<Vec<_>>>()?.concat();
+        let songs = expand_playlists(&songs)?;
         let encoder = search.encoder.map(|name| encoder_options(Some(name), false));
         let encoder = encoder
             .or_else(|| (library.is_dir() && !search.features).then(EncoderOptions::built_in));

@@ -77,10 +77,10 @@ impl<'a> Printer<'a> {
 
     /// Prints what needs all the learners' results.
     pub fn finish(&self, evaluations: &[Evaluation]) -> Result<()> {
-        let (console, pairs) = (self.console, SummaryTable::of_pairs(evaluations));
         if self.format == Format::Json {
             return Ok(());
         }
+        let (console, pairs) = (self.console, SummaryTable::of_pairs(evaluations));
         if !pairs.rows.is_empty() {
             console.line("").and_then(|()| console.lines(&pairs.lines()))?;
         }

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit::files::{check_output, write_atomically};
-use genrekit::library::{is_playlist, is_playlist_header, read_playlist, write_playlist};
+use genrekit::library::{expand_playlists, is_playlist_header, write_playlist};
 use genrekit::{EncoderOptions, Library, LibraryOptions, Result};
 
 use crate::console::{Console, Line};
@@ -63,10 +63,7 @@ impl Args {
                 "the last argument must be a folder or a table, not a song",
             ));
         }
-        let lists = self.songs.iter().map(|song| {
-            if is_playlist(song) { read_playlist(song) } else { Ok(vec![song.clone()]) }
-        });
-        let songs = lists.collect::<Result<Vec<_>>>()?.concat();
+        let songs = expand_playlists(&self.songs)?;
         if let [song] = &songs[..]
             && self.library.is_dir()
             && song.exists()

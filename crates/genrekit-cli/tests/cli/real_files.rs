@@ -171,3 +171,13 @@ fn evaluate_keeps_the_results_before_a_learner_that_fails() {
         run(&folder, "train table.csv --resume --out m").err.contains("there is no checkpoint")
     );
 }
+
+#[test]
+fn a_list_of_artists_may_be_a_pipe() {
+    let folder = workspace().unwrap();
+    let mut train = command(&folder, "train music --artists /dev/stdin --out m");
+    let mut child = train.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let list = b"filename,artist\nslow/00.wav,Ann\n";
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), list).unwrap();
+    assert!(child.wait().unwrap().success());
+}
