@@ -66,6 +66,8 @@ fn hash_packets(source: Source, hasher: &mut impl Hasher) -> Result<Option<f64>>
             Step::Packet(packet) => {
                 let Some(length) = packets.seconds_in(&packet) else { return Ok(None) };
                 seconds += length;
+                let trimmed = [packet.trim_start.get(), packet.trim_end.get()];
+                hasher.write(trimmed.map(u64::to_le_bytes).as_flattened());
                 hasher.write(&packet.data);
             }
             Step::End => break,

@@ -55,6 +55,15 @@ fn excerpts_equal_those_parts_of_the_whole() {
 }
 
 #[test]
+fn the_same_frames_hash_differently_if_they_are_trimmed_differently() {
+    let folder = tempfile::tempdir().unwrap();
+    let [gapless, untrimmed] = ["a.mp3", "b.mp3"].map(|name| folder.path().join(name));
+    encode(&gapless, "");
+    encode(&untrimmed, "-write_xing 0");
+    assert_ne!(hash(&gapless), hash(&untrimmed));
+}
+
+#[test]
 fn a_cut_off_file_is_noticed_and_only_the_audio_is_hashed() {
     let folder = tempfile::tempdir().unwrap();
     for format in ["mp3", "flac", "ogg", "m4a", "wav"] {
