@@ -96,12 +96,13 @@ pub use {
     genrekit_eval as eval,
     train::assessment::{Assessment, assess},
     train::check::{CheckOptions, Doubt, TagCheck, check_tags},
-    train::corpus::{Corpus, CorpusOptions},
+    train::corpus::Corpus,
+    train::corpus_options::CorpusOptions,
     train::experiment::{Event, Experiment, Split},
     train::labels::{GenreTagOptions, Labels},
     train::method::{AnyMethod, Method, MethodInput},
     train::predictions::Predictions,
-    train::scoring::score,
+    train::results::Results,
 };
 #[cfg(feature = "library")]
 pub use {

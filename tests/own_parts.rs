@@ -228,8 +228,8 @@ fn any_audio_model_classifies_tags_finds_similar_songs_and_is_scored() {
     genrekit::tag_files(&model, &["fixtures/demo.mp3"], &Default::default(), |_| {}, note).unwrap();
     assert!(matches!(actions[..], [Tagging::Set { written: false, .. }]));
 
-    let collection = genrekit::data::Collection::open(folder.path()).unwrap();
-    let metrics = genrekit::score(&model, &collection, |_| {}, drop).unwrap();
+    let metrics =
+        genrekit::assess(&model, folder.path(), &Default::default(), |_| {}).unwrap().metrics;
     assert_eq!((metrics.tracks, metrics.accuracy), (8, 1.0));
 
     let library = Library::open_with(folder.path(), model, |_| {}, drop).unwrap();

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use genrekit::audio::load;
 use genrekit::classical::{AnyLearner, Recipe};
-use genrekit::data::{AudioFile, Collection, FmaSubset, SplitLists, find_audio};
+use genrekit::data::{AudioFile, Collection, CollectionOptions, FmaSubset, SplitLists, find_audio};
 use genrekit::dsp::feature_names;
 use genrekit::eval::{Plan, Protocol};
 use genrekit::ndarray::Axis;
@@ -139,6 +139,13 @@ fn published_files_and_lists_are_read() {
 
     let fma = Collection::fma(data("fma"), Some(FmaSubset::Small)).unwrap();
     let listed = fma.files.len();
+    let options =
+        CollectionOptions { subset: Some(FmaSubset::Small), multi_label: true, root: None };
+    let all = Collection::open_with(data("fma"), &options).unwrap().files;
+    assert!(all.len() == listed && all.iter().any(|(_, track)| track.labels().count() > 2));
+    for ((_, several), (_, top)) in all.iter().zip(&fma.files) {
+        assert!(several.labels().any(|label| label == top.label), "{several:?}");
+    }
     let corpus =
         Corpus::from_collection(fma, AnyFrontEnd::features(30.0).unwrap(), |_| {}).unwrap();
     assert_eq!(

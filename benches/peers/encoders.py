@@ -1,10 +1,10 @@
 """The encoders in `transformers`: the values that the tests match.
 
-    encoders.py FOLDER
+    encoders.py FOLDER [CLIP.wav]
 
-saves a small Whisper and a small AST with random weights in FOLDER. For those and for
-openai/whisper-tiny it writes FOLDER/NAME.safetensors, with clips, their spectrograms and every
-hidden state.
+saves a small Whisper and a small AST with random weights in FOLDER. With a clip, it also writes
+FOLDER/NAME.safetensors for those and for openai/whisper-tiny, with the clip's samples, its
+spectrogram and every hidden state.
 """
 
 import sys
@@ -26,11 +26,12 @@ def load(name: str | Path) -> tuple[Any, Any]:
     return extractor, model.encoder if model.config.model_type == "whisper" else model
 
 
-def states(extractor: Any, encoder: Any, samples: Any, device: str = "cpu") -> list[Any]:
+def states(extractor: Any, encoder: Any, samples: Any) -> list[Any]:
     """The spectrogram that goes in, and then each hidden state."""
     (image,) = extractor(samples, sampling_rate=RATE, return_tensors="pt").values()
     with torch.inference_mode():
-        hidden = encoder(image.to(device), output_hidden_states=True).hidden_states
+        batch = image.to(encoder.device, encoder.dtype)
+        hidden = encoder(batch, output_hidden_states=True).hidden_states
     return [image[0], *(state[0] for state in hidden)]
 
 
@@ -53,11 +54,8 @@ def save_random(folder: Path) -> None:
         extractor.save_pretrained(folder / name)
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    folder = Path(sys.argv[1])
-    save_random(folder)
-    pcm = np.fromfile(Path(__file__).parents[2] / "fixtures/clip.wav", np.int16, offset=44)
+def save_states(folder: Path, wav: str) -> None:
+    pcm = np.fromfile(wav, np.int16, offset=44)
     short = (pcm / 32768 + 0.01).astype(np.float32)
     clips = {"short": short, "long": np.resize(short, 31 * RATE)}
     for source in (folder / "ast", folder / "whisper", Path("openai/whisper-tiny")):
@@ -71,4 +69,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    torch.manual_seed(0)
+    save_random(Path(sys.argv[1]))
+    if len(sys.argv) > 2:
+        save_states(Path(sys.argv[1]), sys.argv[2])

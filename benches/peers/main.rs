@@ -33,7 +33,7 @@ fn main() -> Result<()> {
         #[cfg(feature = "nn")]
         [kind, setup @ ..] if kind == "network" => networks::serve(setup),
         #[cfg(feature = "nn")]
-        [kind, folder, clip, device] if kind == "encoder" => networks::embed(folder, clip, device),
+        [kind, setup @ ..] if kind == "encoder" => networks::embed(setup),
         _ => Ok(()),
     }
 }
@@ -41,7 +41,7 @@ fn main() -> Result<()> {
 fn serve(clip: &str) -> Result<()> {
     let (signal, stft) = (load(clip, 22_050)?, Stft::default());
     let kernels = jobs::kernels(&signal, &stft)?;
-    let mut onnx = None;
+    let mut onnx: Option<Box<dyn genrekit::AudioModel>> = None;
     for line in std::io::stdin().lines() {
         let line = line?;
         let (seconds, classes) = match serde_json::from_str::<Vec<String>>(&line)?.as_slice() {

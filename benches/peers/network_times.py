@@ -65,8 +65,9 @@ def compare(program: Path, device: str, names: list[str]) -> None:
         columns += ["With huge pages", "Memory", "PyTorch's"]
     else:
         kinds.append(("step", "bfloat16"))
+    chosen = [name for name in networks.SHAPES if name in names or not names]
     header("Network", "Work", *columns)
-    for name, (work, precision) in product(names or networks.SHAPES, kinds):
+    for name, (work, precision) in product(chosen, kinds):
         setup = [name, work, device, precision]
         peer = [sys.executable, __file__, *setup]
         workers = {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}

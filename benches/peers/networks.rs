@@ -36,8 +36,14 @@ pub fn serve(setup: &[String]) -> Result<()> {
 }
 
 /// Times an encoder, from a clip's samples to its embedding.
-pub fn embed(folder: &str, clip: &str, device: &str) -> Result<()> {
-    let encoder = Encoder::open(folder, 30.0, device.parse()?)?;
+pub fn embed(setup: &[String]) -> Result<()> {
+    let [folder, clip, device, precision] = setup else {
+        return Err("an encoder takes four arguments".into());
+    };
+    let mut encoder = Encoder::open(folder, 30.0, device.parse()?)?;
+    if precision == "bfloat16" && !encoder.use_bfloat16()? {
+        eprintln!("This device has no bfloat16, so genrekit uses float32.");
+    }
     let signal = genrekit::audio::load(clip, encoder.sample_rate())?;
     repeat(|| Ok(encoder.examples(&signal).map(drop)?))
 }

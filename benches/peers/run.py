@@ -15,6 +15,7 @@ from pathlib import Path
 import binding
 import encoder_times
 import essentia_times
+import experiments
 import growth
 import learners
 import library
@@ -27,7 +28,7 @@ from race import Worker, ffmpeg
 
 ROOT = Path(__file__).parents[2]
 PARTS = "kernels decoding commands spectrograms levels growth tables learners python ray".split()
-PARTS += ["library", "essentia", "networks", "encoders"]
+PARTS += ["experiments", "library", "essentia", "networks", "encoders"]
 
 
 def build(*target: str) -> Path:
@@ -85,6 +86,10 @@ def main() -> None:
             growth.tables(program, paths)
         if "learners" in options.only:
             learners.compare(ours, table, options.rows, options.learner, folder)
+        if "experiments" in options.only:
+            experiments.searches(program, table, options.rows, folder)
+            experiments.multi_label(program, options.rows, folder)
+            experiments.reading(program, table, folder)
         if "python" in options.only:
             binding.kernels(ours, clip)
         if "ray" in options.only:
@@ -108,8 +113,7 @@ def main() -> None:
         if "networks" in options.only:
             network_times.compare(bench, options.device, options.network)
         if "encoders" in options.only:
-            clip = ffmpeg(options.music, folder / "16k.wav", "-t 30 -ar 16000 -ac 1")
-            encoder_times.compare(bench, clip, options.device)
+            encoder_times.compare(bench, options.device, folder)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 //! The classifiers that any model file may hold.
 
 use genrekit_classical::Pipeline;
-use genrekit_core::{Classifier, Device, Epoch, Result};
+use genrekit_core::{Classifier, Device, Epoch, LabelKind, Result};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,10 @@ impl AnyModel {
 impl Classifier for AnyModel {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         self.inner().probabilities(rows)
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.inner().label_kind()
     }
 
     fn history(&self) -> &[Epoch] {

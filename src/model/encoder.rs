@@ -9,11 +9,16 @@ fn name(options: &EncoderOptions) -> &str {
     options.name.as_deref().unwrap_or(Encoder::DEFAULT)
 }
 
+fn set_precision(encoder: &mut Encoder, options: &EncoderOptions) -> Result<()> {
+    if options.bfloat16 { encoder.use_bfloat16().map(drop) } else { Ok(()) }
+}
+
 impl Registered for Encoder {
     fn open(request: Request) -> Option<Result<Self>> {
-        request
-            .encoder
-            .map(|options| Self::open(name(options), request.window_seconds, options.device))
+        request.encoder.map(|options| {
+            let mut encoder = Self::open(name(options), request.window_seconds, options.device)?;
+            set_precision(&mut encoder, options).map(|()| encoder)
+        })
     }
 
     fn download(
@@ -31,6 +36,7 @@ impl Registered for Encoder {
             Some(moved_to) => Self::download(moved_to, progress)?,
             None => self.download_weights(progress)?,
         }
-        self.load(options.name.as_deref(), options.device).map(Some)
+        let device = self.load(options.name.as_deref(), options.device)?;
+        set_precision(self, options).map(|()| Some(device))
     }
 }

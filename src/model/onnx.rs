@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use genrekit_core::{AudioModel, Classifier, Error, Result, probability};
+use genrekit_core::{AudioModel, Classifier, Error, LabelKind, Result, probability};
 use genrekit_essentia::EssentiaModel;
 use genrekit_onnx::{Graph, is_own_header};
 use genrekit_spectrogram::SliceFrontEnd;
@@ -19,6 +19,7 @@ use super::trained::Model;
 /// The keys in an exported file's metadata. Each value is JSON.
 const LABELS: &str = "labels";
 const FRONT_END: &str = "front_end";
+const LABEL_KIND: &str = "label_kind";
 
 impl Model {
     /// The bytes of an ONNX file of the model's network, with its labels and its front end's
@@ -32,6 +33,8 @@ impl Model {
         let mut graph = network.parts().to_graph()?;
         graph.metadata(LABELS, serde_json::to_string(&self.labels).map_err(Error::other)?);
         graph.metadata(FRONT_END, serde_json::to_string(&self.front_end).map_err(Error::other)?);
+        graph
+            .metadata(LABEL_KIND, serde_json::to_string(&self.label_kind()).map_err(Error::other)?);
         graph.to_bytes()
     }
 
@@ -71,7 +74,7 @@ fn exported(graph: Graph) -> Result<Model<SliceFrontEnd, ExportedNetwork>> {
         front_end: entry(&graph, FRONT_END)?,
         learner: serde_json::Value::Null,
         training: TrainingSummary::default(),
-        classifier: ExportedNetwork(graph),
+        classifier: ExportedNetwork { label_kind: entry(&graph, LABEL_KIND)?, graph },
         outlier_detector: None,
         accepted_sounds: Vec::new(),
         has_standard_genres: false,
@@ -79,10 +82,18 @@ fn exported(graph: Graph) -> Result<Model<SliceFrontEnd, ExportedNetwork>> {
     })
 }
 
-struct ExportedNetwork(Graph);
+struct ExportedNetwork {
+    graph: Graph,
+    label_kind: LabelKind,
+}
 
 impl Classifier for ExportedNetwork {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        probability::from_weights(self.0.run(rows)?.into_iter().next().unwrap_or_default())
+        let outputs = self.graph.run(rows)?.into_iter().next().unwrap_or_default();
+        probability::from_outputs(outputs, self.label_kind)
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.label_kind
     }
 }

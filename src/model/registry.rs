@@ -13,12 +13,14 @@ pub struct EncoderOptions {
     pub device: Device,
     /// Whether the built-in network hears all of a long file, in place of excerpts.
     pub whole_songs: bool,
+    /// Whether Whisper and AST multiply in bfloat16, on a device that has instructions for it.
+    pub bfloat16: bool,
 }
 
 impl EncoderOptions {
     /// The built-in model's network, whose name as an encoder is `built-in`.
     pub fn built_in() -> Self {
-        Self { name: Some("built-in".into()), device: Device::Cpu, whole_songs: false }
+        Self { name: Some("built-in".into()), device: Device::Cpu, ..Self::default() }
     }
 
     pub(crate) fn is_built_in(&self) -> bool {

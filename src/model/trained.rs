@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use genrekit_classical::{OutlierDetector, Pipeline};
 use genrekit_core::{
-    AudioModel, Classifier, Device, Epoch, Error, FrontEnd, Result, Scores, Signal, Sound,
-    probability, split_style,
+    AudioModel, Classifier, Device, Epoch, Error, FrontEnd, LabelKind, Result, Scores, Signal,
+    Sound, probability, split_style,
 };
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
@@ -110,6 +110,11 @@ impl<F: FrontEnd, C: Classifier> Model<F, C> {
     /// The genres, in the order of the columns of [`Classifier::probabilities`].
     pub fn labels(&self) -> &[String] {
         &self.labels
+    }
+
+    /// Whether the model gives one genre, or was trained on multi-label data.
+    pub fn label_kind(&self) -> LabelKind {
+        self.classifier.label_kind()
     }
 
     /// The names of the columns that [`Classifier::probabilities`] takes. A model of images has
@@ -223,9 +228,18 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
         self.front_end.tags()
     }
 
+    fn label_kind(&self) -> LabelKind {
+        self.label_kind()
+    }
+
     fn genre_tag<'a>(&self, label: &'a str) -> Option<&'a str> {
-        let label = split_style(label).map_or(label, |(_, style)| style);
-        Some(if self.has_standard_genres { spelling::standard(label) } else { label })
+        match split_style(label) {
+            // These are MTG-Jamendo's other categories.
+            Some(("instrument" | "mood/theme", _)) => None,
+            Some((_, style)) => Some(style),
+            None if self.has_standard_genres => Some(spelling::standard(label)),
+            None => Some(label),
+        }
     }
 
     /// The embedding is the mean of the front end's rows, unless those are images.
@@ -261,6 +275,10 @@ impl<F: FrontEnd, C: Classifier> AudioModel for Model<F, C> {
 impl<F: FrontEnd, C: Classifier> Classifier for Model<F, C> {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         probability::checked(&self.classifier, rows, self.labels.len())
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.label_kind()
     }
 
     fn history(&self) -> &[Epoch] {

@@ -8,7 +8,7 @@ use genrekit_core::{Error, Result};
 use genrekit_data::Stamp;
 use genrekit_library::{Edited, Field, SongTags, with_field};
 use genrekit_store::Fields;
-use genrekit_support::files::{check_replaceable, read_at_most, write_atomically};
+use genrekit_support::files::{check_replaceable, hard_links, read_at_most, write_atomically};
 use twox_hash::XxHash3_64;
 
 /// A file is edited in memory. This is ten hours of CD audio as FLAC.
@@ -25,8 +25,7 @@ pub(super) fn changed_meanwhile() -> Error {
 
 /// Fails unless a file can be replaced atomically.
 pub(super) fn check_can_replace(path: &Path) -> Result<()> {
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::nlink(&path.metadata()?) > 1 {
+    if hard_links(path)? > 1 {
         let cause = "it has several hard links, which an atomic replacement would break";
         return Err(Error::Unsuitable(cause.into()));
     }

@@ -115,6 +115,10 @@ impl CachedFile<'_> {
 
     #[cfg_attr(not(any(feature = "library", feature = "train")), expect(dead_code))]
     pub fn tags(&mut self) -> Result<SongTags> {
+        // Only on Unix does the stamp show an edit that kept the size and the modification time.
+        if !cfg!(unix) {
+            return read_tags(self.path);
+        }
         if self.record.tags.is_none() {
             (self.record.tags, self.is_changed) = (Some(read_tags(self.path)?), true);
         }

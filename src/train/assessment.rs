@@ -11,7 +11,7 @@ use genrekit_support::parallel;
 use ndarray::Axis;
 use serde::Serialize;
 
-use super::corpus::CorpusOptions;
+use super::corpus_options::CorpusOptions;
 use super::label_map::LabelMap;
 use super::table_rows;
 use crate::extract::artists::artist_and_album_in;
@@ -64,11 +64,12 @@ pub fn assess(
         });
         return Err(cause.in_file(data));
     }
-    let (Collection { mut files, notes, split }, mut skipped) =
+    let (Collection { mut files, notes, split, label_kind }, mut skipped) =
         options.collection(data, &aliases)?;
-    let map = LabelMap::new(model.labels(), files.iter().map(|(_, track)| track), &aliases)
-        .map_err(|error| error.in_file(data))?;
-    files.retain(|(_, track)| map.genre_of(track).is_some());
+    let map =
+        LabelMap::new(model.labels(), files.iter().map(|(_, track)| track), label_kind, &aliases)
+            .map_err(|error| error.in_file(data))?;
+    files.retain(|(_, track)| !map.genres_of(track).is_empty());
     if !options.ignore_tags && split.is_none() {
         let tags =
             parallel::map(&files, |(path, _)| options.cache.file(path).tags().unwrap_or_default());
@@ -118,9 +119,9 @@ impl Model {
     }
 
     fn assess_table(&self, path: &Path, options: &CorpusOptions) -> Result<Assessment> {
-        let Table { data, notes, .. } = Table::read(path, &options.table)?;
-        let (mut data, _) = table_rows::as_from_audio(&data, &self.front_end)?;
-        options.read_artists()?(data.tracks_mut())?;
+        let aliases = options.tags.read_aliases()?;
+        let Table { data, notes, .. } = options.read_table(path, &aliases)?;
+        let (data, _) = table_rows::as_from_audio(&data, &self.front_end)?;
         let columns =
             self.columns.iter().map(|name| data.columns().iter().position(|own| own == name));
         let missing =
@@ -129,39 +130,43 @@ impl Model {
             .collect::<Option<Vec<_>>>()
             .filter(|columns| !columns.is_empty())
             .ok_or_else(missing)?;
-        let (aliases, rows) = (
-            options.tags.read_aliases()?,
-            self.probabilities(data.rows().select(Axis(1), &columns).view())?,
-        );
+        let rows = self.probabilities(data.rows().select(Axis(1), &columns).view())?;
         let answer = |(index, track): (usize, &Track)| {
             let mean = rows.slice_axis(Axis(0), data.rows_of(index).into()).mean_axis(Axis(0));
             (track.clone(), None, mean.map(|mean| mean.to_vec()))
         };
-        LabelMap::new(&self.labels, data.tracks().iter(), &aliases)?
+        LabelMap::new(&self.labels, data.tracks().iter(), data.label_kind(), &aliases)?
             .score(data.tracks().iter().enumerate().map(answer).collect(), notes)
     }
 }
 
 impl LabelMap {
-    /// A track that gets no genre has equal probabilities, except that its own is the least.
+    /// A track that gets no genre has equal probabilities, except that its own are the least.
     fn score(&self, answers: Vec<Answer>, mut notes: Vec<String>) -> Result<Assessment> {
-        let (mut data, mut paths, mut tracks, mut right) =
-            (Dataset::builder(self.genres.clone()), Vec::new(), Vec::new(), 0.0);
+        let (mut data, mut paths, mut tracks, mut right) = (
+            Dataset::builder(self.genres.clone()).with_label_kind(self.label_kind),
+            Vec::new(),
+            Vec::new(),
+            0.0,
+        );
         for (track, path, probabilities) in answers {
-            let Some(genre) = self.genre_of(&track) else { continue };
+            let genres = self.genres_of(&track);
+            if genres.is_empty() {
+                continue;
+            }
             let mut row = vec![FLOOR; self.genres.len()];
-            row[genre] *= 0.99;
+            if probabilities.is_none() || self.label_kind.is_exclusive() {
+                genres.iter().for_each(|&genre| row[genre] *= 0.99);
+            }
             for (&probability, own) in probabilities.iter().flatten().zip(&self.of_model) {
                 own.iter().for_each(|&own| row[own] += probability);
             }
-            right += f64::from(
-                probabilities.is_some_and(|all| self.of_model[ranking(&all)[0]] == Some(genre)),
-            );
-            let sum: f32 = row.iter().sum();
-            data.push(
-                Track { label: self.genres[genre].clone(), ..track.clone() },
-                &Vec::from_iter(row.iter().map(|p| p / sum)),
-            )?;
+            let first = probabilities.and_then(|all| self.of_model[ranking(&all)[0]]);
+            right += f64::from(first.is_some_and(|first| genres.contains(&first)));
+            let total = if self.label_kind.is_exclusive() { row.iter().sum() } else { 1.0 };
+            let mut relabelled = track.clone();
+            relabelled.set_labels(genres.iter().map(|&genre| &self.genres[genre]));
+            data.push(relabelled, &Vec::from_iter(row.iter().map(|p| (p / total).min(1.0))))?;
             paths.extend(path);
             tracks.push(track);
         }

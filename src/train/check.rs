@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use genrekit_core::probability::checked;
 use genrekit_core::split::{Fold, Groups};
-use genrekit_core::{AudioModel, Dataset, Error, Learner, Result, Track, check_range};
+use genrekit_core::{AudioModel, Dataset, Error, LabelKind, Learner, Result, Track, check_range};
 use genrekit_data::{Aliases, Collection};
 use genrekit_support::parallel;
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
-use super::corpus::{Corpus, CorpusOptions};
+use super::corpus::Corpus;
+use super::corpus_options::CorpusOptions;
 use super::labels::{GenreTagOptions, tagged_files};
 use super::method::AnyMethod;
 use super::styles::LabelKeys;
@@ -201,9 +202,14 @@ impl TagCheck {
         check_range("maximum probability", options.max_probability, 0.0, 1.0)?;
         model.check_takes_audio()?;
         let (mut check, keys) = (Self::default(), LabelKeys::of(model));
-        let tagged = tagged_files(paths, aliases, &options.tags, &options.cache, |error| {
-            check.skipped.push(error)
-        })?;
+        let tagged = tagged_files(
+            paths,
+            LabelKind::Exclusive,
+            aliases,
+            &options.tags,
+            &options.cache,
+            |error| check.skipped.push(error),
+        )?;
         let (mut songs, mut agreeing, mut unknown) =
             (Vec::new(), HashMap::new(), BTreeMap::<_, usize>::new());
         for (path, track) in tagged.files {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, Error, FrontEnd, Result, Track};
-use genrekit_data::{Aliases, Artists, Collection, FmaSubset, SplitLists, Table, TableOptions};
+use genrekit_data::{Aliases, Collection, SplitLists, Table};
 use genrekit_dsp::feature_names;
-use genrekit_spectrogram::SliceRecipe;
 use ndarray::{Array2, Axis};
 
-use super::labels::{self, GenreTagOptions, Labels};
+use super::corpus_options::{CorpusOptions, needs_audio};
+use super::labels::Labels;
 use super::table_rows;
 use crate::extract::artists::artist_and_album_in;
 use crate::extract::row_length::row_seconds;
@@ -18,111 +18,10 @@ use crate::model::analysis;
 use crate::model::columns::positions_by_name;
 use crate::model::embedder::Embedder;
 use crate::model::front_ends::AnyFrontEnd;
-use crate::model::registry::{EncoderOptions, Request};
 use crate::predict::batch::{self, FileProgress};
 use crate::predict::prediction::Reason;
 use crate::predict::windows::DEFAULT_WINDOW_SECONDS;
-use crate::stored::cache::Cache;
 use crate::stored::reader::Reader;
-
-/// How to read training data.
-#[derive(Clone, Debug, Default)]
-pub struct CorpusOptions {
-    /// The length of the windows that audio is cut into: 30 seconds by default. For a table, it
-    /// is the length that a row describes, if there is no `length` column to say so.
-    pub segment_seconds: Option<f64>,
-    /// Spectrogram slices in place of the 57 features. They need audio, and the recipe sets the
-    /// window length.
-    pub slices: Option<SliceRecipe>,
-    /// An encoder's embeddings in place of the 57 features. A table must hold just those.
-    pub encoder: Option<EncoderOptions>,
-    /// Keeps only this many examples from the start of each file. Classifying still uses all of a
-    /// song.
-    pub examples_per_track: Option<NonZeroUsize>,
-    /// A list of each track's artist, which overrides the tags: see [`Artists`].
-    pub artists: Option<PathBuf>,
-    /// Ignores the artists and albums in the files' tags. Otherwise splits keep each artist and
-    /// album on one side.
-    pub ignore_tags: bool,
-    /// The part of FMA to read.
-    pub subset: Option<FmaSubset>,
-    /// How to read a table.
-    pub table: TableOptions,
-    /// Where the labels of a folder come from.
-    pub labels: Labels,
-    /// How to read [`Labels::Tags`].
-    pub tags: GenreTagOptions,
-    /// The cache for the tags and embeddings of audio. By default there is none.
-    pub cache: Cache,
-}
-
-impl CorpusOptions {
-    /// Checks these options for [`Corpus::open`] without reading the data. It fails if slices are
-    /// requested from a table, if a length is out of range, or if the encoder or the list of
-    /// artists cannot be read.
-    pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
-        if self.slices.is_some() && !Collection::is_at(path.as_ref()) {
-            return Err(needs_audio("a network", path.as_ref()));
-        }
-        self.read_artists()
-            .and(self.front_end(self.segment_seconds.unwrap_or(DEFAULT_WINDOW_SECONDS)))
-            .map(drop)
-    }
-
-    /// Reads the list of artists, and returns a function that assigns them to tracks.
-    pub(super) fn read_artists(&self) -> Result<impl FnOnce(&mut [Track]) -> Result<()>> {
-        let artists = self.artists.as_ref().map(Artists::read).transpose()?;
-        Ok(move |tracks: &mut [Track]| match artists.zip(self.artists.as_ref()) {
-            Some((artists, list)) => artists.apply(tracks).map_err(|error| error.in_file(list)),
-            None => Ok(()),
-        })
-    }
-
-    /// The labelled files of a folder or a manifest, and the errors of those whose tags are unreadable.
-    pub(super) fn collection(
-        &self,
-        path: &Path,
-        aliases: &Aliases,
-    ) -> Result<(Collection, Vec<Error>)> {
-        if self.table.group.is_some() || !self.table.ignore.is_empty() {
-            return Err(Error::parameter("column", "a folder of audio has no columns to name"));
-        }
-        let (assign_artists, mut skipped) = (self.read_artists()?, Vec::new());
-        let mut collection = match (self.labels, self.subset) {
-            (Labels::Tags, _) => {
-                labels::from_tags(path, aliases, &self.tags, &self.cache, |error| {
-                    skipped.push(error)
-                })
-            }
-            (_, Some(subset)) => Collection::fma(path, Some(subset)),
-            _ => Collection::open(path),
-        }
-        .map_err(|error| error.in_file(path))?;
-        let (paths, mut tracks): (Vec<_>, Vec<_>) = collection.files.into_iter().unzip();
-        if self.ignore_tags && self.labels == Labels::Tags {
-            tracks.iter_mut().for_each(|track| (track.artist, track.group) = (None, None));
-        }
-        assign_artists(&mut tracks)?;
-        collection.files = paths.into_iter().zip(tracks).collect();
-        match self.labels {
-            Labels::Tags => labels::leave_out_rare(&mut collection, self.tags.min_artists),
-            Labels::GenreFolders if path.is_dir() && collection.split.is_none() => {
-                labels::check_are_genres(&collection, &self.cache)
-            }
-            _ => Ok(()),
-        }
-        .map_err(|error| error.in_file(path))?;
-        Ok((collection, skipped))
-    }
-
-    fn front_end(&self, seconds: f64) -> Result<AnyFrontEnd> {
-        AnyFrontEnd::open(Request {
-            window_seconds: seconds,
-            slices: self.slices,
-            encoder: self.encoder.as_ref(),
-        })
-    }
-}
 
 /// Labelled examples, with the front end that makes more like them from audio.
 #[derive(Debug)]
@@ -161,8 +60,6 @@ impl Corpus {
         let path = path.as_ref();
         if options.labels != Labels::default() && path.is_file() {
             return Err(Error::parameter("labels", "a table or a manifest has labels of its own"));
-        } else if options.labels != Labels::Tags && options.tags.aliases.is_some() {
-            return Err(Error::parameter("aliases", "they are for labels from tags"));
         }
         if Collection::is_at(path) {
             let front_end =
@@ -172,10 +69,10 @@ impl Corpus {
         if options.slices.is_some() {
             return Err(needs_audio("a network", path));
         }
-        let artists = options.read_artists()?;
-        let corpus = Self::of_table(Table::read(path, &options.table)?, options);
-        let mut corpus = corpus.map_err(|error| error.in_file(path))?;
-        artists(corpus.data.tracks_mut()).map(|()| corpus)
+        let aliases = options.tags.read_aliases()?;
+        let table = options.read_table(path, &aliases)?;
+        options.check_aliases_apply(table.data.label_kind())?;
+        Ok(Self { aliases, ..Self::of_table(table, options).map_err(|error| error.in_file(path))? })
     }
 
     /// Makes a corpus from a table. As with audio, the columns are in the front end's order, and
@@ -268,6 +165,7 @@ impl<F: FrontEnd> Corpus<F> {
     ) -> Result<Self> {
         let aliases = options.tags.read_aliases()?;
         let (collection, skipped) = options.collection(path, &aliases)?;
+        options.check_aliases_apply(collection.label_kind)?;
         let mut corpus = Self::gather(collection, front_end, options, progress)
             .map_err(|error| error.in_file(path))?;
         corpus.skipped.extend(skipped);
@@ -287,7 +185,7 @@ impl<F: FrontEnd> Corpus<F> {
         // They are for the outlier detector, which a front end that recognizes music does not need.
         let keeps_features =
             (options.slices.is_some() || options.encoder.is_some()) && front_end.tags().is_empty();
-        let Collection { files, split, mut notes } = collection;
+        let Collection { files, split, label_kind, mut notes } = collection;
         // A published collection has lists of its own.
         let reads_tags = !options.ignore_tags && split.is_none();
         let (copy_finder, embedder) = (CopyFinder::built_in(), Embedder::new(front_end));
@@ -310,8 +208,10 @@ impl<F: FrontEnd> Corpus<F> {
             let reason = values.is_empty().then_some(reason);
             Ok((track, values, standard_rows, reason))
         };
-        let (mut builder, mut features) =
-            (Dataset::builder(layout), Dataset::builder(feature_names().to_vec()));
+        let (mut builder, mut features) = (
+            Dataset::builder(layout).with_label_kind(label_kind),
+            Dataset::builder(feature_names().to_vec()),
+        );
         let (mut positions, mut paths, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         batch::run(&files, progress, work, |(path, _), outcome: Result<_>| {
             let added = outcome.and_then(|(track, values, standard_rows, reason)| {
@@ -349,9 +249,4 @@ impl<F: FrontEnd> Corpus<F> {
             aliases: Aliases::default(),
         })
     }
-}
-
-fn needs_audio(who: &str, table: &Path) -> Error {
-    let cause = format!("{who} learns from a folder of audio, not from a table");
-    table.metadata().map_or_else(Error::from, |_| Error::Unsuitable(cause)).in_file(table)
 }

@@ -1,6 +1,6 @@
 //! Several methods on one data set, with shared settings, inputs and splits.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -9,8 +9,10 @@ use genrekit_core::{Dataset, Device, Error, Result, Settings};
 use genrekit_data::{Collection, SplitLists};
 use genrekit_eval::{Evaluation, Plan, Protocol};
 use genrekit_spectrogram::SliceRecipe;
+use serde_json::Value;
 
-use super::corpus::{Corpus, CorpusOptions};
+use super::corpus::Corpus;
+use super::corpus_options::CorpusOptions;
 use super::grid::{Axis, Grid};
 use super::method::{AnyMethod, Method, MethodInput};
 use crate::extract::pictures::{Input, SliceOptions};
@@ -26,10 +28,17 @@ const C_FOR_THE_EMBEDDING: f64 = 0.03;
 pub enum Split {
     /// Folds, a hold-out or a paper's protocol.
     Protocol(Protocol),
-    /// The lists that [`SplitLists::read`] finds in this folder.
+    /// The lists that [`SplitLists::read_for`] finds in this folder.
     Lists(PathBuf),
     /// The split that was published with the data, as for FMA.
     Official,
+}
+
+impl Split {
+    /// The split that `--split` names: `official`, or a folder of lists.
+    pub fn named(name: PathBuf) -> Self {
+        if name.as_os_str() == "official" { Self::Official } else { Self::Lists(name) }
+    }
 }
 
 /// What happens during [`Experiment::evaluate`].
@@ -86,6 +95,8 @@ pub struct Experiment {
     /// The seed of the folds and of the learners.
     pub seed: u64,
     split: Split,
+    /// Whether the methods are the default ones, of which some do not suit multi-label data.
+    has_default_methods: bool,
     /// The methods whose `c` the user has set.
     with_own_c: Vec<String>,
     /// Each searched setting, after the name of its method.
@@ -93,10 +104,24 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// Makes an experiment. Under a paper's protocol, the methods get that paper's preparation of
+    /// Makes an experiment. With no methods, it has the paper's network, or else `logistic`, `knn`,
+    /// `svm` and `forest`, of which only the first runs on multi-label data.
+    ///
+    /// Under a paper's protocol, the methods get that paper's preparation of
     /// the data, and networks are not calibrated. It fails if a method that learns from images has
     /// no `calibrate` setting.
     pub fn new(data: impl Into<PathBuf>, mut methods: Vec<Method>, split: Split) -> Result<Self> {
+        let has_default_methods = methods.is_empty();
+        if has_default_methods {
+            let names: &[&str] = match split {
+                Split::Protocol(Protocol::LauCnn) => &["cnn"],
+                Split::Protocol(Protocol::ElAchkar | Protocol::ElAchkarSlices(_)) => {
+                    &["reduction-dense"]
+                }
+                _ => &["logistic", "knn", "svm", "forest"],
+            };
+            methods = names.iter().map(|name| name.parse()).collect::<Result<_>>()?;
+        }
         if let Split::Protocol(protocol) = &split {
             for method in &mut methods {
                 match (protocol, method.input, &mut method.learner) {
@@ -123,6 +148,7 @@ impl Experiment {
             slicing,
             seed: 0,
             split,
+            has_default_methods,
             with_own_c: Vec::new(),
             searches: Vec::new(),
         })
@@ -302,13 +328,17 @@ impl Experiment {
         progress: impl Fn(&str) -> P,
         mut observe: impl FnMut(Event) -> Result<()>,
     ) -> Result<()> {
-        let lists = if let Split::Lists(folder) = &self.split {
-            Some(SplitLists::read(folder)?)
-        } else {
-            None
-        };
+        let mut options =
+            Vec::from_iter(self.methods.iter().map(|method| self.options_for(method)));
+        let mut lists = None;
+        if let Split::Lists(folder) = &self.split {
+            let (found, labels) = SplitLists::read_for(folder, &self.data)?;
+            for options in options.iter_mut().filter(|options| options.only_labels.is_empty()) {
+                options.only_labels.clone_from(&labels);
+            }
+            lists = Some(found);
+        }
         // Each input is identified by the index of the first method that takes it.
-        let options = Vec::from_iter(self.methods.iter().map(|method| self.options_for(method)));
         let inputs = Vec::from_iter(options.iter().map(|own| {
             let is_same = |other: &CorpusOptions| {
                 (own.slices, &own.encoder) == (other.slices, &other.encoder)
@@ -328,6 +358,9 @@ impl Experiment {
                     .insert(index, (self.protocol(&corpus, lists.as_ref(), &mut observe)?, corpus));
             }
             let (protocol, corpus) = &loaded[&inputs[index]];
+            if index > 0 && self.has_default_methods && !corpus.data.label_kind().is_exclusive() {
+                break;
+            }
             let plan = Plan::new(&corpus.data, protocol.clone(), self.seed)?;
             observe(Event::Starting(&plan))?;
             let report =
@@ -339,6 +372,7 @@ impl Experiment {
             let evaluation =
                 evaluation.map_err(|error| Error::Unsuitable(format!("{}: {error}", method.name)));
             let with_choices = |mut evaluation: Evaluation| {
+                evaluation.settings = self.settings_of(method, &options[index]);
                 evaluation.chosen = grid.into_chosen();
                 Box::new(evaluation)
             };
@@ -346,6 +380,21 @@ impl Experiment {
             loaded.retain(|input, _| inputs[index + 1..].contains(input));
         }
         Ok(())
+    }
+
+    /// A method's input and settings, as they are given to `--set` and `--search`.
+    fn settings_of(&self, method: &Method, options: &CorpusOptions) -> BTreeMap<String, String> {
+        let text = |value: Value| match value {
+            Value::Null => "none".into(),
+            value => value.to_string().replace(['"', '[', ']'], ""),
+        };
+        let fixed =
+            self.learner_for(method).list().into_iter().map(|(name, value)| (name, text(value)));
+        let searched = self.searches.iter().filter(|(owner, _)| *owner == method.name);
+        let searched = searched.map(|(_, (name, values))| (name.clone(), values.join(",")));
+        let encoder = options.encoder.iter().filter_map(|encoder| encoder.name.clone());
+        let all = fixed.chain(searched).chain(encoder.map(|name| ("encoder".into(), name)));
+        all.filter(|(name, _)| name != "learner").collect()
     }
 
     fn protocol(

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use genrekit_classical::OutlierDetector;
+use genrekit_core::probability::check_label_kind;
 use genrekit_core::{Classifier, Dataset, Error, FrontEnd, Learner, Result, Sound};
 use genrekit_dsp::feature_names;
 use ndarray::Axis;
@@ -24,7 +25,10 @@ impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
         let data = &corpus.data;
         data.check_learnable()?;
         let mut tracks = vec![0; data.labels().len()];
-        (0..data.tracks().len()).for_each(|track| tracks[data.class_of(track)] += 1);
+        let classes = (0..data.tracks().len()).flat_map(|track| data.classes_of(track));
+        classes.for_each(|&class| tracks[class] += 1);
+        let classifier = learner.fit(data, seed)?;
+        check_label_kind(&classifier, data)?;
         Ok(Self {
             labels: data.labels().to_vec(),
             columns: data.columns().to_vec(),
@@ -40,7 +44,7 @@ impl<F: FrontEnd + Clone, C: Classifier> Model<F, C> {
                     .into_iter()
                     .collect(),
             },
-            classifier: learner.fit(data, seed)?,
+            classifier,
             outlier_detector: fit_outlier_detector(corpus.features.as_ref().unwrap_or(data))?,
             accepted_sounds: sounds_in(data, &corpus.front_end),
             has_standard_genres: false,
@@ -57,8 +61,8 @@ fn sounds_in(data: &Dataset, front_end: &impl FrontEnd) -> Vec<Sound> {
     let sounds = Vec::from_iter(data.rows().outer_iter().map(|row| front_end.describe(row).0));
     let is_common = |sound: &Sound| {
         (0..data.labels().len()).any(|class| {
-            let own = || sounds.iter().zip(data.classes()).filter(|&(_, &other)| other == class);
-            5 * own().filter(|(found, _)| *found == sound).count() >= own().count().max(1)
+            let own = || (0..data.len()).filter(|&row| data.classes_of_row(row).contains(&class));
+            5 * own().filter(|&row| sounds[row] == *sound).count() >= own().count().max(1)
         })
     };
     [Sound::Speech, Sound::Other].into_iter().filter(is_common).collect()

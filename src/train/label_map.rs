@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use genrekit_core::{Error, Result, Track, split_style};
+use genrekit_core::{Error, LabelKind, Result, Track, split_style};
 use genrekit_data::{Aliases, genre_key};
 
 /// The genres that a model and some data share.
 pub(super) struct LabelMap {
+    pub label_kind: LabelKind,
     /// Their names, as the data spells them.
     pub genres: Vec<String>,
     /// The genre for each of the model's labels, and for each of the data's with its number of tracks.
@@ -18,10 +19,12 @@ impl LabelMap {
     pub fn new<'a>(
         labels: &[String],
         tracks: impl Iterator<Item = &'a Track>,
+        label_kind: LabelKind,
         aliases: &Aliases,
     ) -> Result<Self> {
         let mut of_data = BTreeMap::<_, (_, usize)>::new();
-        tracks.for_each(|track| of_data.entry(track.label.clone()).or_default().1 += 1);
+        let own_labels = tracks.flat_map(|track| track.labels_as(label_kind));
+        own_labels.for_each(|label| of_data.entry(label.to_owned()).or_default().1 += 1);
         let key = |name: &str| aliases.resolve(name).map(genre_key);
         let wanted = BTreeSet::from_iter(of_data.keys().filter_map(|label| key(label)));
         let keys = Vec::from_iter(labels.iter().map(|label| {
@@ -47,10 +50,12 @@ impl LabelMap {
                 "it shares fewer than two genres with the model; aliases can map them to its labels, such as {own}"
             )));
         }
-        Ok(Self { genres, of_model: keys.iter().map(position).collect(), of_data })
+        Ok(Self { label_kind, genres, of_model: keys.iter().map(position).collect(), of_data })
     }
 
-    pub fn genre_of(&self, track: &Track) -> Option<usize> {
-        self.of_data.get(&track.label)?.0
+    /// The track's genres that the model shares.
+    pub fn genres_of(&self, track: &Track) -> Vec<usize> {
+        let labels = track.labels_as(self.label_kind).into_iter();
+        labels.filter_map(|label| self.of_data.get(label)?.0).collect()
     }
 }

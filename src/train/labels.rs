@@ -1,12 +1,11 @@
 //! Where the labels of a folder of audio come from: its folders, or the files' tags.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use genrekit_core::{Error, Result, Track, fold_name};
-use genrekit_data::{Aliases, AudioSearch, Collection, genre_key, name_as_text};
+use genrekit_core::{Error, LabelKind, Result, Track};
+use genrekit_data::{Aliases, AudioSearch, Collection, genre_key, name_as_text, split_labels};
 use genrekit_library::{ID3_GENRES, SongTags};
 use genrekit_support::parallel;
 
@@ -90,9 +89,10 @@ fn look_like_artists(collection: &Collection, tags: &[SongTags]) -> bool {
 }
 
 /// The files that a person has given a genre, with notes on the others. Files whose tags cannot be
-/// read go to `skip`. Each track is named by its path.
+/// read go to `skip`. Each track is named by its path. If labels are exclusive, its first genre counts.
 pub(super) fn tagged_files(
     paths: &[impl AsRef<Path> + Sync],
+    label_kind: LabelKind,
     aliases: &Aliases,
     options: &GenreTagOptions,
     cache: &Cache,
@@ -107,16 +107,21 @@ pub(super) fn tagged_files(
     let (mut files, mut left_out) = (Vec::new(), BTreeMap::<_, usize>::new());
     for (path, found) in paths.iter().zip(parallel::map(paths, |path| read(path.as_ref()))) {
         let Ok((is_own, tags)) = found.map_err(|error| skip(error.in_file(path))) else { continue };
-        // Of several genres, the first counts.
-        let genre = tags
-            .genre()
-            .and_then(|genres| genres.split(';').map(str::trim).find(|genre| !genre.is_empty()));
-        let why = match genre.map(|genre| aliases.resolve(genre)) {
-            None => "files without a genre",
+        let genres: Vec<&str> = match label_kind {
+            LabelKind::Independent => tags.genres().flat_map(split_labels).collect(),
+            LabelKind::Exclusive => {
+                let first = tags.genre().into_iter().flat_map(|genres| genres.split(';'));
+                first.map(str::trim).filter(|genre| !genre.is_empty()).take(1).collect()
+            }
+        };
+        let genre =
+            Vec::from_iter(genres.iter().filter_map(|genre| aliases.resolve(genre))).join("; ");
+        let why = match genre.is_empty() {
+            _ if genres.is_empty() => "files without a genre",
             _ if is_own => "files whose genre genrekit wrote",
             _ if tags.spoken().is_some() => "audiobooks and podcasts",
-            Some(None) => "files whose alias has no genre",
-            Some(Some(genre)) => {
+            true => "files whose alias has no genre",
+            false => {
                 let name = std::path::absolute(path)?.with_extension("");
                 let mut track =
                     Track::new(name_as_text(name).replace(std::path::MAIN_SEPARATOR, "/"), genre);
@@ -128,12 +133,13 @@ pub(super) fn tagged_files(
         *left_out.entry(why).or_default() += 1;
     }
     let notes = left_out.into_iter().map(|(why, count)| format!("{why}: {count}")).collect();
-    Ok(Collection { files, split: None, notes })
+    Ok(Collection { files, split: None, label_kind, notes })
 }
 
-/// The audio in a folder, labelled by its tags. Each genre gets its most common spelling.
+/// The audio in a folder, labelled by its tags.
 pub(super) fn from_tags(
     folder: &Path,
+    label_kind: LabelKind,
     aliases: &Aliases,
     options: &GenreTagOptions,
     cache: &Cache,
@@ -141,47 +147,7 @@ pub(super) fn from_tags(
 ) -> Result<Collection> {
     folder.read_dir()?;
     let search = AudioSearch::run(&[folder]);
-    let mut collection = tagged_files(&search.files, aliases, options, cache, skip)?;
+    let mut collection = tagged_files(&search.files, label_kind, aliases, options, cache, skip)?;
     collection.notes.extend(search.notes());
-    let mut spellings = BTreeMap::<_, BTreeMap<_, usize>>::new();
-    for (_, track) in &collection.files {
-        *spellings
-            .entry(genre_key(&track.label))
-            .or_default()
-            .entry(track.label.clone())
-            .or_default() += 1;
-    }
-    for (_, track) in &mut collection.files {
-        let common =
-            spellings[&genre_key(&track.label)].iter().min_by_key(|(_, count)| Reverse(**count));
-        common.into_iter().for_each(|(spelling, _)| track.label.clone_from(spelling));
-    }
     Ok(collection)
-}
-
-/// Leaves out the genres with too few artists, and names them in a note. A track by an unknown artist
-/// counts as its album, or else as an artist of its own. It fails if under two genres are left.
-pub(super) fn leave_out_rare(collection: &mut Collection, min_artists: usize) -> Result<()> {
-    let mut artists = BTreeMap::<_, BTreeSet<_>>::new();
-    for (_, Track { name, label, artist, group }) in &collection.files {
-        artists
-            .entry(label.clone())
-            .or_default()
-            .insert(fold_name(artist.as_ref().or(group.as_ref()).unwrap_or(name)));
-    }
-    collection.files.retain(|(_, track)| artists[&track.label].len() >= min_artists);
-    let rare = artists.iter().filter(|(_, artists)| artists.len() < min_artists);
-    let rare = Vec::from_iter(rare.map(|(genre, artists)| format!("{genre} ({})", artists.len())));
-    if !rare.is_empty() {
-        collection
-            .notes
-            .push(format!("genres with fewer than {min_artists} artists: {}", rare.join(", ")));
-    }
-    if artists.len() - rare.len() < 2 {
-        let notes = String::from_iter(collection.notes.iter().map(|note| format!("; {note}")));
-        return Err(Error::Unsuitable(format!(
-            "its tags have fewer than two genres to learn from{notes}"
-        )));
-    }
-    Ok(())
 }

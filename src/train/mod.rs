@@ -3,6 +3,7 @@
 pub(crate) mod assessment;
 pub(crate) mod check;
 pub(crate) mod corpus;
+pub(crate) mod corpus_options;
 pub(crate) mod experiment;
 mod fit;
 mod grid;
@@ -10,6 +11,7 @@ mod label_map;
 pub(crate) mod labels;
 pub(crate) mod method;
 pub(crate) mod predictions;
-pub(crate) mod scoring;
+pub(crate) mod results;
 mod styles;
 mod table_rows;
+mod vocabulary;

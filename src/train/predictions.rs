@@ -45,8 +45,10 @@ impl Predictions {
                 .map(|&label| metrics.classes.iter().position(|class| class.label == *label));
             let classes = Vec::from_iter(classes);
             for (held, name) in metrics.held_out.iter().zip(names) {
-                let highest = held.probabilities.iter().copied().fold(0.0, f32::max);
-                csv.text(name)?.text(&held.label)?.text(&held.predicted)?.number(highest)?;
+                csv.text(name)?
+                    .text(&held.label)?
+                    .text(&held.predicted)?
+                    .number(held.confidence())?;
                 csv.number(held.fold as u32 + 1)?.text(learner)?;
                 for class in &classes {
                     csv.number(class.map_or(0.0, |class| held.probabilities[class]))?;

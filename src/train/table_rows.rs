@@ -3,7 +3,7 @@
 use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, FrontEnd, Result, SILENCE_RMS};
 use genrekit_dsp::feature_names;
-use ndarray::Axis;
+use ndarray::{Array2, Axis};
 
 use crate::model::columns::{StandardFeatures, positions_by_name};
 
@@ -11,7 +11,7 @@ use crate::model::columns::{StandardFeatures, positions_by_name};
 const LOWEST_HERTZ: f32 = 20.0;
 
 /// A table's rows as audio would have given them: in the front end's order of columns, without
-/// silence, and with copies marked. It also gives the number of silent rows.
+/// silence or unlabelled tracks, and with copies marked. It also gives the number of silent rows.
 pub(super) fn as_from_audio(data: &Dataset, front_end: &impl FrontEnd) -> Result<(Dataset, usize)> {
     let (names, layout) = (data.columns(), front_end.layout());
     let places = positions_by_name(&layout);
@@ -25,34 +25,40 @@ pub(super) fn as_from_audio(data: &Dataset, front_end: &impl FrontEnd) -> Result
     let levels = levels.filter(|levels| levels.iter().all(|&level| level >= 0.0));
     let is_audible = |&row: &usize| levels.is_none_or(|levels| levels[row] >= SILENCE_RMS);
 
+    let is_clean = order.is_sorted()
+        && (0..data.len()).all(|row| is_audible(&row))
+        && data.label_kind().is_exclusive();
+    if is_clean {
+        return with_copies_marked(data.clone()).map(|data| (data, 0));
+    }
+
     let mut builder =
-        Dataset::builder(Vec::from_iter(order.iter().map(|&column| names[column].clone())));
+        Dataset::builder(Vec::from_iter(order.iter().map(|&column| names[column].clone())))
+            .with_label_kind(data.label_kind());
     let mut silent = rows.len_of(Axis(0));
     for (index, track) in data.tracks().iter().enumerate() {
         let audible = data.rows_of(index).filter(is_audible).inspect(|_| silent -= 1);
         let values = Vec::from_iter(
             audible.flat_map(|row| order.iter().map(move |&column| rows[(row, column)])),
         );
-        if !values.is_empty() {
+        if !values.is_empty() && !track.label.is_empty() {
             builder.push(track.clone(), &values)?;
         }
     }
-    let mut data = builder.build()?;
-    find_copies(&mut data)?;
-    Ok((data, silent))
+    Ok((with_copies_marked(builder.build()?)?, silent))
 }
 
 /// Marks the copies among the tracks, if the table has the raw 57 features.
-fn find_copies(data: &mut Dataset) -> Result<()> {
-    let Some(places) = StandardFeatures::among(data.columns()).positions else { return Ok(()) };
-    let rows = data.rows().select(Axis(1), &places);
+fn with_copies_marked(mut data: Dataset) -> Result<Dataset> {
+    let Some(places) = StandardFeatures::among(data.columns()).positions else { return Ok(data) };
+    let all = data.rows();
+    let rows =
+        Array2::from_shape_fn((data.len(), places.len()), |(row, at)| all[[row, places[at]]]);
     // In a table that has been scaled, frequencies are no longer in hertz.
     let centroid = feature_names().iter().position(|name| name == "spectral_centroid_mean");
     if centroid.and_then(|column| rows.column(column).mean()) < Some(LOWEST_HERTZ) {
-        return Ok(());
+        return Ok(data);
     }
-    let finder = CopyFinder::built_in();
-    let position = |track| finder.position(rows.slice_axis(Axis(0), data.rows_of(track).into()));
-    let positions = Vec::from_iter((0..data.tracks().len()).map(position));
-    data.set_recordings(CopyFinder::recordings(&positions))
+    let positions = CopyFinder::built_in().positions(&data, rows.view());
+    data.set_recordings(CopyFinder::recordings(&positions)).map(|()| data)
 }

@@ -163,6 +163,9 @@ impl<'a> Fallback<'a> {
         let Some(origin) = origin else { return Err(error) };
         let path = match origin {
             _ if self.format.demuxer.is_empty() => return Err(error),
+            _ if cfg!(target_family = "wasm") => {
+                return Err(self.explain(error, "ffmpeg, which a browser cannot run"));
+            }
             Origin::Pipe => return Err(self.explain(error, "ffmpeg, which is not used on a pipe")),
             Origin::File(path) => path,
             Origin::Memory(bytes) => self.copy.insert(write_copy(bytes.as_ref())?).to_path_buf(),

@@ -35,8 +35,8 @@ mod selection;
 mod statistics;
 
 pub use genrekit_core::{
-    Classifier, Dataset, Error, Layout, Learner, Result, Settings, Track, ndarray, probability,
-    split,
+    Classifier, Dataset, Error, LabelKind, Layout, Learner, Result, Settings, Track, ndarray,
+    probability, split,
 };
 pub use genrekit_support::tensor;
 pub use learners::*;

@@ -33,11 +33,14 @@ impl LevelFree {
     /// `rms_mean` or a variance is negative, as in a table that is already standardized.
     pub fn fit(data: &Dataset) -> Option<Self> {
         let step = Self { columns: data.columns().to_vec() };
-        let rows = data.rows();
-        let mut non_negative = (step.columns.iter().zip(rows.columns()))
-            .filter(|(name, _)| *name == LEVEL || name.ends_with("_var"));
-        let is_raw = non_negative.all(|(_, values)| values.iter().all(|&value| value >= 0.0));
-        (is_raw && step.level().is_some() && step.kept().next().is_some()).then_some(step)
+        step.level().and(step.kept().next())?;
+        let is_power = |&column: &usize| {
+            step.columns[column] == LEVEL || step.columns[column].ends_with("_var")
+        };
+        let powers = Vec::from_iter((0..step.columns.len()).filter(is_power));
+        let is_raw =
+            data.rows().outer_iter().all(|row| powers.iter().all(|&column| row[column] >= 0.0));
+        is_raw.then_some(step)
     }
 
     /// The names of the columns that [`LevelFree::apply`] gives.
@@ -51,19 +54,21 @@ impl LevelFree {
         check_parts(self.level().is_some())?;
         check_rows(&rows, self.columns.len())?;
         let ln = |value: f32| f64::from(value).max(FLOOR).ln();
-        let ln_levels = rows.column(self.level().unwrap_or_default()).mapv(ln);
-        let mut out = Array2::zeros((rows.nrows(), self.kept().count()));
-        for ((source, name), mut column) in self.kept().zip(out.columns_mut()) {
-            let is_variance = name.ends_with("_var");
+        let step = |(source, name): (usize, &str)| {
             let growth = match name {
                 "mfcc1_mean" => 20.0 * std::f64::consts::LOG10_E * BANDS.sqrt(),
                 _ if POWERS.contains(&name) => 2.0,
                 _ => 0.0,
             };
-            for ((out, &value), ln_level) in
-                column.iter_mut().zip(rows.column(source)).zip(&ln_levels)
-            {
-                let value = if is_variance { ln(value) } else { f64::from(value) };
+            (source, name.ends_with("_var"), growth)
+        };
+        let (steps, level) =
+            (Vec::from_iter(self.kept().map(step)), self.level().unwrap_or_default());
+        let mut out = Array2::zeros((rows.nrows(), steps.len()));
+        for (row, mut out) in rows.outer_iter().zip(out.outer_iter_mut()) {
+            let ln_level = ln(row[level]);
+            for (out, &(source, is_variance, growth)) in out.iter_mut().zip(&steps) {
+                let value = if is_variance { ln(row[source]) } else { f64::from(row[source]) };
                 *out = (value - growth * ln_level) as f32;
             }
         }

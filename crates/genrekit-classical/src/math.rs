@@ -2,6 +2,8 @@
 
 use std::f32::consts::LOG2_E;
 
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 pub(crate) use genrekit_core::probability::{check_rows, from_weights};
 pub(crate) use genrekit_core::run;
 use genrekit_core::{Error, Result};
@@ -53,6 +55,30 @@ pub(crate) fn exp_negative(x: f32) -> f32 {
     let terms = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
     let series = terms.into_iter().fold(1.0 / 5040.0, |sum: f32, term| sum * r + term);
     f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
+}
+
+/// Updates each column's total with each of its values, from which its centre is subtracted first.
+/// `line_of` says which line of `totals` and `centres` a row belongs to. Both must be contiguous.
+#[simd]
+pub(crate) fn accumulate<S: Simd>(
+    _: S,
+    rows: ArrayView2<f32>,
+    line_of: impl Fn(usize) -> usize,
+    (mut totals, centres): (ArrayViewMut2<f64>, ArrayView2<f64>),
+    update: impl Fn(f64, f64) -> f64,
+) {
+    let rows = rows.as_standard_layout();
+    let (width, rows) = (rows.ncols().max(1), rows.as_slice().unwrap_or_default());
+    let (totals, centres) =
+        totals.as_slice_mut().zip(centres.as_slice()).expect("they are contiguous");
+    for (index, row) in rows.chunks_exact(width).enumerate() {
+        let start = line_of(index) * width;
+        for ((total, centre), &x) in
+            totals[start..][..width].iter_mut().zip(&centres[start..]).zip(row)
+        {
+            *total = update(*total, f64::from(x) - centre);
+        }
+    }
 }
 
 /// Turns scores into weights for [`from_weights`], in proportion to `e^score`.

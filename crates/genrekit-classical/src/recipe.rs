@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use genrekit_core::calibration::apply_exponent;
-use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings, check_range};
+use genrekit_core::{
+    Classifier, Dataset, Error, LabelKind, Learner, Result, Settings, check_range,
+};
 use ndarray::{Array2, ArrayView2, Axis, CowArray};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -29,6 +31,7 @@ pub struct Recipe<L = AnyLearner> {
     pub scaling: Scaling,
     /// Whether to match the model's confidence to its accuracy on held-out tracks and artists. On
     /// by default. This costs five more fits, and never changes an example's predicted genre.
+    /// Independent labels are not calibrated.
     pub calibrate: bool,
 }
 
@@ -94,8 +97,8 @@ impl<L: Learner> Learner for Recipe<L> {
 
     fn fit(&self, data: &Dataset, seed: u64) -> Result<Self::Classifier> {
         let pipeline = Uncalibrated(self).fit(data, seed)?;
-        let exponent =
-            self.calibrate.then(|| cross_validate_exponent(&Uncalibrated(self), data, seed));
+        let calibrates = self.calibrate && data.label_kind().is_exclusive();
+        let exponent = calibrates.then(|| cross_validate_exponent(&Uncalibrated(self), data, seed));
         Ok(Pipeline { exponent: exponent.transpose()?, ..pipeline })
     }
 
@@ -176,5 +179,9 @@ impl<C: Classifier> Classifier for Pipeline<C> {
             Some(exponent) => apply_exponent(probabilities, exponent),
             None => Ok(probabilities),
         }
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.classifier.label_kind()
     }
 }

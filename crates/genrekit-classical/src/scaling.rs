@@ -1,10 +1,12 @@
 //! Brings columns to a common scale.
 
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 use genrekit_core::Result;
-use ndarray::{Array1, Array2, ArrayView2, Zip};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use serde::{Deserialize, Serialize};
 
-use crate::math::{check_parts, check_rows};
+use crate::math::{accumulate, check_parts, check_rows, run};
 
 /// Scaled values are clamped to this magnitude, so that squared distances stay finite.
 const LIMIT: f64 = 1e15;
@@ -35,23 +37,27 @@ pub struct Scaler {
 impl Scaling {
     /// Computes the offset and scale of each column of `rows`.
     pub fn fit(self, rows: ArrayView2<f32>) -> Scaler {
-        let fold = |start: Array1<f64>, step: fn(f64, f64) -> f64, centres: &Array1<f64>| {
-            rows.rows().into_iter().fold(start, |mut totals, row| {
-                let columns = Zip::from(&mut totals).and(row).and(centres);
-                columns.for_each(|total, &x, centre| *total = step(*total, f64::from(x) - centre));
-                totals
-            })
-        };
+        fn fold(
+            rows: ArrayView2<f32>,
+            mut totals: Array1<f64>,
+            update: impl Fn(f64, f64) -> f64,
+            centres: &Array1<f64>,
+        ) -> Array1<f64> {
+            let lines =
+                (totals.view_mut().insert_axis(Axis(0)), centres.view().insert_axis(Axis(0)));
+            run!(accumulate(rows, |_| 0, lines, update));
+            totals
+        }
         let (zeros, count) = (Array1::zeros(rows.ncols()), rows.nrows().max(1) as f64);
         let (offsets, scales) = match self {
             Self::Standard => {
-                let means = fold(zeros.clone(), |sum, x| sum + x, &zeros) / count;
-                let variances = fold(zeros, |sum, x| sum + x * x, &means) / count;
+                let means = fold(rows, zeros.clone(), |sum, x| sum + x, &zeros) / count;
+                let variances = fold(rows, zeros, |sum, x| sum + x * x, &means) / count;
                 (means, variances.sqrt())
             }
             Self::MinMax => {
-                let minima = fold(&zeros + f64::from(f32::MAX), f64::min, &zeros);
-                let ranges = fold(zeros, f64::max, &minima);
+                let minima = fold(rows, &zeros + f64::from(f32::MAX), f64::min, &zeros);
+                let ranges = fold(rows, zeros, f64::max, &minima);
                 (minima, ranges)
             }
             Self::None => (zeros.clone(), zeros),
@@ -69,10 +75,19 @@ impl Scaler {
     pub fn apply(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
         check_parts(self.offsets.len() == self.scales.len())?;
         check_rows(&rows, self.offsets.len())?;
-        let columns = Zip::from(rows).and_broadcast(&self.offsets).and_broadcast(&self.scales);
-        Ok(columns.map_collect(|&x, offset, scale| {
-            ((f64::from(x) - offset) / scale).clamp(-LIMIT, LIMIT) as f32
-        }))
+        let mut scaled = rows.as_standard_layout().into_owned();
+        let values = scaled.as_slice_mut().expect("it has the standard layout");
+        run!(scale(values, &self.offsets.to_vec(), &self.scales.to_vec()));
+        Ok(scaled)
+    }
+}
+
+#[simd]
+fn scale<S: Simd>(_: S, rows: &mut [f32], offsets: &[f64], scales: &[f64]) {
+    for row in rows.chunks_exact_mut(offsets.len().max(1)) {
+        for ((x, offset), scale) in row.iter_mut().zip(offsets).zip(scales) {
+            *x = ((f64::from(*x) - offset) / scale).clamp(-LIMIT, LIMIT) as f32;
+        }
     }
 }
 

@@ -18,18 +18,22 @@ pub struct Gain {
     pub bits: f64,
 }
 
-/// The information gain of each column of `data`, sorted from highest to lowest.
+/// The information gain of each column of `data`, sorted from highest to lowest. For multi-label
+/// data, it is the sum of the gains about each label.
 pub fn information_gain(data: &Dataset) -> Vec<Gain> {
     let rows = data.rows();
     let weighted_entropy = |members: &[(f32, usize)]| {
         let mut counts = vec![0.0f64; data.labels().len()];
-        members.iter().for_each(|&(_, class)| counts[class] += 1.0);
+        let classes = members.iter().flat_map(|&(_, row)| data.classes_of_row(row));
+        classes.for_each(|&class| counts[class] += 1.0);
+        if !data.label_kind().is_exclusive() {
+            counts.extend(Vec::from_iter(counts.iter().map(|count| members.len() as f64 - count)));
+        }
         let bits = |&count: &f64| count * (members.len() as f64 / count.max(1.0)).log2();
         counts.iter().map(bits).sum::<f64>() / rows.nrows() as f64
     };
     let gain = |(column, feature): (usize, &String)| {
-        let mut sorted =
-            Vec::from_iter(rows.column(column).iter().copied().zip(data.classes().iter().copied()));
+        let mut sorted = Vec::from_iter(rows.column(column).iter().copied().zip(0..));
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let (mut bits, mut start) = (weighted_entropy(&sorted), 0);
         for bin in 1..=BINS {

@@ -61,6 +61,9 @@ pub struct DeviceArgs {
     /// Have the built-in network hear all of a long song, in place of excerpts
     #[arg(long)]
     pub whole_songs: bool,
+    /// Let Whisper and AST multiply in bfloat16 where the device has it, which is faster
+    #[arg(long)]
+    pub bfloat16: bool,
 }
 
 impl DeviceArgs {
@@ -69,6 +72,7 @@ impl DeviceArgs {
             name: self.encoder.clone(),
             device: self.device,
             whole_songs: self.whole_songs,
+            bfloat16: self.bfloat16,
         }
     }
 

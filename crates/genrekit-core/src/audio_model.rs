@@ -1,18 +1,28 @@
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, MAX_WINDOW_SECONDS, Result, Scores, Signal};
 
 /// The shortest step of a timeline.
 const MIN_STEP_SECONDS: f64 = 0.1;
 
 /// How a model's labels relate to each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum LabelKind {
     /// Exactly one label is right, so the probabilities sum to 1.
     #[default]
     Exclusive,
     /// Any number of labels may be right, and each has a probability of its own.
     Independent,
+}
+
+impl LabelKind {
+    /// Whether exactly one label is right.
+    pub fn is_exclusive(&self) -> bool {
+        *self == Self::Exclusive
+    }
 }
 
 /// The overlapping segments of a song that a network scores one by one. All sizes are in samples.

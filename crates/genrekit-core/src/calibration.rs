@@ -2,7 +2,7 @@
 //!
 //! The probabilities are raised to an exponent, which is one over the temperature.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 
 use crate::Result;
 use crate::probability::{FLOOR, from_weights};
@@ -24,21 +24,21 @@ pub fn fit_exponent(tracks: &[(usize, Array2<f32>)]) -> f32 {
     // As in Platt scaling, the targets are smoothed, so that a few tracks that are all correct do
     // not make the model overconfident.
     let smoothing = 1.0 / (tracks.len() + 2) as f64;
-    let logs = Vec::from_iter(
-        tracks.iter().map(|(class, rows)| (*class, rows.mapv(|p| f64::from(ln(p))))),
-    );
-    let is_overconfident = |exponent: f64| {
+    let logs = Vec::from_iter(tracks.iter().map(|(class, rows)| {
+        (*class, rows.ncols(), Vec::from_iter(rows.iter().map(|&p| f64::from(ln(p)))))
+    }));
+    let mut mean = TrackMean::default();
+    let mut is_overconfident = |exponent: f64| {
         let (mut slope_of_loss, mut overconfidence) = (0.0, 0.0);
-        for (class, logs) in &logs {
-            let (probabilities, slopes) = track_mean(logs, exponent);
-            let predicted = (0..logs.ncols())
-                .rev()
-                .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]));
+        for (class, classes, logs) in &logs {
+            let TrackMean { probabilities, slopes, .. } = mean.compute(logs, *classes, exponent);
+            let predicted =
+                (0..*classes).rev().max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]));
             overconfidence += predicted
                 .map_or(0.0, |predicted| probabilities[predicted] - f64::from(predicted == *class));
-            let relative = slopes / probabilities;
-            slope_of_loss -= (1.0 - smoothing) * relative[*class]
-                + smoothing * relative.mean().unwrap_or_default();
+            let relative = |class: usize| slopes[class] / probabilities[class];
+            slope_of_loss -= (1.0 - smoothing) * relative(*class)
+                + smoothing * (0..*classes).map(relative).sum::<f64>() / *classes as f64;
         }
         slope_of_loss > 0.0 || overconfidence > 0.0
     };
@@ -52,19 +52,37 @@ pub fn fit_exponent(tracks: &[(usize, Array2<f32>)]) -> f32 {
     (low * high).sqrt() as f32
 }
 
-/// A track's mean probabilities, given the log probabilities of its examples, and their derivatives
-/// with respect to `exponent`.
-fn track_mean(logs: &Array2<f64>, exponent: f64) -> (Array1<f64>, Array1<f64>) {
-    let [mut means, mut slopes] = [(); 2].map(|()| Array1::<f64>::zeros(logs.ncols()));
-    for row in logs.outer_iter() {
-        let mut weights = row.mapv(|log| (exponent * log).exp());
-        weights /= weights.sum();
-        let expected = weights.dot(&row);
-        weights /= logs.nrows() as f64;
-        means += &weights;
-        slopes += &(weights * (&row - expected));
+/// A track's mean probabilities, and their derivatives with respect to the exponent.
+#[derive(Default)]
+struct TrackMean {
+    probabilities: Vec<f64>,
+    slopes: Vec<f64>,
+    /// Scratch space for one example.
+    weights: Vec<f64>,
+}
+
+impl TrackMean {
+    /// `logs` holds the log probabilities of the track's examples, one after another.
+    fn compute(&mut self, logs: &[f64], classes: usize, exponent: f64) -> &Self {
+        for values in [&mut self.probabilities, &mut self.slopes, &mut self.weights] {
+            values.clear();
+            values.resize(classes, 0.0);
+        }
+        for row in logs.chunks_exact(classes) {
+            self.weights
+                .iter_mut()
+                .zip(row)
+                .for_each(|(weight, log)| *weight = (exponent * log).exp());
+            let sum: f64 = self.weights.iter().sum();
+            let expected = self.weights.iter().zip(row).map(|(w, log)| w * log).sum::<f64>() / sum;
+            let scale = classes as f64 / (sum * logs.len() as f64);
+            for (class, (weight, log)) in self.weights.iter().zip(row).enumerate() {
+                self.probabilities[class] += scale * weight;
+                self.slopes[class] += scale * weight * (log - expected);
+            }
+        }
+        self
     }
-    (means, slopes)
 }
 
 /// Raises each row of probabilities to a power, which keeps their order, and scales it to a sum of

@@ -1,4 +1,5 @@
 mod builder;
+mod tracks;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -8,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
 pub use self::builder::DatasetBuilder;
-use crate::{Error, Layout, Result, fold_name};
+use self::tracks::Tracks;
+use crate::{Error, LabelKind, Layout, Result, fold_name};
 
 /// One recording in a [`Dataset`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,7 +19,7 @@ pub struct Track {
     /// one genre as copies if their names differ only in folder, extension or a final segment
     /// number such as `.7`.
     pub name: String,
-    /// Its genre.
+    /// Its genre. In multi-label data, this lists its labels, as in `jazz; funk`.
     pub label: String,
     /// Who made it, if that is known.
     pub artist: Option<String>,
@@ -30,6 +32,23 @@ impl Track {
     pub fn new(name: impl Into<String>, label: impl Into<String>) -> Self {
         Self { name: name.into(), label: label.into(), ..Self::default() }
     }
+
+    /// The labels of a track in multi-label data.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.label.split(';').map(str::trim).filter(|label| !label.is_empty())
+    }
+
+    /// The track's one label, or if they are independent, all that it lists.
+    pub fn labels_as(&self, kind: LabelKind) -> Vec<&str> {
+        if kind.is_exclusive() { vec![&self.label] } else { self.labels().collect() }
+    }
+
+    /// Lists `labels` as the track's, each once.
+    pub fn set_labels(&mut self, labels: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut seen = HashSet::new();
+        let labels = labels.into_iter().map(|label| label.as_ref().to_owned());
+        self.label = Vec::from_iter(labels.filter(|label| seen.insert(label.clone()))).join("; ");
+    }
 }
 
 /// Labelled examples, each of which belongs to a track. A subset refers to the same values, without
@@ -38,10 +57,12 @@ impl Track {
 pub struct Dataset {
     layout: Layout,
     labels: Vec<String>,
-    tracks: Vec<Track>,
+    tracks: Tracks,
     /// Track `t` owns the rows `starts[t]..starts[t + 1]`.
     starts: Vec<usize>,
     classes: Vec<usize>,
+    /// In multi-label data, all the classes of each row. `classes` then has the first.
+    class_lists: Option<Vec<Arc<[usize]>>>,
     /// A recording ID for each track, equal for copies. `None` if copies were not searched for.
     recordings: Option<Vec<usize>>,
     all_rows: Arc<Array2<f32>>,
@@ -52,7 +73,8 @@ pub struct Dataset {
 
 impl PartialEq for Dataset {
     fn eq(&self, other: &Self) -> bool {
-        (&self.layout, &self.labels, &self.tracks) == (&other.layout, &other.labels, &other.tracks)
+        (&self.layout, &self.labels, self.tracks())
+            == (&other.layout, &other.labels, other.tracks())
             && (&self.starts, self.rows()) == (&other.starts, other.rows())
     }
 }
@@ -119,7 +141,25 @@ impl Dataset {
 
     /// The tracks, in the order of their rows.
     pub fn tracks(&self) -> &[Track] {
-        &self.tracks
+        self.tracks.as_slice()
+    }
+
+    /// One track. A subset copies its tracks for [`Dataset::tracks`], but not for this.
+    pub fn track(&self, track: usize) -> &Track {
+        self.tracks.get(track)
+    }
+
+    /// The number of tracks.
+    pub fn track_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// A hash of the values in these rows. It may change between releases.
+    pub fn fingerprint(&self, rows: impl IntoIterator<Item = usize>) -> u64 {
+        let mix = |hash: u64, value: &f32| {
+            (hash ^ u64::from(value.to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        };
+        rows.into_iter().fold(1, |hash, row| self.row(row).iter().fold(hash, mix))
     }
 
     /// All examples, one per row. A subset copies its rows for this; [`Dataset::row`] does not.
@@ -141,9 +181,24 @@ impl Dataset {
         self.selection.as_ref().map_or(row, |(indices, _)| indices[row])
     }
 
-    /// The class of each row.
+    /// The class of each row. In multi-label data, it is the first of [`Dataset::classes_of_row`].
     pub fn classes(&self) -> &[usize] {
         &self.classes
+    }
+
+    /// Whether each track has one label, or may have several.
+    pub fn label_kind(&self) -> LabelKind {
+        if self.class_lists.is_some() { LabelKind::Independent } else { LabelKind::Exclusive }
+    }
+
+    /// All the classes of one row, of which there is at least one.
+    pub fn classes_of_row(&self, row: usize) -> &[usize] {
+        self.class_lists.as_ref().map_or(&self.classes[row..=row], |lists| &lists[row])
+    }
+
+    /// All the classes of one track, of which there is at least one.
+    pub fn classes_of(&self, track: usize) -> &[usize] {
+        self.classes_of_row(self.starts[track])
     }
 
     /// The rows of one track.
@@ -158,19 +213,19 @@ impl Dataset {
 
     /// The number of different artists that are known.
     pub fn artist_count(&self) -> usize {
-        let artists = self.tracks.iter().filter_map(|track| track.artist.as_deref());
+        let artists = self.tracks().iter().filter_map(|track| track.artist.as_deref());
         HashSet::<_>::from_iter(artists.map(fold_name)).len()
     }
 
     /// The tracks, to set their artists or groups. A change of label has no effect on classes.
     pub fn tracks_mut(&mut self) -> &mut [Track] {
-        &mut self.tracks
+        self.tracks.as_mut_slice()
     }
 
     /// Sets a recording ID for each track. Copies of one recording have the same ID, so that splits
     /// keep them together. Fails unless there is one ID for each track.
     pub fn set_recordings(&mut self, recordings: Vec<usize>) -> Result<()> {
-        if recordings.len() != self.tracks.len() {
+        if recordings.len() != self.track_count() {
             return Err(Error::parameter("recordings", "there must be one for each track"));
         }
         self.recordings = Some(recordings);
@@ -186,17 +241,22 @@ impl Dataset {
     /// one recording on both sides, as the papers' protocols do.
     pub fn rows_as_tracks(&self) -> Self {
         let track_of_each_row =
-            (0..self.tracks.len()).flat_map(|track| self.rows_of(track).map(move |_| track));
+            (0..self.track_count()).flat_map(|track| self.rows_of(track).map(move |_| track));
         let tracks: Vec<Track> = track_of_each_row
             .enumerate()
-            .map(|(row, track)| Track::new(row.to_string(), &self.tracks[track].label))
+            .map(|(row, track)| Track::new(row.to_string(), &self.track(track).label))
             .collect();
-        Self { starts: (0..=tracks.len()).collect(), tracks, recordings: None, ..self.clone() }
+        Self {
+            starts: (0..=tracks.len()).collect(),
+            tracks: tracks.into(),
+            recordings: None,
+            ..self.clone()
+        }
     }
 
     /// A copy with at most the first `count` rows of each track, and at least one.
     pub fn first_rows(&self, count: usize) -> Self {
-        let tracks = Vec::from_iter(0..self.tracks.len());
+        let tracks = Vec::from_iter(0..self.track_count());
         self.select(&tracks, |track| {
             let Range { start, end } = self.rows_of(track);
             start..end.min(start.saturating_add(count.max(1)))
@@ -205,14 +265,22 @@ impl Dataset {
 
     /// Fails if the data has fewer than two genres, which is too few to train on.
     pub fn check_learnable(&self) -> Result<()> {
+        let differs = |track| self.classes_of(track) != self.classes_of(0);
         match self.classes.first() {
-            Some(&first) if self.classes.iter().any(|&class| class != first) => Ok(()),
-            Some(&only) => Err(Error::Unsuitable(format!(
+            Some(_) if (0..self.track_count()).any(differs) => Ok(()),
+            Some(_) => Err(Error::Unsuitable(format!(
                 "training needs at least two genres, but every track is {:?}",
-                self.labels[only]
+                self.track(0).label
             ))),
             None => Err(Error::Empty("there is no track to train on".into())),
         }
+    }
+
+    /// For a learner of one genre per track: fails as [`Dataset::check_learnable`] does, and for
+    /// multi-label data.
+    pub fn check_exclusive(&self) -> Result<()> {
+        self.class_lists.is_none().then_some(()).ok_or(Error::SeveralLabels)?;
+        self.check_learnable()
     }
 
     /// For each class, whether a model fitted on this data could predict it. That needs rows of
@@ -220,7 +288,8 @@ impl Dataset {
     pub fn learnable_classes(&self) -> Vec<bool> {
         let mut is_learnable = vec![false; self.labels.len()];
         if self.check_learnable().is_ok() {
-            self.classes.iter().for_each(|&class| is_learnable[class] = true);
+            let classes = (0..self.track_count()).flat_map(|track| self.classes_of(track));
+            classes.for_each(|&class| is_learnable[class] = true);
         }
         is_learnable
     }
@@ -242,7 +311,7 @@ impl Dataset {
         Self {
             layout: self.layout.clone(),
             labels: self.labels.clone(),
-            tracks: tracks.iter().map(|&track| self.tracks[track].clone()).collect(),
+            tracks: self.tracks.select(tracks),
             starts: std::iter::once(0).chain(ends).collect(),
             recordings: self
                 .recordings()
@@ -253,6 +322,8 @@ impl Dataset {
                 OnceLock::new(),
             )),
             classes: rows.iter().map(|&row| self.classes[row]).collect(),
+            class_lists: (self.class_lists.as_ref())
+                .map(|lists| rows.iter().map(|&row| lists[row].clone()).collect()),
         }
     }
 
@@ -267,6 +338,9 @@ impl Dataset {
         };
         let classes = self.labels.iter().map(class_of).collect::<Result<Vec<_>>>()?;
         self.classes.iter_mut().for_each(|class| *class = classes[*class]);
+        for list in self.class_lists.iter_mut().flatten() {
+            *list = list.iter().map(|&class| classes[class]).collect();
+        }
         Ok(Self { labels: labels.to_vec(), ..self })
     }
 
@@ -283,6 +357,7 @@ impl Dataset {
             all_rows: Arc::new(rows),
             selection: None,
             classes: self.classes.clone(),
+            class_lists: self.class_lists.clone(),
         })
     }
 }
@@ -298,8 +373,14 @@ fn check_shape(rows: ArrayView2<f32>, expected: (usize, usize)) -> Result<()> {
 impl fmt::Display for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (tracks, genres, (rows, width)) =
-            (self.tracks.len(), self.labels.len(), (self.len(), self.layout.width()));
-        write!(f, "{tracks} tracks in {genres} genres, with {rows} rows of {width} values")
+            (self.track_count(), self.labels.len(), (self.len(), self.layout.width()));
+        match self.label_kind() {
+            LabelKind::Exclusive => write!(f, "{tracks} tracks in {genres} genres, with ")?,
+            LabelKind::Independent => {
+                write!(f, "{tracks} tracks with any of {genres} labels, and ")?
+            }
+        }
+        write!(f, "{rows} rows of {width} values")
     }
 }
 
@@ -329,6 +410,22 @@ mod tests {
             builder.push(Track::new("a", label), &[1.0]).unwrap();
         }
         assert_eq!(builder.build().unwrap().labels(), ["C", "C#", "forró"]);
+    }
+
+    #[test]
+    fn a_track_keeps_all_its_labels_in_a_subset() {
+        let mut builder = Dataset::builder(["x"]).with_label_kind(LabelKind::Independent);
+        for label in ["rock", "Rock; jazz;rock", "funk; rock"] {
+            builder.push(Track::new("a", label), &[1.0, 2.0]).unwrap();
+        }
+        assert!(builder.push(Track::new("b", " ; "), &[1.0]).is_err());
+        let data = builder.build().unwrap().subset(&[2, 1]);
+        assert_eq!(
+            (data.labels().join(" "), &*data.tracks()[1].label),
+            ("funk jazz rock".into(), "rock; jazz")
+        );
+        assert_eq!([data.classes_of(0), data.classes_of_row(3)], [[0, 2], [1, 2]]);
+        assert!(data.check_learnable().is_ok() && data.check_exclusive().is_err());
     }
 
     #[test]

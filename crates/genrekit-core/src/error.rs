@@ -49,6 +49,12 @@ pub enum Error {
          the folders are the labels"
     )]
     ArtistFolders,
+    /// A learner of one genre per track was given multi-label data.
+    #[error(
+        "the tracks have several labels, and this learner takes one for each; logistic, mlp and the \
+         networks take several"
+    )]
+    SeveralLabels,
     /// A setting is out of range.
     #[error("invalid {name}: {reason}")]
     Parameter {

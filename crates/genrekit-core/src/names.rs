@@ -5,7 +5,14 @@ use unicode_normalization::UnicodeNormalization;
 /// Normalizes a genre or artist name for comparison, ignoring letter case, Unicode form, spacing
 /// and a final full stop.
 pub fn fold_name(name: &str) -> String {
-    let name = String::from_iter(name.nfkc()).to_lowercase();
+    if name.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return name.trim_end_matches('.').to_ascii_lowercase();
+    }
+    let name = if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        String::from_iter(name.nfkc()).to_lowercase()
+    };
     let words = name.trim_end_matches('.').split(|c: char| c.is_whitespace() || c.is_control());
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
@@ -38,8 +45,8 @@ pub(crate) fn recording(name: &str) -> String {
     let segment = split_number(name).filter(|(rest, _)| !ends_in_counting_word(rest));
     let path = fold_name(segment.map_or(name, |(rest, _)| rest));
     let file = path.rsplit('/').next().unwrap_or_default();
-    let is_title = file.replace("track", "").chars().any(char::is_alphabetic);
-    if is_title { file.to_owned() } else { path }
+    let is_title = file.split("track").flat_map(str::chars).any(char::is_alphabetic);
+    if is_title && file.len() < path.len() { file.to_owned() } else { path }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
-use crate::{Classifier, Error, Result};
+use crate::{Classifier, Dataset, Error, LabelKind, Result};
 
 /// The lowest probability that any class is given.
 pub const FLOOR: f32 = 1e-6;
@@ -14,17 +14,35 @@ pub fn from_weights(mut weights: Array2<f32>) -> Result<Array2<f32>> {
     for mut row in weights.rows_mut() {
         let sum = row.sum();
         if !(sum.is_normal() && row.iter().all(|&weight| weight >= 0.0)) {
-            return Err(Error::Unsuitable(
-                "the model overflows or underflows on these values; scale them".into(),
-            ));
+            return Err(overflow());
         }
         row.mapv_inplace(|weight| FLOOR + above_floor * weight / sum);
     }
     Ok(weights)
 }
 
+/// Makes a model's outputs into probabilities of which none is exactly 0 or 1. Exclusive ones are
+/// weights, as for [`from_weights`], and fail as there. Independent ones fail if they are NaN.
+pub fn from_outputs(outputs: Array2<f32>, kind: LabelKind) -> Result<Array2<f32>> {
+    match kind {
+        LabelKind::Exclusive => from_weights(outputs),
+        _ if outputs.iter().any(|output| output.is_nan()) => Err(overflow()),
+        _ => Ok(outputs.mapv_into(|output| FLOOR + (1.0 - 2.0 * FLOOR) * output.clamp(0.0, 1.0))),
+    }
+}
+
+fn overflow() -> Error {
+    Error::Unsuitable("the model overflows or underflows on these values; scale them".into())
+}
+
+/// Fails if a classifier that was fitted on multi-label `data` gives one genre for each track.
+pub fn check_label_kind(classifier: &impl Classifier, data: &Dataset) -> Result<()> {
+    let fits = data.label_kind().is_exclusive() || !classifier.label_kind().is_exclusive();
+    fits.then_some(()).ok_or(Error::SeveralLabels)
+}
+
 /// Computes a classifier's probabilities for `rows`, and validates them. Fails if the classifier
-/// fails, or unless each row has `classes` probabilities that sum to 1.
+/// fails, or unless each row has `classes` probabilities, which sum to 1 if they are exclusive.
 pub fn checked(
     classifier: &(impl Classifier + ?Sized),
     rows: ArrayView2<f32>,
@@ -32,7 +50,8 @@ pub fn checked(
 ) -> Result<Array2<f32>> {
     let (found, shape) = (classifier.probabilities(rows)?, (rows.nrows(), classes));
     let is_invalid = |row: &ArrayView1<f32>| {
-        !row.iter().all(|p| (0.0..=1.0).contains(p)) || (row.sum() - 1.0).abs() > 1e-3
+        !row.iter().all(|p| (0.0..=1.0).contains(p))
+            || (classifier.label_kind().is_exclusive() && (row.sum() - 1.0).abs() > 1e-3)
     };
     let fault = match found.outer_iter().find(is_invalid) {
         _ if found.dim() != shape => format!("its shape is {:?}, not {shape:?}", found.dim()),
@@ -91,4 +110,13 @@ pub fn ranking<'a>(probabilities: impl IntoIterator<Item = &'a f32>) -> Vec<usiz
     let mut classes = Vec::from_iter(probabilities.into_iter().enumerate());
     classes.sort_by(|a, b| b.1.total_cmp(a.1));
     classes.into_iter().map(|(class, _)| class).collect()
+}
+
+/// The first class of the [`ranking`].
+pub fn most_probable<'a>(probabilities: impl IntoIterator<Item = &'a f32>) -> usize {
+    probabilities
+        .into_iter()
+        .enumerate()
+        .min_by(|a, b| b.1.total_cmp(a.1))
+        .map_or(0, |(class, _)| class)
 }

@@ -42,6 +42,8 @@ fn levels() -> impl Iterator<Item = (&'static str, Level)> {
         ("avx512", best.as_avx512().map(Level::Avx512)),
         #[cfg(target_arch = "aarch64")]
         ("neon", best.as_neon().map(Level::Neon)),
+        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+        ("simd128", best.as_wasm_simd128().map(Level::WasmSimd128)),
         ("portable", Some(best)),
     ]
     .into_iter()

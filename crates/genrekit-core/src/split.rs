@@ -1,15 +1,15 @@
 //! Train/test splits that avoid leakage by keeping tracks, their copies and artists on one side.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::names::recording;
-use crate::{Dataset, Error, Result, fold_name};
+use crate::{Dataset, Error, Result, Track, fold_name};
 
 /// The tracks to fit on and the tracks to test on, as ascending indices into a [`Dataset`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub struct Groups {
 impl Groups {
     /// Groups tracks by artist, and also by [copy and album](Groups::apart_from_artists).
     pub fn of(data: &Dataset) -> Self {
-        let artists = data.tracks().iter().map(|track| track.artist.as_deref().map(fold_name));
+        let artists = tracks(data).map(|track| track.artist.as_deref().map(fold_name));
         Self::apart_from_artists(data).join(artists)
     }
 
@@ -65,20 +65,19 @@ impl Groups {
     /// and one title, whatever their folder, letter case and segment number. A title that several
     /// artists use is not taken as a sign of a copy.
     pub fn apart_from_artists(data: &Dataset) -> Self {
-        let tracks = data.tracks();
-        let fingerprint = |track| {
-            let mut hasher = DefaultHasher::new();
-            for row in data.rows_of(track) {
-                Vec::from_iter(data.row(row).iter().map(|value| value.to_bits())).hash(&mut hasher);
-            }
-            Some(hasher.finish())
-        };
-        let titles =
-            Vec::from_iter(tracks.iter().map(|track| (recording(&track.name), &track.label)));
+        let tracks = Vec::from_iter(tracks(data));
+        let fingerprint = |track| Some(data.fingerprint(data.rows_of(track)));
+        // Pieces of one recording may have different labels in multi-label data.
+        let is_exclusive = data.label_kind().is_exclusive();
+        let titles = Vec::from_iter(
+            tracks
+                .iter()
+                .map(|track| (recording(&track.name), is_exclusive.then_some(&track.label))),
+        );
         let mut artists = HashMap::<_, HashSet<String>>::new();
         for (title, artist) in titles
             .iter()
-            .zip(tracks)
+            .zip(&tracks)
             .filter_map(|(title, track)| Some((title, track.artist.as_ref()?)))
         {
             artists.entry(title).or_default().insert(fold_name(artist));
@@ -93,7 +92,7 @@ impl Groups {
 
     /// Puts each track in a group of its own.
     pub fn singletons(data: &Dataset) -> Self {
-        let count = data.tracks().len();
+        let count = data.track_count();
         Self { of_track: (0..count).collect(), count }
     }
 
@@ -112,15 +111,20 @@ impl Groups {
         let (mut sets, mut first_with) = (DisjointSets::new(self.count), HashMap::new());
         for (&group, key) in self.of_track.iter().zip(keys) {
             if let Some(key) = key {
+                if first_with.is_empty() {
+                    first_with.reserve(self.count);
+                }
                 sets.join(group, *first_with.entry(key).or_insert(group));
             }
         }
-        let mut numbers = HashMap::new();
+        let (mut numbers, mut count) = (vec![None; self.count], 0);
         let renumber = |&group: &usize| {
-            let next = numbers.len();
-            *numbers.entry(sets.root(group)).or_insert(next)
+            *numbers[sets.root(group)].get_or_insert_with(|| {
+                count += 1;
+                count - 1
+            })
         };
-        Self { of_track: self.of_track.iter().map(renumber).collect(), count: numbers.len() }
+        Self { of_track: self.of_track.iter().map(renumber).collect(), count }
     }
 
     /// Stratified cross-validation: each track is tested in exactly one of `count` folds. Fails if
@@ -161,22 +165,32 @@ impl Groups {
     /// relative to the part's size.
     fn assign(&self, data: &Dataset, sizes: &[f64], seed: u64) -> Vec<usize> {
         let mut totals = vec![0.0; data.labels().len()];
-        let mut members = vec![BTreeMap::<usize, f64>::new(); self.count];
+        let mut pairs = Vec::with_capacity(self.of_track.len());
         for (track, &group) in self.of_track.iter().enumerate() {
-            totals[data.class_of(track)] += 1.0;
-            *members[group].entry(data.class_of(track)).or_default() += 1.0;
+            for &class in data.classes_of(track) {
+                totals[class] += 1.0;
+                pairs.push((group, class));
+            }
         }
+        pairs.sort_unstable();
+        let counted =
+            pairs.chunk_by(|a, b| a == b).map(|same| (same[0].0, same[0].1, same.len() as f64));
+        let counted = Vec::from_iter(counted);
+        // For each group, its number, each of its classes, and the number of its tracks in that.
+        let members = Vec::from_iter(counted.chunk_by(|a, b| a.0 == b.0));
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut order: Vec<usize> = (0..self.count).collect();
         order.shuffle(&mut random);
-        order.sort_by_cached_key(|&group| Reverse(members[group].values().sum::<f64>() as usize));
+        order.sort_by_cached_key(|&group| {
+            Reverse(members[group].iter().map(|own| own.2).sum::<f64>() as usize)
+        });
 
         let mut class_counts = vec![vec![0.0; totals.len()]; sizes.len()];
         let mut filled = vec![0.0; sizes.len()];
         let mut part_of_group = vec![0; self.count];
         for group in order {
             let imbalance = |part: usize| {
-                let growth = |(&class, &count): (&usize, &f64)| {
+                let growth = |&(_, class, count): &(usize, usize, f64)| {
                     count * (2.0 * class_counts[part][class] + count)
                         / (totals[class] * totals[class])
                 };
@@ -187,7 +201,7 @@ impl Groups {
                 imbalance(a).total_cmp(&imbalance(b)).then(fullness(a).total_cmp(&fullness(b)))
             });
             let part = part.unwrap_or_default();
-            for (&class, &count) in &members[group] {
+            for &(_, class, count) in members[group] {
                 class_counts[part][class] += count;
                 filled[part] += count;
             }
@@ -195,6 +209,10 @@ impl Groups {
         }
         self.of_track.iter().map(|&group| part_of_group[group]).collect()
     }
+}
+
+fn tracks(data: &Dataset) -> impl Iterator<Item = &Track> {
+    (0..data.track_count()).map(|track| data.track(track))
 }
 
 fn fold(parts: &[usize], test: usize) -> Fold {
@@ -208,7 +226,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::Track;
 
     /// Tracks from their class, their artist and their one value.
     fn dataset(tracks: impl IntoIterator<Item = (u8, Option<u8>, u16)>) -> Dataset {

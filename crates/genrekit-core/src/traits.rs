@@ -3,8 +3,8 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use crate::probability::{checked, ranking};
-use crate::{Dataset, Feature, Layout, Result, Signal, Sound, WithFeature};
+use crate::probability::{checked, most_probable};
+use crate::{Dataset, Feature, LabelKind, Layout, Result, Signal, Sound, WithFeature};
 
 /// The examples that a [`FrontEnd`] extracts from a signal.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,18 +93,24 @@ pub trait Learner: Sync {
 /// Turns examples into class probabilities.
 pub trait Classifier: Send + Sync {
     /// One row of probabilities for each of `rows`, with a column for each of the training data's
-    /// [labels](Dataset::labels). Each row sums to 1, as after
-    /// [`from_weights`](crate::probability::from_weights).
+    /// [labels](Dataset::labels). Unless those are [independent](Classifier::label_kind), each row
+    /// sums to 1, as after [`from_weights`](crate::probability::from_weights).
     ///
     /// The built-in classifiers fail if `rows` has the wrong number of columns or a value that is
     /// not finite.
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>>;
 
+    /// Whether the labels exclude each other, as they do by default. A classifier that was fitted on
+    /// multi-label data must say that they are independent.
+    fn label_kind(&self) -> LabelKind {
+        LabelKind::Exclusive
+    }
+
     /// The most probable genre for each of `rows`. `labels` are the training data's. Fails if
     /// [`Classifier::probabilities`] fails, or does not give a probability for each label.
     fn predict<'a>(&self, rows: ArrayView2<f32>, labels: &'a [String]) -> Result<Vec<&'a str>> {
         let probabilities = checked(self, rows, labels.len())?;
-        Ok(probabilities.outer_iter().map(|row| &*labels[ranking(row)[0]]).collect())
+        Ok(probabilities.outer_iter().map(|row| &*labels[most_probable(row)]).collect())
     }
 
     /// The loss and accuracy of each training epoch. It is empty unless training ran in epochs.

@@ -13,6 +13,11 @@ pub(crate) trait Cells {
 
     fn text(&self, row: usize, column: usize) -> Cow<'_, str>;
 
+    /// The cells of a row that lie beyond the last column of the header.
+    fn further_cells(&self, _row: usize) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// Whether most of a column's cells are numbers.
     fn holds_numbers(&self, column: usize) -> bool;
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use genrekit_core::{Error, Result, Track};
+use genrekit_core::{Error, LabelKind, Result, Track};
 
 use crate::files::{AudioSearch, GTZAN_FOLDERS};
-use crate::fma::{self, Fma, FmaSubset};
+use crate::fma::{self, FmaSubset};
 use crate::manifest;
 use crate::split_lists::SplitLists;
 use crate::table::Table;
@@ -17,8 +17,21 @@ pub struct Collection {
     pub files: Vec<(PathBuf, Track)>,
     /// The split that the collection's makers published, if it has one.
     pub split: Option<SplitLists>,
+    /// Whether each track has one label, or [lists several](Track::labels).
+    pub label_kind: LabelKind,
     /// Messages for the user about what was left out.
     pub notes: Vec<String>,
+}
+
+/// How to read a [`Collection`].
+#[derive(Clone, Debug, Default)]
+pub struct CollectionOptions {
+    /// The part of FMA to read. By default, it is what the smallest audio folder holds.
+    pub subset: Option<FmaSubset>,
+    /// Reads all of a track's labels: FMA's `genres_all`, or lists in a manifest's `label` column.
+    pub multi_label: bool,
+    /// The folder that a manifest's relative paths start at. By default, it is the manifest's own.
+    pub root: Option<PathBuf>,
 }
 
 impl Collection {
@@ -30,22 +43,35 @@ impl Collection {
     /// Opens a manifest, FMA or a folder of genre folders, whichever `path` is. It fails as
     /// [`Collection::manifest`], [`Collection::fma`] or [`Collection::genre_folders`] does.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &CollectionOptions::default())
+    }
+
+    /// Opens a collection with these options. It fails as [`Collection::open`] does, and if an option
+    /// is for another kind of collection.
+    pub fn open_with(path: impl AsRef<Path>, options: &CollectionOptions) -> Result<Self> {
         match path.as_ref() {
-            path if manifest::is_at(path) => Self::manifest(path),
-            folder if fma::is_fma(folder) => Self::fma(folder, None),
+            path if options.subset.is_none() && manifest::is_at(path) => {
+                manifest::read(path, options)
+            }
+            _ if options.root.is_some() => Err(Error::parameter("root", "it is for a manifest")),
+            folder if options.subset.is_some() || fma::is_fma(folder) => {
+                fma::open(folder, options).map_err(|error| error.in_file(folder))
+            }
+            _ if options.multi_label => Err(Error::parameter(
+                "labels",
+                "a genre folder gives a track one label; take several from tags or a manifest",
+            )),
             folder => Self::genre_folders(folder),
         }
     }
 
     /// Opens a table with the columns `path` and `label`, and optionally `artist` and `album`.
-    /// Relative paths start at its folder.
+    /// Relative paths start at its folder. For several labels, it has a column `labels`, `genres` or
+    /// `tags`, as MTG-Jamendo does, or a column of 0 and 1 for each, as MagnaTagATune does.
     ///
-    /// It fails if the file is not such a table, or gives one file several labels.
+    /// It fails if the file is not such a table, or gives several genres where one is expected.
     pub fn manifest(path: impl AsRef<Path>) -> Result<Self> {
-        let (files, unlabelled) = manifest::read(path.as_ref())?;
-        let notes =
-            (unlabelled > 0).then(|| format!("rows with no path or no label: {unlabelled}"));
-        Ok(Self { files, split: None, notes: notes.into_iter().collect() })
+        manifest::read(path.as_ref(), &CollectionOptions::default())
     }
 
     /// Opens a folder that has one folder for each genre, with audio at any depth under them.
@@ -88,7 +114,7 @@ impl Collection {
             let track = file.track();
             (file.path, track)
         });
-        Ok(Self { files: files.collect(), split: None, notes })
+        Ok(Self { files: files.collect(), notes, ..Self::default() })
     }
 
     /// Opens the Free Music Archive data set, with its top genres, artists and official split.
@@ -98,9 +124,7 @@ impl Collection {
     ///
     /// It fails if no audio folder covers the subset, or if `tracks.csv` is missing or malformed.
     pub fn fma(folder: impl AsRef<Path>, subset: Option<FmaSubset>) -> Result<Self> {
-        let Fma { files, split, unlabelled } =
-            fma::open(folder.as_ref(), subset).map_err(|error| error.in_file(folder))?;
-        let notes = (unlabelled > 0).then(|| format!("tracks with no top genre: {unlabelled}"));
-        Ok(Self { files, split: Some(split), notes: notes.into_iter().collect() })
+        let options = CollectionOptions { subset, ..CollectionOptions::default() };
+        fma::open(folder.as_ref(), &options).map_err(|error| error.in_file(folder))
     }
 }

@@ -1,11 +1,13 @@
 //! Assigns a role to each of a table's columns, and drops those that would leak the label.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use genrekit_core::ndarray::{Array2, ArrayView1, Axis};
 use genrekit_core::{Error, Result, fold_name};
 
 use crate::cells::Cells;
+use crate::label_columns::LabelColumns;
 use crate::sheet::normalize;
 
 pub(crate) const LABEL: [&str; 3] = ["label", "genre", "class"];
@@ -44,10 +46,17 @@ pub struct TableOptions {
     pub independent_rows: bool,
     /// Columns to leave out: numbers that are not features, or the artist or the album.
     pub ignore: Vec<String>,
+    /// Reads several labels for each track: from lists in the label column or, if there is none, from
+    /// the columns of 0 and 1. A column named `labels`, `genres` or `tags` needs no such option.
+    pub multi_label: bool,
 }
 
-pub(crate) struct Columns {
-    pub label: usize,
+pub(crate) struct Columns<'a> {
+    pub label: LabelColumns,
+    /// Each row's label or labels.
+    pub labels: Vec<Cow<'a, str>>,
+    /// For each row, a number that is the same for all spellings of its label.
+    pub classes: Vec<usize>,
     pub name: Option<usize>,
     pub artist: Option<usize>,
     pub album: Option<usize>,
@@ -60,8 +69,8 @@ pub(crate) struct Columns {
     pub notes: Vec<String>,
 }
 
-impl Columns {
-    pub fn read(cells: &dyn Cells, options: &TableOptions) -> Result<Self> {
+impl<'a> Columns<'a> {
+    pub fn read(cells: &'a dyn Cells, options: &TableOptions) -> Result<Self> {
         let (header, mut seen) = (cells.header(), HashSet::new());
         if let Some(name) = header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
             return Err(Error::Malformed(format!("two columns are named {name}")));
@@ -74,13 +83,21 @@ impl Columns {
         let [artist, album] = [ARTIST, ALBUM]
             .map(|names| cells.column(&names).filter(|column| !used.contains(column)));
         let no_label = || Error::Malformed(format!("no column is named {}", LABEL.join(" or ")));
-        let (label, name) = (cells.column(&LABEL).ok_or_else(no_label)?, cells.column(&NAME));
+        let may_be_flag = |name: &str| {
+            options.multi_label
+                && !used.iter().any(|&column| header[column] == name)
+                && !is_identifier(name)
+        };
+        let label =
+            LabelColumns::find(cells, options.multi_label, may_be_flag).ok_or_else(no_label)?;
+        let (labels, name) = (label.read(cells), cells.column(&NAME));
         let (group, length) =
             (options.group.as_ref().map(named).transpose()?, cells.column(&LENGTH));
         if name.or(group).is_none() && !options.independent_rows {
             return Err(Error::UnnamedTracks);
         }
-        used.extend([Some(label), name, artist, album, group, length].into_iter().flatten());
+        used.extend(label.columns());
+        used.extend([name, artist, album, group, length].into_iter().flatten());
 
         let unused = (0..header.len())
             .filter(|column| !used.contains(column) && !header[*column].is_empty());
@@ -90,9 +107,9 @@ impl Columns {
         });
         let note = |&column: &usize| format!("the column {} is not a feature", header[column]);
         let (mut notes, mut kept) = (Vec::from_iter(others.iter().map(note)), Vec::new());
-        let (mut values, labels) = (cells.numbers(&numeric)?, Labels::read(cells, label));
+        let (mut values, classes) = (cells.numbers(&numeric)?, Labels::new(&labels));
         for (index, name) in numeric.iter().map(|&column| &header[column]).enumerate() {
-            match labels.leak(name, values.column(index)).filter(|_| !is_standard_feature(name)) {
+            match classes.leak(name, values.column(index)).filter(|_| !is_standard_feature(name)) {
                 Some(cause) => notes.push(format!("the column {name} {cause}")),
                 None => kept.push(index),
             }
@@ -106,7 +123,19 @@ impl Columns {
             values = values.select(Axis(1), &kept);
         }
         let features = kept.iter().map(|&index| header[numeric[index]].clone()).collect();
-        Ok(Self { label, name, artist, album, group, length, features, values, notes })
+        Ok(Self {
+            label,
+            labels,
+            classes: classes.of_row,
+            name,
+            artist,
+            album,
+            group,
+            length,
+            features,
+            values,
+            notes,
+        })
     }
 }
 
@@ -130,20 +159,24 @@ fn is_identifier(name: &str) -> bool {
 struct Labels {
     /// The index of each row's label. Labels are numbered in order of first appearance.
     of_row: Vec<usize>,
+    /// The number of different labels, or of different lists.
+    count: usize,
     /// Each label's letters and digits.
-    names: Vec<String>,
+    names: HashSet<String>,
 }
 
 impl Labels {
-    fn read(cells: &dyn Cells, column: usize) -> Self {
-        let (mut numbers, mut names) = (HashMap::new(), Vec::new());
-        let of_row = (0..cells.row_count()).map(|row| {
-            *numbers.entry(fold_name(&cells.text(row, column))).or_insert_with_key(|label| {
-                names.push(letters(label));
-                names.len() - 1
+    fn new(labels: &[Cow<str>]) -> Self {
+        let (mut of_spelling, mut numbers) = (HashMap::new(), HashMap::new());
+        let number = |label| {
+            *of_spelling.entry(label).or_insert_with_key(|label: &&Cow<str>| {
+                let next = numbers.len();
+                *numbers.entry(fold_name(label)).or_insert(next)
             })
-        });
-        Self { of_row: of_row.collect(), names }
+        };
+        let of_row = labels.iter().map(number).collect();
+        let names = numbers.keys().flat_map(|list| list.split(';')).map(letters).collect();
+        Self { of_row, count: numbers.len(), names }
     }
 
     /// Describes how a column would leak the label, if it would.
@@ -164,8 +197,8 @@ impl Labels {
 
     /// Whether `values` are constant within each label, with enough rows to rule out chance.
     fn is_constant_per_label(&self, values: ArrayView1<f32>) -> bool {
-        let mut firsts = vec![None; self.names.len()];
-        values.len() >= MIN_ROWS_PER_LABEL * self.names.len()
+        let mut firsts = vec![None; self.count];
+        values.len() >= MIN_ROWS_PER_LABEL * self.count
             && self
                 .of_row
                 .iter()

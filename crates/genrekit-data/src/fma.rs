@@ -1,10 +1,15 @@
 //! The Free Music Archive data set: `tracks.csv` and folders of `000/000002.mp3`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use genrekit_core::{Error, Result, Track};
+use genrekit_core::{Error, LabelKind, Result, Track};
 
+use crate::cells::Cells;
+use crate::collection::{Collection, CollectionOptions};
+use crate::multi_label::split_labels;
+use crate::sheet::{self, Sheet};
 use crate::split_lists::SplitLists;
 
 /// A subset of the Free Music Archive (FMA) data set. Each includes the smaller ones.
@@ -54,20 +59,12 @@ fn audio_folders(folder: &Path) -> impl Iterator<Item = (PathBuf, FmaSubset)> {
     })
 }
 
-/// The tracks of one subset.
-#[derive(Default)]
-pub(crate) struct Fma {
-    pub files: Vec<(PathBuf, Track)>,
-    pub split: SplitLists,
-    /// The number of tracks that have no top genre, and are left out.
-    pub unlabelled: usize,
-}
-
 pub(crate) fn is_fma(folder: &Path) -> bool {
     audio_folders(folder).next().is_some() || folder.join("fma_metadata").is_dir()
 }
 
-pub(crate) fn open(folder: &Path, subset: Option<FmaSubset>) -> Result<Fma> {
+pub(crate) fn open(folder: &Path, options: &CollectionOptions) -> Result<Collection> {
+    let subset = options.subset;
     let lacks = |what: &str| Error::Unsuitable(format!("this FMA folder has no {what}"));
     let (audio, held) = audio_folders(folder)
         .find(|(_, held)| subset.is_none_or(|subset| subset <= *held))
@@ -77,10 +74,31 @@ pub(crate) fn open(folder: &Path, subset: Option<FmaSubset>) -> Result<Fma> {
     let list = (beside.iter().flat_map(|folder| lists.map(|list| folder.join(list))))
         .find(|path| path.is_file())
         .ok_or_else(|| lacks("fma_metadata/tracks.csv in it or beside it"))?;
-    read_tracks(&list, &audio, subset.unwrap_or(held)).map_err(|error| error.in_file(&list))
+    let titles = options.multi_label.then(|| read_titles(&list.with_file_name("genres.csv")));
+    read_tracks(&list, &audio, subset.unwrap_or(held), titles.transpose()?)
+        .map_err(|error| error.in_file(&list))
 }
 
-fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
+/// The title of each genre, by its ID.
+type Titles = HashMap<String, String>;
+
+fn read_titles(path: &Path) -> Result<Titles> {
+    sheet::read_with(path, |text| {
+        let sheet = Sheet::parse(text, &["genre_id"])?;
+        let (id, title) = (sheet.column(&["genre_id"]).zip(sheet.column(&["title"])))
+            .ok_or_else(|| Error::Malformed("it has no column named title".into()))?;
+        let entry = |row| (sheet.text(row, id).into(), sheet.text(row, title).into());
+        Ok((0..sheet.row_count()).map(entry).collect())
+    })
+}
+
+/// With `titles`, a track's labels are all its genres and their parents, and else its top genre.
+fn read_tracks(
+    list: &Path,
+    audio: &Path,
+    subset: FmaSubset,
+    titles: Option<Titles>,
+) -> Result<Collection> {
     let file = std::fs::File::open(list)?;
     let mut records = (csv::ReaderBuilder::new().has_headers(false).from_reader(file))
         .into_records()
@@ -91,14 +109,18 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
         let [tables, fields, _] = &header[..] else { return None };
         tables.iter().zip(fields).position(|names| names == (table, field))
     };
-    let wanted = [("set", "subset"), ("set", "split"), ("artist", "id"), ("track", "genre_top")];
+    let (label_kind, field, what) = match titles {
+        Some(_) => (LabelKind::Independent, "genres_all", "genre"),
+        None => (LabelKind::Exclusive, "genre_top", "top genre"),
+    };
+    let wanted = [("set", "subset"), ("set", "split"), ("artist", "id"), ("track", field)];
     let [Some(subsets), Some(splits), Some(artists), Some(genres)] =
         wanted.map(|(table, field)| column(table, field))
     else {
         return Err(Error::Malformed("it lacks the three header rows of FMA's track list".into()));
     };
 
-    let Fma { mut files, split: mut lists, mut unlabelled } = Fma::default();
+    let (mut files, mut lists, mut unlabelled) = (Vec::new(), SplitLists::default(), 0);
     for record in records {
         let record = record?;
         let bad =
@@ -106,7 +128,15 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
         if record[subsets].parse::<FmaSubset>().map_err(|_| bad("subset"))? > subset {
             continue;
         }
-        if record[genres].is_empty() {
+        let label = match &titles {
+            Some(titles) => {
+                let ids = split_labels(&record[genres]).into_iter();
+                let all: Option<Vec<_>> = ids.map(|id| titles.get(id).cloned()).collect();
+                all.ok_or_else(|| bad("genre"))?.join("; ")
+            }
+            None => record[genres].to_owned(),
+        };
+        if label.is_empty() {
             unlabelled += 1;
             continue;
         }
@@ -120,7 +150,9 @@ fn read_tracks(list: &Path, audio: &Path, subset: FmaSubset) -> Result<Fma> {
         }
         let path = audio.join(&name[..3]).join(format!("{name}.mp3"));
         let artist = Some(record[artists].to_owned()).filter(|artist| !artist.is_empty());
-        files.push((path, Track { artist, ..Track::new(name, &record[genres]) }));
+        files.push((path, Track { artist, ..Track::new(name, label) }));
     }
-    Ok(Fma { files, split: lists, unlabelled })
+    let notes =
+        Vec::from_iter((unlabelled > 0).then(|| format!("tracks with no {what}: {unlabelled}")));
+    Ok(Collection { files, split: Some(lists), label_kind, notes })
 }

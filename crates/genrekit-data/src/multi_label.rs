@@ -1,4 +1,4 @@
-//! Detects tables that give a track several genres, since genrekit learns only one.
+//! Splits lists of labels, and detects them where one genre is expected.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,10 +6,39 @@ use genrekit_core::{Dataset, Error, Result, fold_name};
 
 use crate::cells::Cells;
 
-const ADVICE: &str = "genrekit learns one genre for each track, so keep only the main one";
+pub(crate) const ADVICE: &str =
+    "keep only the main one, or list them all in one cell of a column named genres";
 /// The fraction of tracks that may be repeated under a second genre, as a few are in most
 /// libraries.
 const TOLERATED_REPEATS: f64 = 0.05;
+
+/// The labels in a cell or a tag. Semicolons or bars separate them, or else commas.
+///
+/// ```
+/// use genrekit_data::split_labels;
+///
+/// assert_eq!(split_labels("Pop/Rock; Jazz"), ["Pop/Rock", "Jazz"]);
+/// assert_eq!(split_labels("['funk', 'soul']"), ["funk", "soul"]);
+/// assert_eq!(split_labels("Folk, World, & Country"), ["Folk, World, & Country"]);
+/// ```
+pub fn split_labels(text: &str) -> Vec<&str> {
+    let text = text.trim();
+    let inner = text.strip_prefix(['[', '{']).and_then(|rest| rest.strip_suffix([']', '}']));
+    let parts: Vec<&str> = match inner {
+        // NumPy prints no commas.
+        Some(inner) => inner.split(',').flat_map(|part| part.split("' '")).collect(),
+        None if text.contains([';', '|', '\0']) || text.contains(", &") => {
+            text.split([';', '|', '\0']).collect()
+        }
+        None => text.split(',').collect(),
+    };
+    let is_padding = |c: char| c.is_whitespace() || (inner.is_some() && ['\'', '"'].contains(&c));
+    parts
+        .into_iter()
+        .map(|part| part.trim_matches(is_padding))
+        .filter(|part| !part.is_empty())
+        .collect()
+}
 
 /// Fails if a label cell lists several genres.
 pub(crate) fn check_cells(cells: &dyn Cells, column: usize) -> Result<()> {
@@ -50,16 +79,14 @@ fn is_list(label: &str, labels: &HashSet<String>) -> bool {
 /// Looks for tracks with the same feature values but different genres. It returns a warning if
 /// there are few, and fails if there are many. If `has_names`, the names must be equal too.
 pub(crate) fn check_rows(data: &Dataset, has_names: bool) -> Result<Option<String>> {
-    let (mut first_tracks, mut repeats) = (HashMap::new(), Vec::new());
-    for (index, track) in data.tracks().iter().enumerate() {
-        let row =
-            Vec::from_iter(data.row(data.rows_of(index).start).iter().map(|value| value.to_bits()));
-        // Without names, a few equal values do not prove that two rows are one recording.
-        if has_names || row.len() >= 8 {
-            let first =
-                *first_tracks.entry((has_names.then_some(&track.name), row)).or_insert(track);
-            repeats.extend((first.label != track.label).then_some((track, first)));
-        }
+    let (mut first_tracks, mut repeats) = (HashMap::with_capacity(data.track_count()), Vec::new());
+    // Without names, a few equal values do not prove that two rows are one recording.
+    for (index, track) in
+        data.tracks().iter().enumerate().filter(|_| has_names || data.layout().width() >= 8)
+    {
+        let key = (has_names.then_some(&track.name), data.fingerprint(data.rows_of(index).take(1)));
+        let first = *first_tracks.entry(key).or_insert(track);
+        repeats.extend((first.label != track.label).then_some((track, first)));
     }
     let Some((track, first)) = repeats.first() else { return Ok(None) };
     let tracks = if has_names {

@@ -19,6 +19,12 @@ impl Decimal {
         }
     }
 
+    /// The number in `cell` if it is written as programs write it, which is quicker to find.
+    #[inline]
+    pub fn parse_plain(self, cell: &str) -> Option<f32> {
+        (self == Self::Point).then(|| cell.parse().ok())?.filter(|value: &f32| value.is_finite())
+    }
+
     /// The finite number in `cell`.
     pub fn parse(self, cell: &str) -> Option<f32> {
         // Nobody groups the digits before an exponent, so either mark is decimal there.

@@ -11,6 +11,7 @@ use genrekit_support::files::read_at_most;
 
 use crate::cells::Cells;
 use crate::numbers::Decimal;
+use crate::rows::Rows;
 
 /// The largest table or list: some two million rows of the 57 features.
 const MAX_BYTES: u64 = 2 << 30;
@@ -36,7 +37,7 @@ pub(crate) struct Sheet<'a> {
     text: &'a str,
     delimiter: u8,
     header: Vec<String>,
-    rows: Vec<StringRecord>,
+    rows: Rows,
     /// The decimal mark that was detected in the feature columns. It applies to the other columns
     /// too.
     decimal: Cell<Decimal>,
@@ -46,12 +47,13 @@ impl<'a> Sheet<'a> {
     /// Finds the delimiter and the header, which is the first row with one of `key_names` as a
     /// cell.
     pub fn parse(text: &'a str, key_names: &[&str]) -> Result<Self> {
-        let records = |delimiter| {
+        let reader = |delimiter| {
             let mut reader = csv::ReaderBuilder::new();
             reader.delimiter(delimiter).has_headers(false).flexible(true);
-            // With text for input and any row length allowed, no record can fail.
-            reader.from_reader(text.as_bytes()).into_records().flatten()
+            reader.from_reader(text.as_bytes())
         };
+        // With text for input and any row length allowed, no record can fail.
+        let records = |delimiter| reader(delimiter).into_records().flatten();
         let is_header = |record: &StringRecord| {
             record.iter().filter(|cell| !cell.trim().is_empty()).count() > 1
                 && record.iter().any(|cell| key_names.contains(&&*normalize(cell)))
@@ -68,9 +70,14 @@ impl<'a> Sheet<'a> {
             let names = key_names.join(" or ");
             return Err(Error::Malformed(format!("no header row has a column named {names}")));
         };
-        let is_data =
-            |row: &StringRecord| *row != header && row.iter().any(|c| !c.trim().is_empty());
-        let rows = records(delimiter).skip(index + 1).filter(is_data).collect();
+        let (mut reader, mut row, mut rows) =
+            (reader(delimiter), StringRecord::new(), Rows::default());
+        reader.records().nth(index);
+        while reader.read_record(&mut row).unwrap_or(false) {
+            if row != header && !row.as_slice().trim_start().is_empty() {
+                rows.push(&row);
+            }
+        }
         Ok(Self {
             text,
             delimiter,
@@ -81,12 +88,13 @@ impl<'a> Sheet<'a> {
     }
 
     fn cell(&self, row: usize, column: usize) -> &str {
-        self.rows[row].get(column).unwrap_or_default().trim()
+        self.rows.cell(row, column).trim()
     }
 
     /// Detects the decimal mark, by a majority of the first unambiguous cells.
     fn decimal_mark(&self, columns: &[usize]) -> Result<Decimal> {
-        let cells = || (0..self.rows.len()).flat_map(|row| columns.iter().map(move |&c| (row, c)));
+        let cells =
+            || (0..self.rows.count()).flat_map(|row| columns.iter().map(move |&c| (row, c)));
         let marks = cells().filter_map(|(row, column)| Decimal::detect(self.cell(row, column)));
         let (points, commas): (Vec<_>, Vec<_>) = marks.take(99).partition(|&m| m == Decimal::Point);
         if commas.len() > points.len() {
@@ -119,16 +127,21 @@ impl Cells for Sheet<'_> {
     }
 
     fn row_count(&self) -> usize {
-        self.rows.len()
+        self.rows.count()
     }
 
     fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
         unescape_formula(self.cell(row, column)).into()
     }
 
+    fn further_cells(&self, row: usize) -> Vec<&str> {
+        (self.header.len()..self.rows.width(row)).map(|column| self.cell(row, column)).collect()
+    }
+
     fn holds_numbers(&self, column: usize) -> bool {
-        let cells =
-            (0..self.rows.len()).map(|row| self.cell(row, column)).filter(|cell| !cell.is_empty());
+        let cells = (0..self.rows.count())
+            .map(|row| self.cell(row, column))
+            .filter(|cell| !cell.is_empty());
         let is_number =
             |cell| Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some();
         let (numbers, others): (Vec<_>, Vec<_>) =
@@ -139,14 +152,17 @@ impl Cells for Sheet<'_> {
     fn numbers(&self, columns: &[usize]) -> Result<Array2<f32>> {
         let decimal = self.decimal_mark(columns)?;
         self.decimal.set(decimal);
-        let mut numbers = Array2::zeros((self.rows.len(), columns.len()));
+        let mut numbers = Array2::zeros((self.rows.count(), columns.len()));
         for (row, mut values) in numbers.outer_iter_mut().enumerate() {
-            let mut further = self.header.len()..self.rows[row].len();
+            let mut further = self.header.len()..self.rows.width(row);
             if let Some(column) = further.find(|&column| !self.cell(row, column).is_empty()) {
                 return Err(self.error(row, column, "the row has more cells than the header"));
             }
             for (value, &column) in values.iter_mut().zip(columns) {
-                *value = self.number(row, column).ok_or_else(|| self.not_a_number(row, column))?;
+                let number = decimal
+                    .parse_plain(self.rows.cell(row, column))
+                    .or_else(|| self.number(row, column));
+                *value = number.ok_or_else(|| self.not_a_number(row, column))?;
             }
         }
         Ok(numbers)
@@ -159,7 +175,7 @@ impl Cells for Sheet<'_> {
     /// Rows are numbered as an editor numbers lines.
     fn error(&self, row: usize, column: usize, problem: &str) -> Error {
         // A record's position is where the one before it ended, which may be blank lines earlier.
-        let rest = &self.text[self.rows[row].position().map_or(0, |at| at.byte() as usize)..];
+        let rest = &self.text[self.rows.position(row)..];
         let before = &self.text[..self.text.len() - rest.trim_start_matches(['\r', '\n']).len()];
         let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
         let name = self.header.get(column).filter(|name| !name.is_empty());

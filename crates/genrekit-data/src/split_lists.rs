@@ -1,10 +1,12 @@
 //! Published train and test splits, given as lists of file names.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use genrekit_core::split::Fold;
 use genrekit_core::{Error, Result, Track};
 
+use crate::collection::Collection;
 use crate::names::NameIndex;
 use crate::sheet;
 
@@ -52,6 +54,31 @@ impl SplitLists {
             Ok(Self { train: list("train")?, validation: list("val")?, test: list("test")? })
         };
         read().map_err(|error: Error| error.in_file(folder))
+    }
+
+    /// Reads the split of the data at `data` from a folder. For `NAME.tsv`, that is the manifests
+    /// `NAME-train.tsv`, `NAME-validation.tsv` and `NAME-test.tsv` if the folder has them, as
+    /// MTG-Jamendo's do. It then also returns their labels, which may be fewer than the data's.
+    ///
+    /// Otherwise it reads and fails as [`SplitLists::read`] does.
+    pub fn read_for(folder: &Path, data: &Path) -> Result<(Self, Vec<String>)> {
+        let [stem, extension] =
+            [data.file_stem(), data.extension()].map(|part| part.unwrap_or_default().display());
+        let path = |part| folder.join(format!("{stem}-{part}.{extension}"));
+        if !path("train").is_file() {
+            return Ok((Self::read(folder)?, Vec::new()));
+        }
+        let mut labels = BTreeSet::new();
+        let mut names = |part| -> Result<Vec<String>> {
+            let tracks =
+                Collection::manifest(path(part))?.files.into_iter().map(|(_, track)| track);
+            let tracks = tracks.inspect(|track| labels.extend(track.labels().map(String::from)));
+            Ok(tracks.map(|track| track.name).collect())
+        };
+        let validation =
+            if path("validation").exists() { names("validation")? } else { Vec::new() };
+        let lists = Self { train: names("train")?, validation, test: names("test")? };
+        Ok((lists, labels.into_iter().collect()))
     }
 
     /// The listed names that are not among `tracks`.

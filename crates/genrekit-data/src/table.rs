@@ -1,13 +1,15 @@
 //! Reads a feature table.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
-use genrekit_core::{Dataset, Error, Result, Track, fold_name};
+use genrekit_core::{Dataset, Error, LabelKind, Result, Track};
 
 use crate::artists::ArtistAndAlbum;
 use crate::cells::Cells;
-use crate::columns::{Columns, LABEL, TableOptions};
+use crate::columns::{Columns, LABEL, NAME, TableOptions};
+use crate::label_columns::LISTS;
 use crate::multi_label;
 use crate::names::split_extension;
 use crate::segments::{RowName, tracks_of_rows};
@@ -17,7 +19,7 @@ use crate::sheet::{self, Sheet};
 ///
 /// Its columns are found by name, in any order and letter case: `label` (or `genre`, `class`),
 /// and optionally `filename` (or `file`, `path`, `track`, `track_id`), `artist`, `album` and
-/// `length`. Every other column of numbers is a feature, unless it would give the label away, as
+/// `length`. A column `labels` (or `genres`, `tags`) may list several. Every other column of numbers is a feature, unless it would give the label away, as
 /// row numbers and identifiers do.
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -39,7 +41,7 @@ impl Table {
     /// `parquet`, it also reads a `.parquet` file or a folder of them.
     ///
     /// It fails if the file cannot be read, has no rows, no label column or no features, has a
-    /// feature cell that is not a finite number, or gives tracks several genres. It also fails if
+    /// feature cell that is not a finite number, or gives several genres where one is expected. It also fails if
     /// nothing names the tracks, unless [`TableOptions::independent_rows`] is set.
     pub fn read(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
         Self::read_with(path.as_ref(), options, None)
@@ -57,7 +59,7 @@ impl Table {
     /// Parses text whose cells are separated by commas, semicolons, tabs or `|`. Numbers may have
     /// decimal commas, and titles and blank rows are skipped. It fails as [`Table::read`] does.
     pub fn parse(text: &str, options: &TableOptions) -> Result<Self> {
-        Self::from_cells(&Sheet::parse(text, &LABEL)?, options, None)
+        Self::from_cells(&sheet(text, options)?, options, None)
     }
 
     /// Reads a table of a personal library, in which each file is a track. Also returns each
@@ -78,9 +80,7 @@ impl Table {
                 Self::from_cells(&cells, options, files).map_err(|error| error.in_file(path))?;
             return Ok(Self { notes: [notes, table.notes].concat(), ..table });
         }
-        sheet::read_with(path, |text| {
-            Self::from_cells(&Sheet::parse(text, &LABEL)?, options, files)
-        })
+        sheet::read_with(path, |text| Self::from_cells(&sheet(text, options)?, options, files))
     }
 
     fn from_cells(
@@ -102,8 +102,15 @@ impl Table {
             };
             (0..count).map(text).collect::<Result<Vec<_>>>()
         };
-        let (labels, names) =
-            (texts(Some(columns.label), is_for_training)?, texts(columns.name, true)?);
+        let (labels, names) = (&columns.labels, texts(columns.name, true)?);
+        let label_kind = match is_for_training {
+            true => columns.label.kind(cells, labels, options.multi_label)?,
+            false => LabelKind::Exclusive,
+        };
+        let unlabelled = labels.iter().position(|label| is_for_training && label.is_empty());
+        if let (Some(row), LabelKind::Exclusive) = (unlabelled, label_kind) {
+            return Err(cells.error(row, columns.label.columns()[0], "the cell is empty"));
+        }
         let (groups, artists, albums) = (
             texts(columns.group, true)?,
             texts(columns.artist, false)?,
@@ -114,18 +121,19 @@ impl Table {
             |row: usize| RowName { file: &names[row], label: &labels[row], length: lengths[row] };
         let stems = tracks_of_rows(&Vec::from_iter((0..count).map(row_name)));
 
-        let (mut tracks, mut positions) = (Vec::<(Track, Vec<f32>)>::new(), HashMap::new());
-        for (row, values) in columns.values.outer_iter().enumerate() {
-            let name = match (columns.name, columns.group) {
-                (Some(_), _) => stems[row].to_owned(),
-                (None, Some(_)) => groups[row].to_string(),
-                (None, None) => format!("row {}", row + 1),
+        let (mut tracks, mut track_of_row) = (Vec::new(), Vec::with_capacity(count));
+        let mut positions = HashMap::with_capacity(count);
+        for row in 0..count {
+            let name: Cow<str> = match (columns.name, columns.group) {
+                (Some(_), _) => stems[row].into(),
+                (None, Some(_)) => (*groups[row]).into(),
+                (None, None) => format!("row {}", row + 1).into(),
             };
             let extension = split_extension(&names[row]).1;
             let key = (
                 name.clone(),
                 (!is_for_training).then_some(extension),
-                fold_name(&labels[row]),
+                columns.classes[row],
                 &artists[row],
                 &groups[row],
             );
@@ -139,21 +147,41 @@ impl Table {
                     Track { group: known(&groups[row]), ..Track::new(name, &*labels[row]) };
                 ArtistAndAlbum { artist: known(&artists[row]), album: known(&albums[row]) }
                     .apply(&mut track);
-                tracks.push((track, Vec::new()));
+                tracks.push(track);
             }
-            tracks[position].1.extend(values);
+            track_of_row.push(position);
         }
-        let mut builder = Dataset::builder(columns.features);
-        tracks.into_iter().try_for_each(|(track, rows)| builder.push(track, &rows))?;
+        let mut notes = columns.notes;
+        let is_used = |track: &Track| label_kind.is_exclusive() || !track.label.is_empty();
+        let unused = tracks.iter().filter(|track| !is_used(track)).count();
+        notes.extend((unused > 0).then(|| format!("tracks with no label: {unused}")));
+        let mut builder = Dataset::builder(columns.features).with_label_kind(label_kind);
+        let (mut rows, mut values) = (Vec::from_iter(0..count), Vec::new());
+        rows.sort_by_key(|&row| track_of_row[row]);
+        let rows_of_tracks = rows.chunk_by(|&a, &b| track_of_row[a] == track_of_row[b]);
+        for (track, rows) in
+            tracks.into_iter().zip(rows_of_tracks).filter(|(track, _)| is_used(track))
+        {
+            values.clear();
+            rows.iter().for_each(|&row| values.extend(columns.values.row(row)));
+            builder.push(track, &values)?;
+        }
         let (data, mut warnings) = (builder.build()?, Vec::new());
         if is_for_training {
-            multi_label::check_cells(cells, columns.label)?;
             warnings
                 .extend(multi_label::check_rows(&data, columns.name.or(columns.group).is_some())?);
         }
         let mut lengths = Vec::from_iter(lengths.into_iter().flatten());
         lengths.sort_by(f32::total_cmp);
         let samples_per_row = lengths.get(lengths.len() / 2).copied().map(f64::from);
-        Ok(Self { data, samples_per_row, notes: columns.notes, warnings })
+        Ok(Self { data, samples_per_row, notes, warnings })
     }
+}
+
+/// With columns of flags for labels, only the tracks' names mark the header.
+fn sheet<'a>(text: &'a str, options: &TableOptions) -> Result<Sheet<'a>> {
+    Sheet::parse(text, &LABEL).or_else(|error| {
+        let names = NAME.into_iter().filter(|_| options.multi_label);
+        Sheet::parse(text, &Vec::from_iter(names.chain(LISTS))).or(Err(error))
+    })
 }

@@ -109,7 +109,7 @@ fn a_table_without_track_names_needs_a_group_or_independent_rows() {
     let data = Table::parse(text, &grouped).unwrap().data;
     assert_eq!((data.columns(), data.rows_of(0)), (&["x".to_owned()][..], 0..2));
     let independent =
-        TableOptions { independent_rows: true, ignore: vec!["SONG".into()], group: None };
+        TableOptions { independent_rows: true, ignore: vec!["SONG".into()], ..Default::default() };
     let data = Table::parse(text, &independent).unwrap().data;
     assert_eq!((data.columns().len(), data.tracks().len()), (1, 3));
 }

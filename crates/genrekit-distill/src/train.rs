@@ -198,6 +198,7 @@ impl Data {
             weights,
             history: Vec::new(),
             exponent: None,
+            label_kind: Default::default(),
         })
     }
 }

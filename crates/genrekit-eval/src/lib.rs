@@ -38,18 +38,27 @@
 //! ```
 
 mod comparison;
+mod map;
 mod metrics;
 mod plan;
 mod plots;
+mod proportion;
+mod protocol;
+mod ranking;
 mod report;
 mod search;
+mod summary_table;
 mod trial;
+mod tsne;
 
 pub use comparison::Comparison;
 pub use genrekit_core::{
-    Classifier, Dataset, Epoch, Error, Layout, Learner, Result, Track, ndarray, probability, split,
+    Classifier, Dataset, Epoch, Error, LabelKind, Layout, Learner, Result, Track, ndarray,
+    probability, split,
 };
 pub use metrics::{ClassMetrics, ConfidenceBin, HeldOut, Metrics};
-pub use plan::{Evaluation, Plan, Protocol};
-pub use report::{Report, SummaryTable};
+pub use plan::{Evaluation, Plan};
+pub use protocol::Protocol;
+pub use report::Report;
 pub use search::Search;
+pub use summary_table::SummaryTable;

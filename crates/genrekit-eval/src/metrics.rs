@@ -1,14 +1,15 @@
 //! Scores from held-out probabilities.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use genrekit_core::probability::{check_rows, ranking};
+use genrekit_core::probability::{check_rows, most_probable};
 use genrekit_core::split::Groups;
-use genrekit_core::{Dataset, Epoch, Error, Result};
+use genrekit_core::{Dataset, Epoch, Error, LabelKind, Result};
 use serde::Serialize;
 
-/// The normal quantile of a two-sided 95% interval.
-const Z: f64 = 1.959_964;
+use crate::proportion::Proportion;
+use crate::ranking::{Ranking, mean};
+
 const CONFIDENCE_BINS: usize = 10;
 
 /// The results of one fold. It has no tracks if none could be scored.
@@ -30,14 +31,21 @@ pub(crate) struct TrackOutcome {
 
 /// Scores over all folds. A track's probabilities are the mean of its segments', and every figure
 /// is by track unless its name says otherwise.
+///
+/// In multi-label data, the predicted genre is the most probable label, and is correct if it is one of
+/// the track's.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Metrics {
+    /// Whether the data is multi-label.
+    pub label_kind: LabelKind,
     /// The fraction of held-out tracks whose predicted genre is correct.
     pub accuracy: f64,
     /// The 95% confidence interval of `accuracy`. Tracks by one artist, and repeats, do not count
     /// as independent evidence.
     pub accuracy_interval: [f64; 2],
+    /// The accuracy of always predicting the most common genre.
+    pub chance_accuracy: f64,
     /// The fraction of held-out segments whose predicted genre is correct.
     pub segment_accuracy: f64,
     /// The 95% confidence interval of `segment_accuracy`.
@@ -46,7 +54,11 @@ pub struct Metrics {
     pub balanced_accuracy: f64,
     /// The fraction of tracks whose true genre is among the three most probable.
     pub top3_accuracy: f64,
-    /// The mean of `-ln` of the probability of the true genre.
+    /// The mean of the genres' [ROC-AUC](ClassMetrics::roc_auc).
+    pub roc_auc: Option<f64>,
+    /// The mean of the genres' [PR-AUC](ClassMetrics::pr_auc).
+    pub pr_auc: Option<f64>,
+    /// The mean of `-ln` of the probability of the true genre, or of the truth about each label.
     pub log_loss: f64,
     /// The mean probability of the predicted genre. A calibrated model's is near its accuracy.
     pub mean_confidence: f64,
@@ -61,7 +73,7 @@ pub struct Metrics {
     /// Each genre's scores, in the order of the data's labels.
     pub classes: Vec<ClassMetrics>,
     /// The confusion matrix, summed over all repeats: a row for each true genre, a column for each
-    /// predicted one.
+    /// predicted one. It is empty for multi-label data.
     pub confusion: Vec<Vec<usize>>,
     /// Genres with tracks that could not be scored, since holding them out left none to fit on.
     pub unscored: Vec<String>,
@@ -81,7 +93,7 @@ pub struct Metrics {
 pub struct HeldOut {
     /// The track's name. A paper's protocol numbers its rows instead.
     pub name: String,
-    /// The track's true genre.
+    /// The track's true genre, or its list of labels.
     pub label: String,
     /// The predicted genre.
     pub predicted: String,
@@ -93,10 +105,14 @@ pub struct HeldOut {
     pub fold: usize,
     /// The number of the group that it is held out with, such as its artist.
     pub group: usize,
+    #[serde(skip)]
+    pub(crate) classes: Vec<usize>,
+    #[serde(skip)]
+    predicted_class: usize,
 }
 
 /// One genre's scores. A score is `None` if its denominator is zero or the genre has no scored
-/// track.
+/// track. In multi-label data, a label counts as predicted if its probability is over 0.5.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ClassMetrics {
@@ -110,6 +126,10 @@ pub struct ClassMetrics {
     pub recall: Option<f64>,
     /// The harmonic mean of precision and recall.
     pub f1: Option<f64>,
+    /// The area under the ROC curve, over the tracks of all folds together. Chance is 0.5.
+    pub roc_auc: Option<f64>,
+    /// The average precision, over those tracks. Chance is the fraction that has this genre.
+    pub pr_auc: Option<f64>,
 }
 
 /// The predictions whose confidence lies in one tenth of the range.
@@ -139,7 +159,8 @@ impl Metrics {
         check_rows(&answers.rows(), answers.labels().len())?;
         let outcome = |track| {
             let probabilities = answers.row(answers.rows_of(track).start).to_vec();
-            let right_segments = usize::from(ranking(&probabilities)[0] == answers.class_of(track));
+            let right_segments =
+                answers.classes_of(track).contains(&most_probable(&probabilities)).into();
             TrackOutcome { track, probabilities, right_segments }
         };
         let fold = FoldOutcome {
@@ -163,62 +184,61 @@ impl Metrics {
             )));
         }
 
-        let mut confusion = vec![vec![0; labels.len()]; labels.len()];
+        let (held_out, label_kind) = (held_out(data, groups, folds), data.label_kind());
+        let size = if label_kind.is_exclusive() { labels.len() } else { 0 };
+        let mut confusion = vec![vec![0; size]; size];
         let mut bins = [ConfidenceBin::default(); CONFIDENCE_BINS];
         let (mut by_track, mut by_segment) = (Proportion::default(), Proportion::default());
-        let (mut top3, mut log_loss, mut confidence) = (0.0, 0.0, 0.0);
-        let mut held_out = Vec::with_capacity(outcomes.len());
-        let numbers = folds
-            .iter()
-            .enumerate()
-            .flat_map(|(number, fold)| fold.tracks.iter().map(move |_| number));
-        for (TrackOutcome { track, probabilities, right_segments }, fold) in
-            outcomes.iter().copied().zip(numbers)
-        {
-            let (class, order) = (data.class_of(*track), ranking(probabilities));
-            let (is_right, top_probability) =
-                (order[0] == class, f64::from(probabilities[order[0]]));
-            held_out.push(HeldOut {
-                name: data.tracks()[*track].name.clone(),
-                label: labels[class].clone(),
-                predicted: labels[order[0]].clone(),
-                probabilities: probabilities.clone(),
-                track: *track,
-                fold,
-                group: groups.of_track(*track),
-            });
-            confusion[class][order[0]] += 1;
-            by_track.add(groups.of_track(*track), is_right.into(), 1);
-            by_segment.add(groups.of_track(*track), *right_segments, data.rows_of(*track).len());
-            top3 += f64::from(order.iter().take(3).any(|&other| other == class));
-            log_loss -= f64::from(probabilities[class].max(f32::MIN_POSITIVE)).ln();
-            confidence += top_probability;
+        for (track, outcome) in held_out.iter().zip(&outcomes) {
+            if label_kind.is_exclusive() {
+                confusion[track.classes[0]][track.predicted_class] += 1;
+            }
+            by_track.add(track.group, track.is_right().into(), 1);
+            by_segment.add(track.group, outcome.right_segments, data.rows_of(track.track).len());
+            let confidence = f64::from(track.confidence());
             let bin = &mut bins
-                [((top_probability * CONFIDENCE_BINS as f64) as usize).min(CONFIDENCE_BINS - 1)];
+                [((confidence * CONFIDENCE_BINS as f64) as usize).min(CONFIDENCE_BINS - 1)];
             bin.count += 1;
-            bin.confidence += (top_probability - bin.confidence) / bin.count as f64;
-            bin.accuracy += (f64::from(is_right) - bin.accuracy) / bin.count as f64;
+            bin.confidence += (confidence - bin.confidence) / bin.count as f64;
+            bin.accuracy += (f64::from(track.is_right()) - bin.accuracy) / bin.count as f64;
         }
 
         let tracks = BTreeSet::from_iter(outcomes.iter().map(|outcome| outcome.track));
         let segments = tracks.iter().map(|&track| data.rows_of(track).len()).sum();
+        let mut counts = vec![0; labels.len()];
+        tracks
+            .iter()
+            .flat_map(|&track| data.classes_of(track))
+            .for_each(|&class| counts[class] += 1);
         let classes = Vec::from_iter(labels.iter().enumerate().map(|(class, label)| {
-            let count = tracks.iter().filter(|&&track| data.class_of(track) == class).count();
-            ClassMetrics::new(label, count, class, &confusion)
+            ClassMetrics::new(label, counts[class], class, &held_out, label_kind)
         }));
+        let by_tracks =
+            |score: &dyn Fn(&HeldOut) -> f64| mean(held_out.iter().map(score)).unwrap_or_default();
+        let is_in_top3 = |HeldOut { classes, probabilities: all, .. }: &HeldOut| {
+            let is_before = |a: usize, b: usize| all[a] > all[b] || (all[a] == all[b] && a < b);
+            classes
+                .iter()
+                .any(|&own| (0..all.len()).filter(|&other| is_before(other, own)).count() < 3)
+        };
         let fitted = || folds.iter().filter(|fold| !fold.tracks.is_empty());
-        let count = outcomes.len() as f64;
         Ok(Self {
+            label_kind,
             accuracy: by_track.fraction(),
             accuracy_interval: by_track.interval(tracks.len()),
+            chance_accuracy: counts.into_iter().max().unwrap_or_default() as f64
+                / tracks.len() as f64,
             segment_accuracy: by_segment.fraction(),
             segment_accuracy_interval: by_segment.interval(segments),
-            balanced_accuracy: mean(classes.iter().filter_map(|class| class.recall)),
-            top3_accuracy: top3 / count,
-            log_loss: log_loss / count,
-            mean_confidence: confidence / count,
-            fit_seconds: mean(fitted().map(|fold| fold.fit_seconds)),
-            predict_seconds: mean(fitted().map(|fold| fold.predict_seconds)),
+            balanced_accuracy: mean(classes.iter().filter_map(|class| class.recall))
+                .unwrap_or_default(),
+            top3_accuracy: by_tracks(&|track| is_in_top3(track).into()),
+            roc_auc: mean(classes.iter().filter_map(|class| class.roc_auc)),
+            pr_auc: mean(classes.iter().filter_map(|class| class.pr_auc)),
+            log_loss: by_tracks(&|track| track.loss(label_kind)),
+            mean_confidence: by_tracks(&|track| track.confidence().into()),
+            fit_seconds: mean(fitted().map(|fold| fold.fit_seconds)).unwrap_or_default(),
+            predict_seconds: mean(fitted().map(|fold| fold.predict_seconds)).unwrap_or_default(),
             tracks: tracks.len(),
             segments,
             classes,
@@ -234,78 +254,87 @@ impl Metrics {
     }
 }
 
+impl HeldOut {
+    /// Whether the predicted genre is the track's, or one of its labels.
+    pub fn is_right(&self) -> bool {
+        self.classes.contains(&self.predicted_class)
+    }
+
+    /// The probability of the predicted genre.
+    pub fn confidence(&self) -> f32 {
+        self.probabilities[self.predicted_class]
+    }
+
+    fn loss(&self, kind: LabelKind) -> f64 {
+        let surprise = |probability: f32| -f64::from(probability.max(f32::MIN_POSITIVE)).ln();
+        if kind.is_exclusive() {
+            return surprise(self.probabilities[self.classes[0]]);
+        }
+        let of_label = |(class, &probability)| match self.classes.contains(&class) {
+            true => surprise(probability),
+            false => surprise(1.0 - probability),
+        };
+        mean(self.probabilities.iter().enumerate().map(of_label)).unwrap_or_default()
+    }
+}
+
 impl ClassMetrics {
-    fn new(label: &str, tracks: usize, class: usize, confusion: &[Vec<usize>]) -> Self {
-        let (right, actual) = (confusion[class][class], confusion[class].iter().sum::<usize>());
-        let predicted = confusion.iter().map(|row| row[class]).sum::<usize>();
+    fn new(
+        label: &str,
+        tracks: usize,
+        class: usize,
+        held_out: &[HeldOut],
+        kind: LabelKind,
+    ) -> Self {
+        let (mut right, mut actual, mut predicted) = (0, 0, 0);
+        for track in held_out {
+            let has_label = track.classes.contains(&class);
+            let is_predicted = match kind {
+                LabelKind::Exclusive => track.predicted_class == class,
+                LabelKind::Independent => track.probabilities[class] > 0.5,
+            };
+            right += usize::from(has_label && is_predicted);
+            (actual, predicted) =
+                (actual + usize::from(has_label), predicted + usize::from(is_predicted));
+        }
         let ratio = |part: usize, whole: usize| {
             (actual > 0 && whole > 0).then(|| part as f64 / whole as f64)
         };
+        let areas = Ranking::new(held_out, class).areas(|_| 1.0);
         Self {
             label: label.to_owned(),
             tracks,
             precision: ratio(right, predicted),
             recall: ratio(right, actual),
             f1: ratio(2 * right, actual + predicted),
+            roc_auc: areas.map(|[roc, _]| roc),
+            pr_auc: areas.map(|[_, precision]| precision),
         }
     }
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
-}
-
-/// Successes and attempts, by the group that they come from.
-#[derive(Default)]
-struct Proportion {
-    groups: BTreeMap<usize, (f64, f64)>,
-}
-
-impl Proportion {
-    fn add(&mut self, group: usize, right: usize, tried: usize) {
-        let sums = self.groups.entry(group).or_default();
-        *sums = (sums.0 + right as f64, sums.1 + tried as f64);
-    }
-
-    fn tried(&self) -> f64 {
-        self.groups.values().map(|(_, tried)| tried).sum()
-    }
-
-    fn fraction(&self) -> f64 {
-        self.groups.values().map(|(right, _)| right).sum::<f64>() / self.tried()
-    }
-
-    /// Wilson's score interval, with an effective sample size: the number of independent trials
-    /// that would vary as much as the groups do. It lies between the number of groups and `items`.
-    fn interval(&self, items: usize) -> [f64; 2] {
-        let (p, groups) = (self.fraction(), self.groups.len() as f64);
-        let squared_errors: f64 =
-            self.groups.values().map(|(right, tried)| (right - p * tried).powi(2)).sum();
-        let variance = squared_errors / self.tried().powi(2);
-        let n =
-            if variance > 0.0 { p * (1.0 - p) / variance } else { 0.0 }.clamp(groups, items as f64);
-        let (centre, denominator) = (p + Z * Z / (2.0 * n), 1.0 + Z * Z / n);
-        let half_width = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
-        [
-            ((centre - half_width) / denominator).clamp(0.0, p),
-            ((centre + half_width) / denominator).clamp(p, 1.0),
-        ]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_interval_is_wilsons_and_repeated_results_do_not_narrow_it() {
-        for copies in [1, 10] {
-            let mut proportion = Proportion::default();
-            (0..100)
-                .for_each(|group| proportion.add(group, usize::from(group < 80) * copies, copies));
-            let [low, high] = proportion.interval(100 * copies);
-            assert!((low - 0.7112).abs() < 1e-4 && (high - 0.8666).abs() < 1e-4);
+/// The prediction for each track that was scored, fold after fold.
+pub(crate) fn held_out(data: &Dataset, groups: &Groups, folds: &[FoldOutcome]) -> Vec<HeldOut> {
+    let outcomes = folds.iter().enumerate();
+    let outcomes =
+        outcomes.flat_map(|(number, fold)| fold.tracks.iter().map(move |track| (number, track)));
+    let prediction = |(fold, TrackOutcome { track, probabilities, .. }): (usize, &TrackOutcome)| {
+        let (own, predicted_class) = (data.track(*track), most_probable(probabilities));
+        let label = match data.label_kind() {
+            LabelKind::Exclusive => &data.labels()[data.class_of(*track)],
+            LabelKind::Independent => &own.label,
+        };
+        HeldOut {
+            name: own.name.clone(),
+            label: label.clone(),
+            predicted: data.labels()[predicted_class].clone(),
+            probabilities: probabilities.clone(),
+            track: *track,
+            fold,
+            group: groups.of_track(*track),
+            classes: data.classes_of(*track).to_vec(),
+            predicted_class,
         }
-    }
+    };
+    outcomes.map(prediction).collect()
 }

@@ -8,68 +8,12 @@ use genrekit_core::split::{Fold, Groups};
 use genrekit_core::{Dataset, Error, Layout, Learner, Result, fold_name};
 use serde::Serialize;
 
+use crate::comparison::Comparison;
 use crate::metrics::Metrics;
+use crate::protocol::Protocol;
 use crate::trial::Trial;
 
 const MAX_REPEATS: usize = 1000;
-
-/// A way to hold tracks out.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Protocol {
-    /// Stratified k-fold cross-validation, in which each track, its copies and its artist stay on
-    /// one side.
-    Folds {
-        /// The number of folds.
-        folds: usize,
-        /// How many times the cross-validation is run, each time with new folds.
-        repeats: usize,
-    },
-    /// One stratified split with this fraction held out. Each track, its copies and its artist stay
-    /// on one side.
-    HoldOut(f64),
-    /// A predefined split. Training tracks are left out if they are copies of a test track, or in
-    /// the same group as one.
-    Given(Fold),
-    /// Lau and Ajoodha's protocol: shuffled rows, an 80/20 split, and 3 × 10 folds on the 80%.
-    ///
-    /// It puts segments of one track, and tracks by one artist, on both sides.
-    Lau,
-    /// Lau and Ajoodha's protocol for the CNN: shuffled rows, and one 80/20 split. It puts segments
-    /// of one track, and tracks by one artist, on both sides.
-    LauCnn,
-    /// El Achkar et al.'s protocol: equally many tracks of each genre, the first three slices of
-    /// each, and ten folds of those slices, shuffled. A network holds out a ninth of its training
-    /// data for validation, so each fold is split 8/1/1. It puts slices of one track on both sides.
-    /// With features in place of slices, all rows of a track are used.
-    ElAchkar,
-    /// El Achkar et al.'s protocol with this many slices of each track in place of three.
-    ElAchkarSlices(usize),
-}
-
-impl Protocol {
-    /// Whether the protocol is from a paper, and so puts segments of one track or one artist on
-    /// both sides.
-    pub fn is_from_a_paper(&self) -> bool {
-        matches!(self, Self::Lau | Self::LauCnn | Self::ElAchkar | Self::ElAchkarSlices(_))
-    }
-
-    /// The most slices of each track that the protocol uses, if it has a limit.
-    pub fn slices_per_track(&self) -> Option<usize> {
-        match self {
-            Self::ElAchkar => Some(3),
-            Self::ElAchkarSlices(count) => Some(*count),
-            _ => None,
-        }
-    }
-}
-
-impl Default for Protocol {
-    /// Ten folds, once.
-    fn default() -> Self {
-        Self::Folds { folds: 10, repeats: 1 }
-    }
-}
 
 /// The splits of one data set.
 #[derive(Debug)]
@@ -108,6 +52,21 @@ pub struct Evaluation {
     /// After a [search](crate::Search), how many fits chose each candidate's settings.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub chosen: BTreeMap<String, usize>,
+    /// The learner's settings as text, for a report. [`Plan::evaluate`] leaves them to its caller.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    /// [Comparisons](Evaluation::compare) with other learners, which that leaves to its caller too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Evaluation {
+    /// A sentence on which settings a search chose, if there was one.
+    pub fn describe_search(&self) -> Option<String> {
+        let counts = self.chosen.iter().map(|(settings, count)| format!("{settings} in {count}"));
+        let counts = Some(Vec::from_iter(counts).join(", ")).filter(|text| !text.is_empty())?;
+        Some(format!("The search for {} chose {counts} of the folds.", self.learner))
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -118,6 +77,9 @@ impl<'a> Plan<'a> {
     /// empty.
     pub fn new(data: &'a Dataset, protocol: Protocol, seed: u64) -> Result<Self> {
         data.check_learnable()?;
+        if protocol.is_from_a_paper() && !data.label_kind().is_exclusive() {
+            return Err(Error::parameter("protocol", "the papers have one genre for each track"));
+        }
         Self::split(data, protocol, seed).map_err(|error| match (error, copy_count(data)) {
             (Error::Parameter { name, reason }, Some(copies @ 1..)) => Error::parameter(
                 &name,
@@ -219,6 +181,16 @@ impl<'a> Plan<'a> {
         self.data
     }
 
+    /// The seed of the folds and of the learners.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// Whether the tracks that are held out are the data's, and not its rows.
+    pub fn holds_out_tracks(&self) -> bool {
+        matches!(self.main.data, Cow::Borrowed(_))
+    }
+
     /// How the folds were formed, in a few sentences.
     pub fn description(&self) -> &str {
         &self.description
@@ -251,6 +223,8 @@ impl<'a> Plan<'a> {
             whole_track_accuracy: whole.as_ref().map(|metrics| metrics.accuracy),
             whole_track_segment_accuracy: whole.map(|metrics| metrics.segment_accuracy),
             chosen: BTreeMap::new(),
+            settings: BTreeMap::new(),
+            comparisons: Vec::new(),
         })
     }
 }

@@ -34,8 +34,8 @@ fn percent(fraction: &f64) -> String {
     format!("{:.0}%", 100.0 * fraction)
 }
 
-/// A bar for each learner's accuracy, with its confidence interval.
-pub(crate) fn accuracies(evaluations: &[Evaluation]) -> String {
+/// A bar for each learner's accuracy, with its confidence interval, and a line at `chance`.
+pub(crate) fn accuracies(evaluations: &[Evaluation], chance: f64) -> String {
     let count = evaluations.len() as f64;
     svg((760, 60 + 40 * evaluations.len() as u32), |area| {
         let mut chart = ChartBuilder::on(area)
@@ -71,6 +71,10 @@ pub(crate) fn accuracies(evaluations: &[Evaluation]) -> String {
                 FONT,
             ))?;
         }
+        chart.draw_series(LineSeries::new(
+            [(chance, 0.0), (chance, count)],
+            ACCENT.stroke_width(2),
+        ))?;
         Ok(())
     })
 }

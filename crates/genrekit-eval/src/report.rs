@@ -1,139 +1,16 @@
-//! Evaluations as tables, and as one self-contained HTML page.
+//! Evaluations as one self-contained HTML page.
 
 use std::fmt::{self, Display, Formatter};
 
 use html_escape::encode_text as escape;
 
-use crate::{Comparison, Evaluation, Metrics, Plan, plots};
+use crate::map::TrackMap;
+use crate::ranking::mean;
+use crate::summary_table::percent;
+use crate::{Evaluation, Metrics, Plan, SummaryTable, plots};
 
-/// A table of scores as text, for a terminal or a page. The first cell of a row names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SummaryTable {
-    /// The name of each column.
-    pub header: Vec<String>,
-    /// The cells of each row.
-    pub rows: Vec<Vec<String>>,
-}
-
-fn percent(fraction: impl Into<Option<f64>>) -> String {
-    fraction.into().map_or("–".into(), |fraction| format!("{:.1}%", 100.0 * fraction))
-}
-
-fn interval([low, high]: [f64; 2]) -> String {
-    format!("{:.1}–{:.1}", 100.0 * low, 100.0 * high)
-}
-
-impl SummaryTable {
-    /// A table with a row of scores for each learner.
-    pub fn of_learners(evaluations: &[Evaluation]) -> Self {
-        let has_segments = evaluations.iter().any(|e| e.metrics.segments != e.metrics.tracks);
-        let has_unscored = evaluations.iter().any(|e| !e.metrics.unscored.is_empty());
-        let cells = |evaluation: &Evaluation| {
-            let m = &evaluation.metrics;
-            let scored = m.classes.iter().filter(|class| class.tracks > 0).count();
-            let cells = [
-                ("learner", Some(evaluation.learner.clone())),
-                ("genres scored", has_unscored.then(|| format!("{scored} of {}", m.classes.len()))),
-                ("accuracy", Some(percent(m.accuracy))),
-                ("95% CI", Some(interval(m.accuracy_interval))),
-                ("segments", has_segments.then(|| percent(m.segment_accuracy))),
-                ("95% CI", has_segments.then(|| interval(m.segment_accuracy_interval))),
-                ("test", evaluation.test_accuracy.map(percent)),
-                ("whole tracks", evaluation.whole_track_accuracy.map(percent)),
-                ("their segments", evaluation.whole_track_segment_accuracy.map(percent)),
-                ("balanced", Some(percent(m.balanced_accuracy))),
-                ("top 3", Some(percent(m.top3_accuracy))),
-                ("log loss", Some(format!("{:.3}", m.log_loss))),
-                ("confidence", Some(percent(m.mean_confidence))),
-                ("fit", Some(format!("{:.3} s", m.fit_seconds))),
-            ];
-            cells.into_iter().filter_map(|(name, cell)| Some((name.to_owned(), cell?))).unzip()
-        };
-        let (mut headers, rows): (Vec<Vec<String>>, _) = evaluations.iter().map(cells).unzip();
-        Self { header: headers.pop().unwrap_or_default(), rows }
-    }
-
-    /// A table with the difference in accuracy for each pair of learners that share their folds. The
-    /// more accurate one comes first.
-    pub fn of_pairs(evaluations: &[Evaluation]) -> Self {
-        let pairs = evaluations
-            .iter()
-            .enumerate()
-            .flat_map(|(index, a)| evaluations[..index].iter().map(move |b| (a, b)));
-        let row = |(a, b): (&Evaluation, &Evaluation)| {
-            let (a, b) = if a.metrics.accuracy > b.metrics.accuracy { (a, b) } else { (b, a) };
-            let Comparison { with, difference, interval: [low, high] } = a.compare(b)?;
-            let range = format!("{:+.1} to {:+.1}", 100.0 * low, 100.0 * high);
-            Some(vec![
-                format!("{} over {with}", a.learner),
-                format!("{:+.1}", 100.0 * difference),
-                range,
-            ])
-        };
-        let header = ["pair", "points", "95% CI"].map(String::from).into();
-        Self { header, rows: pairs.filter_map(row).collect() }
-    }
-
-    /// A table with the precision, recall and F1 of each genre.
-    pub fn of_genres(metrics: &Metrics) -> Self {
-        let rows = metrics.classes.iter().map(|class| {
-            let scores = [class.precision, class.recall, class.f1].map(percent);
-            [class.label.clone(), class.tracks.to_string()].into_iter().chain(scores).collect()
-        });
-        let header = ["genre", "tracks", "precision", "recall", "F1"].map(String::from).into();
-        Self { header, rows: rows.collect() }
-    }
-
-    /// The confusion matrix: a row for each true genre, and a column for each predicted one.
-    pub fn of_confusion(metrics: &Metrics) -> Self {
-        let labels = || metrics.classes.iter().map(|class| class.label.clone());
-        let row = |(label, counts): (String, &Vec<usize>)| {
-            std::iter::once(label).chain(counts.iter().map(usize::to_string)).collect()
-        };
-        let header = std::iter::once("true \\ predicted".into()).chain(labels()).collect();
-        Self { header, rows: labels().zip(&metrics.confusion).map(row).collect() }
-    }
-
-    /// The lines that [`Display`] writes: the first column is aligned left, and the others right.
-    pub fn lines(&self) -> Vec<String> {
-        let lines = || std::iter::once(&self.header).chain(&self.rows);
-        let width = |column: usize| {
-            lines().filter_map(|line| Some(line.get(column)?.chars().count())).max()
-        };
-        let widths = Vec::from_iter((0..self.header.len()).filter_map(width));
-        let align = |(column, (cell, &width)): (usize, (&String, &usize))| match column {
-            0 => format!("{cell:<width$}"),
-            _ => format!("  {cell:>width$}"),
-        };
-        lines().map(|line| line.iter().zip(&widths).enumerate().map(align).collect()).collect()
-    }
-
-    /// Writes the table as HTML. `style` gives the attributes of the cell at a row and column.
-    fn html(
-        &self,
-        f: &mut Formatter,
-        class: &str,
-        style: impl Fn(usize, usize) -> String,
-    ) -> fmt::Result {
-        write!(f, "<div class=\"table {class}\"><table><thead><tr>")?;
-        self.header.iter().try_for_each(|name| write!(f, "<th>{}</th>", escape(name)))?;
-        write!(f, "</tr></thead><tbody>")?;
-        for (row, cells) in self.rows.iter().enumerate() {
-            write!(f, "\n<tr><th>{}</th>", escape(&cells[0]))?;
-            for (column, cell) in cells[1..].iter().enumerate() {
-                write!(f, "<td{}>{}</td>", style(row, column), escape(cell))?;
-            }
-            write!(f, "</tr>")?;
-        }
-        writeln!(f, "</tbody></table></div>")
-    }
-}
-
-impl Display for SummaryTable {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.write_str(&self.lines().join("\n"))
-    }
-}
+/// The number of mistakes that are listed for each learner.
+const MISTAKES: usize = 10;
 
 /// An HTML page that needs no other file and runs no script. Its [`Display`] is the page.
 #[derive(Clone, Copy, Debug)]
@@ -152,39 +29,28 @@ impl Report<'_> {
     /// The text that every report starts with, which identifies the file.
     pub const SIGNATURE: &'static str =
         "<!DOCTYPE html>\n<meta name=\"generator\" content=\"genrekit\">";
-}
 
-impl Display for Report<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+    /// The page, with the command that repeats the run.
+    pub fn with_command(&self, command: &str) -> String {
+        fmt::from_fn(|f| self.write(f, Some(command))).to_string()
+    }
+
+    fn write(&self, f: &mut Formatter, command: Option<&str>) -> fmt::Result {
         let (title, data) = (escape(self.title), self.plan.data());
         writeln!(f, "{}\n<meta charset=\"utf-8\">", Self::SIGNATURE)?;
         writeln!(f, "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">")?;
         writeln!(f, "<title>{title}</title>\n<style>\n{}</style>", include_str!("report.css"))?;
         writeln!(f, "<h1>Genre classifiers on {title}</h1>")?;
+        command.iter().try_for_each(|command| writeln!(f, "<pre>{}</pre>", escape(command)))?;
+        note(f, &format!("genrekit {}, seed {}.", env!("CARGO_PKG_VERSION"), self.plan.seed()))?;
         writeln!(f, "<p>{data}. {}</p>", escape(self.plan.description()))?;
-        if let Some(warning) = self.evaluations.first().and_then(|first| first.metrics.warning()) {
-            writeln!(f, "<p class=\"warning\">{}</p>", escape(&warning))?;
+        if let Some(first) = self.evaluations.first() {
+            self.scores(f, &first.metrics)?;
         }
-        if !self.evaluations.is_empty() {
-            SummaryTable::of_learners(self.evaluations).html(f, "", |_, _| String::new())?;
-            writeln!(f, "{}", plots::accuracies(self.evaluations))?;
+        if let Some(map) = TrackMap::new(data) {
+            writeln!(f, "<h2>Map of the tracks</h2>\n{map}")?;
         }
-        writeln!(
-            f,
-            "<p class=\"note\">Balanced accuracy is the mean recall of the genres. Confidence is \
-             the mean probability of the predicted genre, and can be trusted if it is close to the \
-             accuracy. Fit is the mean time of one fit.</p>"
-        )?;
-        let pairs = SummaryTable::of_pairs(self.evaluations);
-        if !pairs.rows.is_empty() {
-            writeln!(f, "<h2>Differences in accuracy</h2>")?;
-            pairs.html(f, "", |_, _| String::new())?;
-            writeln!(
-                f,
-                "<p class=\"note\">An interval that includes 0 does not tell two learners apart.</p>"
-            )?;
-        }
-        self.evaluations.iter().try_for_each(|evaluation| details(f, evaluation))?;
+        self.evaluations.iter().try_for_each(|evaluation| self.details(f, evaluation))?;
         if !self.notes.is_empty() {
             writeln!(f, "<h2>Left out</h2><ul>")?;
             self.notes.iter().try_for_each(|note| writeln!(f, "<li>{}</li>", escape(note)))?;
@@ -192,26 +58,96 @@ impl Display for Report<'_> {
         }
         Ok(())
     }
+
+    fn scores(&self, f: &mut Formatter, first: &Metrics) -> fmt::Result {
+        if let Some(warning) = first.warning() {
+            writeln!(f, "<p class=\"warning\">{}</p>", escape(&warning))?;
+        }
+        table(f, &SummaryTable::of_learners(self.evaluations))?;
+        writeln!(f, "{}", plots::accuracies(self.evaluations, first.chance_accuracy))?;
+        let explanation = if first.label_kind.is_exclusive() {
+            "Balanced accuracy is the mean recall of the genres.".into()
+        } else {
+            let scored = first.classes.iter().filter(|class| class.pr_auc.is_some());
+            let chance = mean(scored.map(|class| class.tracks as f64 / first.tracks as f64));
+            format!(
+                "A track is right if its most probable label is one of its own. ROC-AUC and PR-AUC are \
+                 means over the labels, and by chance would be 0.5 and {:.3}.",
+                chance.unwrap_or_default()
+            )
+        };
+        note(
+            f,
+            &format!(
+                "The orange line is chance: always predicting the most common genre is right for {} of the \
+             tracks. {explanation} Confidence is the mean probability of the predicted genre, and can \
+             be trusted if it is close to the accuracy. Fit is the mean time of one fit.",
+                percent(first.chance_accuracy)
+            ),
+        )?;
+        let pairs = SummaryTable::of_pairs(self.evaluations);
+        if !pairs.rows.is_empty() {
+            writeln!(f, "<h2>Differences between learners</h2>")?;
+            table(f, &pairs)?;
+            note(f, "An interval that includes 0 does not tell two learners apart.")?;
+        }
+        Ok(())
+    }
+
+    fn details(&self, f: &mut Formatter, evaluation: &Evaluation) -> fmt::Result {
+        let Evaluation { learner, metrics, settings, .. } = evaluation;
+        writeln!(f, "<h2>{}</h2>", escape(learner))?;
+        let settings =
+            Vec::from_iter(settings.iter().map(|(name, value)| format!("{name}={value}")));
+        let settings = (!settings.is_empty()).then(|| format!("Settings: {}", settings.join(" ")));
+        settings
+            .into_iter()
+            .chain(evaluation.describe_search())
+            .try_for_each(|text| note(f, &text))?;
+        writeln!(f, "<div class=\"pair\"><div><h3>By genre</h3>")?;
+        table(f, &SummaryTable::of_genres(metrics))?;
+        writeln!(f, "</div><div><h3>Calibration</h3>{}</div></div>", plots::reliability(metrics))?;
+        training_curves(f, metrics).and(confusion(f, metrics))?;
+        let mistakes = SummaryTable::of_mistakes(metrics, MISTAKES);
+        if self.plan.holds_out_tracks() && !mistakes.rows.is_empty() {
+            writeln!(f, "<h3>The most confident mistakes</h3>")?;
+            table(f, &mistakes)?;
+        }
+        Ok(())
+    }
 }
 
-fn details(f: &mut Formatter, Evaluation { learner, metrics, .. }: &Evaluation) -> fmt::Result {
-    writeln!(f, "<h2>{}</h2><div class=\"pair\"><div><h3>By genre</h3>", escape(learner))?;
-    SummaryTable::of_genres(metrics).html(f, "", |_, _| String::new())?;
-    writeln!(f, "</div><div><h3>Calibration</h3>{}</div></div>", plots::reliability(metrics))?;
-    if !metrics.curves.is_empty() {
-        let loss =
-            plots::curves(&metrics.curves, "Loss", None, |e| [Some(e.loss), e.validation_loss]);
-        let accuracy = plots::curves(&metrics.curves, "Accuracy", Some(1.0), |e| {
-            [Some(e.accuracy), e.validation_accuracy]
-        });
-        writeln!(
-            f,
-            "<h3>Training</h3><div class=\"pair\"><div>{loss}</div><div>{accuracy}</div></div>"
-        )?;
-        writeln!(
-            f,
-            "<p class=\"note\">A line for each fold: blue for training, orange for validation.</p>"
-        )?;
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.write(f, None)
+    }
+}
+
+fn note(f: &mut Formatter, text: &str) -> fmt::Result {
+    writeln!(f, "<p class=\"note\">{}</p>", escape(text))
+}
+
+fn table(f: &mut Formatter, table: &SummaryTable) -> fmt::Result {
+    table.html(f, "", |_, _| String::new())
+}
+
+fn training_curves(f: &mut Formatter, Metrics { curves, .. }: &Metrics) -> fmt::Result {
+    if curves.is_empty() {
+        return Ok(());
+    }
+    let loss = plots::curves(curves, "Loss", None, |e| [Some(e.loss), e.validation_loss]);
+    let accuracy =
+        plots::curves(curves, "Accuracy", Some(1.0), |e| [Some(e.accuracy), e.validation_accuracy]);
+    writeln!(
+        f,
+        "<h3>Training</h3><div class=\"pair\"><div>{loss}</div><div>{accuracy}</div></div>"
+    )?;
+    note(f, "A line for each fold: blue for training, orange for validation.")
+}
+
+fn confusion(f: &mut Formatter, metrics: &Metrics) -> fmt::Result {
+    if metrics.confusion.is_empty() {
+        return Ok(());
     }
     writeln!(f, "<h3>Confusion</h3>")?;
     SummaryTable::of_confusion(metrics).html(f, "matrix", |row, column| {

@@ -1,11 +1,14 @@
 //! Chooses among a learner's settings, by cross-validation within its training data.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
+use genrekit_core::probability::most_probable;
 use genrekit_core::split::Groups;
 use genrekit_core::{Dataset, Error, Learner, Result};
 
-use crate::{Metrics, Plan, Protocol};
+use crate::metrics::{FoldOutcome, TrackOutcome, held_out};
+use crate::ranking::{Ranking, mean, mean_roc_auc};
+use crate::trial::Trial;
 
 /// The number of inner folds, unless there are fewer artists.
 const FOLDS: usize = 5;
@@ -19,29 +22,34 @@ pub struct Search<L>(pub Vec<L>);
 
 impl<L: Learner> Search<L> {
     /// The position of the candidate with the highest mean accuracy in five folds that keep each
-    /// artist on one side. Of equal ones, it is the first.
+    /// artist on one side. For multi-label data, ROC-AUC decides. Of equal ones, it is the first.
     ///
     /// It fails if there is no candidate, if the data cannot be split, or if a candidate fails.
     pub fn choose(&self, data: &Dataset, seed: u64) -> Result<usize> {
-        let folds = FOLDS.min(Groups::of(data).count());
-        let plan = Plan::new(data, Protocol::Folds { folds, repeats: 1 }, seed)?;
-        let mut best = None;
+        data.check_learnable()?;
+        let groups = Groups::of(data);
+        let folds = groups.folds(data, FOLDS.min(groups.count()), seed)?;
+        let (trial, mut best) = (Trial { data: Cow::Borrowed(data), groups, folds }, None);
         for (index, candidate) in self.0.iter().enumerate() {
-            let accuracy = mean_of_folds(&plan.evaluate("candidate", candidate, |_| {})?.metrics);
-            best = best.filter(|&(_, highest)| highest >= accuracy).or(Some((index, accuracy)));
+            let folds = trial.outcomes(candidate, seed, &|| {})?;
+            let score =
+                mean(folds.iter().filter_map(|fold| score(&trial, fold))).ok_or_else(|| {
+                    Error::Unsuitable("the search has too few artists to hold any genre out".into())
+                })?;
+            best = best.filter(|&(_, highest)| highest >= score).or(Some((index, score)));
         }
         best.map(|(index, _)| index)
             .ok_or_else(|| Error::parameter("search", "it has no candidate"))
     }
 }
 
-fn mean_of_folds(metrics: &Metrics) -> f64 {
-    let mut folds = BTreeMap::<_, (f64, f64)>::new();
-    for track in &metrics.held_out {
-        let (right, count) = folds.entry(track.fold).or_default();
-        (*right, *count) = (*right + f64::from(track.predicted == track.label), *count + 1.0);
+fn score(Trial { data, groups, .. }: &Trial, fold: &FoldOutcome) -> Option<f64> {
+    if data.label_kind().is_exclusive() {
+        let is_right =
+            |own: &TrackOutcome| most_probable(&own.probabilities) == data.class_of(own.track);
+        return mean(fold.tracks.iter().map(|track| is_right(track).into()));
     }
-    folds.values().map(|(right, count)| right / count).sum::<f64>() / folds.len() as f64
+    mean_roc_auc(&Ranking::all(&held_out(data, groups, std::slice::from_ref(fold))), |_| 1.0)
 }
 
 impl<L: Learner> Learner for Search<L> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use genrekit_core::probability::{TrackMean, checked, ranking};
+use genrekit_core::probability::{TrackMean, check_label_kind, checked, most_probable};
 use genrekit_core::split::{Fold, Groups};
 use genrekit_core::{Classifier, Dataset, Learner, Result};
 use genrekit_support::parallel;
@@ -28,6 +28,15 @@ impl Trial<'_> {
         seed: u64,
         tick: &(impl Fn() + Sync),
     ) -> Result<Metrics> {
+        Metrics::new(&self.data, &self.groups, &self.outcomes(learner, seed, tick)?)
+    }
+
+    pub fn outcomes(
+        &self,
+        learner: &impl Learner,
+        seed: u64,
+        tick: &(impl Fn() + Sync),
+    ) -> Result<Vec<FoldOutcome>> {
         let mut outcomes = Vec::new();
         let run = |fold| self.run_fold(fold, learner, seed).inspect(|_| tick());
         if learner.runs_alone() {
@@ -37,15 +46,16 @@ impl Trial<'_> {
                 outcome.map(|done| outcomes.push(done))
             })?;
         }
-        Metrics::new(&self.data, &self.groups, &outcomes)
+        Ok(outcomes)
     }
 
     /// A track whose genre has no training track could only be wrong, so it is not scored.
     fn run_fold(&self, fold: &Fold, learner: &impl Learner, seed: u64) -> Result<FoldOutcome> {
         let train = self.data.subset(&fold.train);
         let is_learnable = train.learnable_classes();
-        let (scored, unscored): (Vec<usize>, _) =
-            fold.test.iter().partition(|&&track| is_learnable[self.data.class_of(track)]);
+        let can_be_right =
+            |&&track: &&usize| self.data.classes_of(track).iter().any(|&class| is_learnable[class]);
+        let (scored, unscored): (Vec<usize>, _) = fold.test.iter().partition(can_be_right);
         if scored.is_empty() {
             return Ok(FoldOutcome { unscored, ..FoldOutcome::default() });
         }
@@ -54,12 +64,13 @@ impl Trial<'_> {
         let start = Instant::now();
         let model = learner.fit(&train, seed)?;
         let fit_seconds = start.elapsed().as_secs_f64();
+        check_label_kind(&model, &train)?;
         let probabilities = predict(&model, &test)?;
         let predict_seconds = start.elapsed().as_secs_f64() - fit_seconds;
 
         let score_track = |(index, &track): (usize, &usize)| {
             let rows = probabilities.slice_axis(Axis(0), test.rows_of(index).into());
-            let class = test.class_of(index);
+            let classes = test.classes_of(index);
             let mut mean = TrackMean::default();
             mean.add(rows);
             TrackOutcome {
@@ -68,7 +79,7 @@ impl Trial<'_> {
                 right_segments: rows
                     .rows()
                     .into_iter()
-                    .filter(|row| ranking(row)[0] == class)
+                    .filter(|row| classes.contains(&most_probable(row)))
                     .count(),
             }
         };
@@ -89,8 +100,10 @@ fn predict(model: &impl Classifier, data: &Dataset) -> Result<Array2<f32>> {
     let mut all = Array2::zeros((data.len(), classes));
     let size = (BATCH_VALUES / width).max(1);
     for (index, mut out) in all.axis_chunks_iter_mut(Axis(0), size).enumerate() {
-        let rows = Vec::from_iter((0..out.nrows()).map(|row| data.row(index * size + row)));
-        let rows = ndarray::stack(Axis(0), &rows).expect("the rows are equally long");
+        let mut rows = Array2::zeros((out.nrows(), width));
+        (index * size..)
+            .zip(rows.outer_iter_mut())
+            .for_each(|(row, mut copy)| copy.assign(&data.row(row)));
         out.assign(&checked(model, rows.view(), classes)?);
     }
     Ok(all)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use genrekit_core::probability::{self, FLOOR};
-use genrekit_core::{Classifier, Device, Epoch, Error, Result};
+use genrekit_core::{Classifier, Device, Epoch, Error, LabelKind, Result};
 use genrekit_onnx::Attribute::Int;
 use genrekit_onnx::{Graph, GraphBuilder};
 use ndarray::{Array2, ArrayView2, Axis, arr0};
@@ -31,6 +31,9 @@ pub struct Parts {
     /// The power that calibration raises its probabilities to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exponent: Option<f32>,
+    /// Whether its outputs end in a softmax, or in a sigmoid each.
+    #[serde(default, skip_serializing_if = "LabelKind::is_exclusive")]
+    pub label_kind: LabelKind,
 }
 
 impl Parts {
@@ -38,7 +41,8 @@ impl Parts {
     /// and its output `probabilities` is calibrated. It fails if the parts do not fit together.
     pub fn to_graph(&self) -> Result<GraphBuilder> {
         let (mut graph, [_, logits]) = self.layers()?;
-        let mut probabilities = graph.node("Softmax", &[&logits.name], &[]);
+        let last = if self.label_kind.is_exclusive() { "Softmax" } else { "Sigmoid" };
+        let mut probabilities = graph.node(last, &[&logits.name], &[]);
         if let Some(exponent) = self.exponent {
             // Calibration was fitted on probabilities with a floor, and so takes those.
             let [scale, floor, exponent] = [1.0 - FLOOR * self.classes as f32, FLOOR, exponent]
@@ -125,7 +129,11 @@ impl TrainedNetwork {
 
 impl Classifier for TrainedNetwork {
     fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
-        probability::from_weights(self.graph()?.run(rows)?.swap_remove(0))
+        probability::from_outputs(self.graph()?.run(rows)?.swap_remove(0), self.parts.label_kind)
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.parts.label_kind
     }
 
     fn history(&self) -> &[Epoch] {

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayViewMut2, Axis, Slice};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use crate::torch::errors::Torch;
 
@@ -36,15 +36,9 @@ pub(crate) fn augment(mut image: ArrayViewMut2<f32>, random: &mut ChaCha8Rng) {
     }
 }
 
-/// Mixup: blends each image and its class with the next, which gets the weight `weight`.
-pub(crate) fn mix(
-    images: &Tensor,
-    classes: &Tensor,
-    count: i64,
-    weight: f64,
-) -> Torch<[Tensor; 2]> {
-    let blend = |x: &Tensor| x.f_lerp(&x.f_roll(1, 0)?, weight);
-    Ok([blend(images)?, blend(&classes.f_one_hot(count)?.f_to_kind(Kind::Float)?)?])
+/// Mixup: blends each image, or each row of targets, with the next, which gets the weight `weight`.
+pub(crate) fn mix(batch: &Tensor, weight: f64) -> Torch<Tensor> {
+    batch.f_lerp(&batch.f_roll(1, 0)?, weight)
 }
 
 #[cfg(test)]
@@ -69,9 +63,9 @@ mod tests {
 
     #[test]
     fn images_and_classes_are_mixed_alike() {
+        let targets = Tensor::from_slice2(&[[1f32, 0.0, 0.0], [0.0, 0.0, 1.0]]);
         let [images, classes] =
-            mix(&Tensor::from_slice(&[0f32, 8.0]), &Tensor::from_slice(&[0i64, 2]), 3, 0.25)
-                .unwrap();
+            [Tensor::from_slice(&[0f32, 8.0]), targets].map(|batch| mix(&batch, 0.25).unwrap());
         assert_eq!(images, Tensor::from_slice(&[2f32, 6.0]));
         assert_eq!(classes, Tensor::from_slice2(&[[0.75f32, 0.0, 0.25], [0.25, 0.0, 0.75]]));
     }

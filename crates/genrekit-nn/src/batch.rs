@@ -1,6 +1,6 @@
 //! From rows of pixels in main memory to batches on the device.
 
-use genrekit_core::Result;
+use genrekit_core::{Dataset, Result};
 use genrekit_networks::Images;
 use ndarray::{ArrayView1, ArrayViewMut2};
 use rand_chacha::ChaCha8Rng;
@@ -37,4 +37,14 @@ pub(crate) fn to_batch<'a>(
         let images = images.f_to_device(device)?.f_to_kind(kind)?;
         images.f_repeat([1, 1, 1, channels])?.f_permute([0, 3, 1, 2])
     })
+}
+
+/// For each of `rows`, a 1 for each of its classes and a 0 for the others.
+pub(crate) fn to_targets(data: &Dataset, rows: &[usize], device: tch::Device) -> Result<Tensor> {
+    let classes = data.labels().len();
+    let mut targets = vec![0f32; rows.len() * classes];
+    for (&row, targets) in rows.iter().zip(targets.chunks_mut(classes)) {
+        data.classes_of_row(row).iter().for_each(|&class| targets[class] = 1.0);
+    }
+    torch(|| Tensor::f_from_slice(&targets)?.f_view([-1, classes as i64])?.f_to_device(device))
 }

@@ -36,8 +36,8 @@ mod trainer;
 
 pub use encoder::Encoder;
 pub use genrekit_core::{
-    Classifier, Dataset, Device, Epoch, Error, Examples, FrontEnd, Layout, Learner, Result,
-    Settings, Signal, Track, ndarray,
+    Classifier, Dataset, Device, Epoch, Error, Examples, FrontEnd, LabelKind, Layout, Learner,
+    Result, Settings, Signal, Track, ndarray,
 };
 pub use genrekit_networks::{Architecture, Block, Weights};
 pub use model::NetworkModel;

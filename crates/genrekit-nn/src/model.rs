@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use genrekit_core::calibration::{apply_exponent, fit_exponent};
-use genrekit_core::{Classifier, Dataset, Device, Epoch, Result, probability};
+use genrekit_core::{Classifier, Dataset, Device, Epoch, LabelKind, Result, probability};
 use genrekit_networks::Parts;
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
@@ -95,15 +95,22 @@ impl Classifier for NetworkModel {
                 None,
             )?;
             let scores = tch::no_grad(|| net.forward(&images, false))?;
-            values.extend(torch(|| to_vec(&scores.f_softmax(1, Kind::Float)?))?);
+            values.extend(torch(|| match self.parts.label_kind {
+                LabelKind::Exclusive => to_vec(&scores.f_softmax(1, Kind::Float)?),
+                LabelKind::Independent => to_vec(&scores.f_sigmoid()?),
+            })?);
         }
         let weights = Array2::from_shape_vec((rows.nrows(), self.parts.classes), values);
-        let probabilities =
-            probability::from_weights(weights.expect("each image has a score for each class"))?;
+        let weights = weights.expect("each image has a score for each class");
+        let probabilities = probability::from_outputs(weights, self.parts.label_kind)?;
         match self.parts.exponent {
             Some(exponent) => apply_exponent(probabilities, exponent),
             None => Ok(probabilities),
         }
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.parts.label_kind
     }
 
     fn history(&self) -> &[Epoch] {

@@ -11,12 +11,12 @@ use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
 use crate::augment::mix;
-use crate::batch::to_batch;
+use crate::batch::{to_batch, to_targets};
 use crate::checkpoint::Checkpoint;
 use crate::model::NetworkModel;
 use crate::network::Network;
 use crate::schedule;
-use crate::torch::adam::{Adam, cross_entropy};
+use crate::torch::adam::{Adam, loss};
 use crate::torch::device::set_torch_threads;
 use crate::torch::errors::torch;
 use crate::torch::net::{Net, to_vec};
@@ -65,8 +65,10 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     let (mut network, mut data) = (network.clone(), data.clone());
     let mut state = Checkpoint::open(&mut network, &mut data, seed)?;
     let (network, data) = (&network, &data);
+    let label_kind = data.label_kind();
+    let calibrates = network.calibrate && label_kind.is_exclusive();
     let is_only_for_calibration = network.validation == 0.0
-        && network.calibrate
+        && calibrates
         && data.tracks().len() >= MIN_TRACKS_FOR_CALIBRATION;
     let fraction = if is_only_for_calibration { CALIBRATION_FRACTION } else { network.validation };
     // If there are too few tracks to hold any out, the last epoch's weights are kept.
@@ -125,9 +127,10 @@ fn train(network: &Network, data: &Dataset, seed: u64) -> Result<NetworkModel> {
     }
     let Checkpoint { best, history, .. } = state;
     let (architecture, images) = (network.architecture, trainer.images);
-    let parts = Parts { architecture, images, classes, weights: best, history, exponent: None };
+    let parts =
+        Parts { architecture, images, classes, weights: best, history, exponent: None, label_kind };
     let model = NetworkModel::new(parts, network.device);
-    match held_out.filter(|_| network.calibrate) {
+    match held_out.filter(|_| calibrates) {
         Some(held_out) => model.calibrated(&held_out, &train.learnable_classes()),
         None => Ok(model),
     }
@@ -155,28 +158,24 @@ impl Trainer<'_> {
                 place,
                 epoch.as_mut().filter(|_| network.augment).map(|epoch| &mut epoch.random),
             )?;
-            let classes = Vec::from_iter(batch.iter().map(|&row| data.classes()[row] as i64));
-            let classes = torch(|| Tensor::f_from_slice(&classes)?.f_to_device(device))?;
-            let (loss, scores) = match &mut epoch {
-                Some(EpochState { rate_at, random }) => {
-                    let rate = rate_at((index as f64 + 0.5) / count);
-                    let [images, targets] = if network.mixup {
-                        // The other image's weight is at most 0.5, and usually small.
-                        let weight = random.random::<f64>().powi(2) / 2.0;
-                        torch(|| mix(&images, &classes, data.labels().len() as i64, weight))?
-                    } else {
-                        [images, classes.shallow_clone()]
-                    };
-                    self.adam.step(&mut self.net, &images, &targets, rate)?
-                }
-                None => {
-                    let scores = tch::no_grad(|| self.net.forward(&images, false))?;
-                    (torch(|| cross_entropy(&scores, &classes))?, scores)
-                }
-            };
+            let truth = to_targets(data, batch, device)?;
+            let (mut images, mut targets) = (images, truth.shallow_clone());
+            if let Some(epoch) = epoch.as_mut().filter(|_| network.mixup) {
+                // The other image's weight is at most 0.5, and usually small.
+                let weight = epoch.random.random::<f64>().powi(2) / 2.0;
+                (images, targets) = torch(|| Ok((mix(&images, weight)?, mix(&truth, weight)?)))?;
+            }
+            let _no_gradients = epoch.is_none().then(tch::no_grad_guard);
+            let scores = self.net.forward(&images, epoch.is_some())?;
+            let loss = torch(|| loss(&scores, &targets, data.label_kind()))?;
+            if let Some(EpochState { rate_at, .. }) = epoch {
+                self.adam.minimize(&mut self.net, &loss, rate_at((index as f64 + 0.5) / count))?;
+            }
             sums = torch(|| {
-                let right = scores.f_argmax(1, false)?.f_eq_tensor(&classes)?.f_sum(Kind::Float)?;
-                sums.f_add(&Tensor::f_stack(&[loss.f_mul_scalar(batch.len() as f64)?, right], 0)?)
+                let right =
+                    truth.f_gather(1, &scores.f_argmax(1, true)?, false)?.f_sum(Kind::Float)?;
+                let loss = loss.f_detach()?.f_mul_scalar(batch.len() as f64)?;
+                sums.f_add(&Tensor::f_stack(&[loss, right], 0)?)
             })?;
         }
         let sums = torch(|| to_vec(&sums))?;

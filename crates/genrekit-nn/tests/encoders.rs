@@ -4,21 +4,27 @@
 //! downloaded once.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use genrekit_nn::ndarray::Array2;
 use genrekit_nn::tch::{self, Tensor};
 use genrekit_nn::{Device, Encoder, Error, FrontEnd, Signal};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("encoders");
-    let python = std::env::var_os("GENREKIT_PYTHON").unwrap_or("python3".into());
-    let script = Command::new(python).arg("../../benches/peers/encoders.py").arg(&folder).status();
-    assert!(script.expect("Python starts").success());
+    save_references("../../benches/peers/encoders.py", &folder, Some("../../fixtures/clip.wav"));
     folder
 });
+
+fn save_references(script: impl AsRef<OsStr>, folder: &Path, clip: Option<&str>) {
+    let python = std::env::var_os("GENREKIT_PYTHON").unwrap_or("python3".into());
+    let script = Command::new(python).arg(script).arg(folder).args(clip).status();
+    assert!(script.expect("Python starts").success());
+}
 
 fn open(folder: &Path) -> genrekit_nn::Result<Encoder> {
     Encoder::open(folder.to_str().expect("a plain name"), 30.0, Device::Cpu)
@@ -73,15 +79,40 @@ fn a_published_whisper_matches_transformers() {
     assert_matches("whisper-tiny", &encoder);
 }
 
+/// The distance of an encoder's embedding from `expected`, relative to the length of that.
+fn relative_error(encoder: &Encoder, expected: &Array2<f32>) -> f32 {
+    let gap = encoder.examples(&sound(30, 0.1)).expect("a valid clip").rows - expected;
+    let error = (gap.pow2().sum() / expected.pow2().sum()).sqrt();
+    println!("{}: off by {error:.1e}", encoder.name());
+    error
+}
+
+#[test]
+fn bfloat16_changes_an_embedding_by_under_a_hundredth_and_is_cached_apart() {
+    let published = cfg!(feature = "hub").then(|| "openai/whisper-tiny".into());
+    for folder in [FOLDER.join("ast"), FOLDER.join("whisper")].into_iter().chain(published) {
+        let exact = open(&folder).unwrap();
+        let mut fast = exact.clone();
+        assert_eq!(fast.use_bfloat16().unwrap(), fast.cache_key() != exact.cache_key());
+        assert!(relative_error(&fast, &exact.examples(&sound(30, 0.1)).unwrap().rows) < 0.01);
+    }
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_gives_the_embeddings_of_the_cpu() {
+    // In the GPU bundle, the script lies beside this program, and nothing can be downloaded.
+    let bundled = std::env::current_exe().unwrap().with_file_name("encoders.py");
+    let script = if bundled.exists() { bundled } else { "../../benches/peers/encoders.py".into() };
+    let folder = tempfile::tempdir().unwrap();
+    save_references(script, folder.path(), None);
     for name in ["ast", "whisper"] {
-        let mut encoder = open(&FOLDER.join(name)).unwrap();
+        let mut encoder = open(&folder.path().join(name)).unwrap();
         let expected = encoder.examples(&sound(30, 0.1)).unwrap().rows;
-        encoder.load(None, Device::Cuda(0)).unwrap();
-        let gap = encoder.examples(&sound(30, 0.1)).unwrap().rows - &expected;
-        assert!(gap.pow2().sum() < 1e-6 * expected.pow2().sum(), "{name}");
+        encoder.load(None, Device::Auto).unwrap();
+        assert!(relative_error(&encoder, &expected) < 1e-3);
+        encoder.use_bfloat16().unwrap();
+        assert!(relative_error(&encoder, &expected) < 0.01);
     }
 }
 

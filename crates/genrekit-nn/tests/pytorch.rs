@@ -110,28 +110,64 @@ fn outputs_gradients_and_adam_match_pytorch() {
     }
 }
 
+/// The scores of a batch and the gradients of all parameters, in float64 on the CPU.
+fn scores_and_gradients(name: &str, images: &Tensor, kind: Kind, device: Device) -> [Tensor; 2] {
+    let (_, _, height, width) = images.size4().expect("a batch of images");
+    let weights = if kind == Kind::Double { kind } else { Kind::Float };
+    let mut net = build_on(name, [height as usize, width as usize], (weights, device));
+    let images = images.to_kind(kind).to_device(net.tensors()[0].1.device());
+    // Each device draws its own dropout, so only networks without it run in training mode.
+    let is_training = ["bbnn", "reduction-dense"].contains(&name);
+    let scores = net.forward(&images, is_training).expect("the network runs");
+    scores.square().sum(weights).backward();
+    let gradients = net.parameters().map(|(_, tensor)| tensor.grad().flatten(0, -1));
+    [scores.detach(), Tensor::cat(&Vec::from_iter(gradients), 0)]
+        .map(|tensor| tensor.to(tch::Device::Cpu).to_kind(Kind::Double))
+}
+
+/// Without a GPU, this compares the CPU's own precisions. libtorch has no channels-last kernels for
+/// float64, so only the other two precisions test the kernels that training uses.
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_gives_the_outputs_and_gradients_of_the_cpu() {
-    for (name, [channels, height, width]) in
-        [("cnn", [3, 217, 315]), ("bbnn", [1, 647, 128]), ("reduction-dense", [3, 128, 128])]
-    {
-        let images = Tensor::rand([2, channels, height, width], tch::kind::DOUBLE_CPU);
-        // cuDNN multiplies float32 as TF32, with 10 bits of mantissa.
-        for (kind, tolerance) in [(Kind::Double, 1e-7), (Kind::Float, 1e-2)] {
-            let [expected, found] = [Device::Cpu, Device::Cuda(0)].map(|device| {
-                let mut net = build_on(name, [height as usize, width as usize], (kind, device));
-                let images = images.to_kind(kind).to_device(net.tensors()[0].1.device());
-                // Each device draws its own dropout.
-                let scores = net.forward(&images, name != "cnn").unwrap();
-                scores.square().sum(kind).backward();
-                let gradients = net.parameters().map(|(_, tensor)| tensor.grad().flatten(0, -1));
-                [Tensor::cat(&Vec::from_iter(gradients), 0), scores].map(|t| t.to(tch::Device::Cpu))
+    let mut failures = Vec::new();
+    for (name, [channels, height, width]) in [
+        ("cnn", [3, 217, 315]),
+        ("bbnn", [1, 647, 128]),
+        ("reduction-dense", [3, 128, 128]),
+        ("compact", [1, 80, 128]),
+        ("tagger", [1, 80, 128]),
+    ] {
+        tch::manual_seed(0);
+        let pixels = Tensor::rand([2, height, width, channels], tch::kind::DOUBLE_CPU);
+        let images = pixels.permute([0, 3, 1, 2]);
+        let expected = scores_and_gradients(name, &images, Kind::Double, Device::Cpu);
+        // The limits are for the scores and for the gradients. cuDNN multiplies float32 as TF32, with
+        // 10 bits of mantissa. A rounding that changes the winner of a max pooling, or the sign
+        // before a ReLU, moves a whole gradient, so these differ by about the root of the rounding.
+        for (kind, limits) in [
+            (Kind::Double, [1e-7, 1e-7]),
+            (Kind::Float, [1e-2, 0.1]),
+            (Kind::BFloat16, [0.05, 0.4]),
+        ] {
+            let found = scores_and_gradients(name, &images, kind, Device::Auto);
+            let errors = [0, 1].map(|part| {
+                ((&found[part] - &expected[part]).norm() / expected[part].norm()).double_value(&[])
             });
-            assert_close(name, &found[1], &expected[1], tolerance, 0.0);
+            println!(
+                "{name}, {kind:?}: scores off by {:.1e}, gradients by {:.1e}",
+                errors[0], errors[1]
+            );
+            if !(errors[0] < limits[0] && errors[1] < limits[1]) {
+                failures.push((name, kind));
+            }
             if kind == Kind::Double {
-                assert_close(name, &found[0], &expected[0], tolerance, 0.0);
+                assert_close(name, &found[1], &expected[1], 1e-7, 0.0);
+            }
+            if kind != Kind::BFloat16 {
+                assert_close(name, &found[0], &expected[0], limits[0], 0.0);
             }
         }
     }
+    assert_eq!(failures, []);
 }

@@ -65,6 +65,37 @@ fn each_network_learns_and_reloads() {
 }
 
 #[test]
+fn each_network_learns_several_labels_and_predicts_them_without_libtorch() {
+    let mut data =
+        Dataset::builder(Layout::Image([12, 10])).with_label_kind(LabelKind::Independent);
+    for track in 0..36 {
+        let (label, weights) =
+            [("across", [1, 0]), ("down", [0, 1]), ("across; down", [1, 1])][track % 3];
+        let stripes = |n: usize| (weights[0] * (n / 10 % 2) + weights[1] * (n % 2)) as f32;
+        let pixel = |n: usize| stripes(n) + 0.2 * ((n * n + 977 * track) as f32).sin();
+        data.push(Track::new(track.to_string(), label), &Vec::from_iter((0..120).map(pixel)))
+            .unwrap();
+    }
+    let data = data.build().unwrap();
+    for name in Network::NAMES {
+        let mut network = Network { augment: false, validation: 0.0, ..tiny(name, 30) };
+        (network.architecture.blocks, network.architecture.width) = (2, 8);
+        let model = network.fit(&data, 0).unwrap();
+        let found = model.probabilities(data.rows()).unwrap();
+        for ((row, class), &probability) in found.indexed_iter() {
+            assert_eq!(probability > 0.5, data.classes_of(row).contains(&class), "{name}");
+        }
+        let in_rust = genrekit_networks::TrainedNetwork::new(model.parts().clone());
+        assert_eq!(in_rust.label_kind(), LabelKind::Independent);
+        assert!(
+            (in_rust.probabilities(data.rows()).unwrap() - found)
+                .iter()
+                .all(|gap| gap.abs() < 1e-4)
+        );
+    }
+}
+
+#[test]
 fn mixed_precision_learns_too() {
     assert_learns(&Network { precision: Precision::Bfloat16, ..tiny("reduction-dense", 10) });
 }

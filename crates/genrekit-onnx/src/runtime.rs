@@ -11,14 +11,20 @@ use ndarray::ArrayView2;
 use rten::{LoadErrorKind, Model, ModelOptions, RunOptions, ThreadPool, Value, ValueView};
 use rten_tensor::{AsView, Layout, Tensor};
 
+/// WebAssembly has neither threads nor processes.
+const HAS_THREADS: bool = !cfg!(target_family = "wasm");
+
 /// Loading with optimization uses rten's global pool, whose threads exist only in the process that
 /// started them.
 fn has_global_pool() -> bool {
     static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
-    *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id()
+    !HAS_THREADS || *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id()
 }
 
 fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if !HAS_THREADS {
+        return work();
+    }
     thread::scope(|scope| scope.spawn(work).join()).map_err(|_| panicked())?
 }
 
@@ -78,6 +84,9 @@ pub(crate) fn run(
         let options = RunOptions::default().with_thread_pool(Some(pool.clone()));
         pool.run(|| part.iter().map(|batch| run_batch(batch, options.clone())).collect())
     };
+    if !HAS_THREADS {
+        return run_part(batches);
+    }
     thread::scope(|scope| {
         let parts = batches.chunks(batches.len().div_ceil(threads).max(1));
         let running = Vec::from_iter(parts.map(|part| scope.spawn(|| run_part(part))));

@@ -15,6 +15,9 @@ pub fn to_exception(error: Error) -> PyErr {
         Error::ArtistFolders => {
             InputError::new_err(message + r#" (labels="tags", or labels="folders")"#)
         }
+        Error::UnnamedTracks => {
+            InputError::new_err(message + " (group=COLUMN, or independent_rows=True)")
+        }
         Error::Io(cause) => std::io::Error::new(cause.kind(), message).into(),
         Error::Parameter { .. } => ParameterError::new_err(message),
         _ => InputError::new_err(message),

@@ -2,6 +2,7 @@
 //! it librosa's argument names, and its types are in `_native.pyi`.
 
 mod errors;
+mod experiments;
 mod files;
 mod library;
 mod model;
@@ -12,6 +13,8 @@ mod plans;
 mod _native {
     #[pymodule_export]
     use crate::errors::{InputError, ParameterError};
+    #[pymodule_export]
+    use crate::experiments::{assess, evaluate, train};
     #[pymodule_export]
     use crate::files::{
         artists_and_albums, extract, feature_names, feature_rows, find_audio, load, resample,

@@ -39,6 +39,7 @@ pub struct Search {
     root: Option<PathBuf>,
     encoder: Option<String>,
     features: bool,
+    whole_songs: bool,
     cache: bool,
 }
 
@@ -133,9 +134,10 @@ pub fn similar(
 ) -> PyResult<Listing> {
     let run = || {
         let songs = expand_playlists(&songs)?;
-        let encoder = search.encoder.map(|name| encoder_options(Some(name), false));
-        let encoder = encoder
-            .or_else(|| (library.is_dir() && !search.features).then(EncoderOptions::built_in));
+        let built_in =
+            EncoderOptions::built_in().name.filter(|_| library.is_dir() && !search.features);
+        let encoder =
+            search.encoder.or(built_in).map(|name| encoder_options(Some(name), search.whole_songs));
         let options = LibraryOptions {
             artists: search.artists,
             root: search.root,

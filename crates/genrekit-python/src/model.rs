@@ -3,10 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use genrekit::{
-    AudioModel, Classifier, Classify, Corpus, CorpusOptions, EncoderOptions, Error, Experiment,
-    GenreTagOptions, Prediction, Signal, Split,
-};
+use genrekit::{AudioModel, Classifier, Classify, EncoderOptions, Error, Prediction, Signal};
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -23,7 +20,7 @@ enum Kind {
 }
 
 impl Model {
-    fn new_trained(model: genrekit::Model) -> Self {
+    pub fn new_trained(model: genrekit::Model) -> Self {
         Self(Kind::Trained(model.into()))
     }
 
@@ -46,25 +43,6 @@ impl Model {
 
 pub fn encoder_options(encoder: Option<String>, whole_songs: bool) -> EncoderOptions {
     EncoderOptions { name: encoder, whole_songs, ..Default::default() }
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Training {
-    learner: String,
-    settings: Vec<(String, String)>,
-    segment: Option<f64>,
-    artists: Option<PathBuf>,
-    encoder: Option<String>,
-    features: bool,
-    ignore_tags: bool,
-    labels: Option<String>,
-    aliases: Option<PathBuf>,
-    min_artists: usize,
-    whole_songs: bool,
-    cache: bool,
-    seed: u64,
-    jobs: Option<NonZeroUsize>,
 }
 
 pub fn json(result: impl serde::Serialize) -> String {
@@ -104,66 +82,6 @@ impl Model {
         })
     }
 
-    /// Trains a model, and also returns notes on what was left out of the data.
-    #[staticmethod]
-    fn train(py: Python, data: PathBuf, training: Training) -> PyResult<(Self, Vec<String>)> {
-        let Training {
-            learner,
-            settings,
-            segment,
-            artists,
-            encoder,
-            features,
-            ignore_tags,
-            labels,
-            aliases,
-            min_artists,
-            whole_songs,
-            cache: uses_cache,
-            seed,
-            jobs,
-        } = training;
-        let train = || {
-            let mut experiment = Experiment::new(
-                &data,
-                vec![learner.parse()?],
-                Split::Protocol(Default::default()),
-            )?;
-            settings.iter().try_for_each(|(name, value)| experiment.set(name, value))?;
-            experiment.options = CorpusOptions {
-                segment_seconds: segment,
-                artists,
-                ignore_tags,
-                labels: labels.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-                tags: GenreTagOptions { aliases, min_artists, history: None },
-                cache: cache(uses_cache && genrekit::data::Collection::is_at(&data)),
-                ..Default::default()
-            };
-            (experiment.encoder, experiment.uses_57_features) =
-                (encoder_options(encoder, whole_songs), features);
-            experiment.prepare(None, |_| |_| {})?;
-            let corpus =
-                Corpus::open(data, &experiment.options_for(&experiment.methods[0]), |_| {})?;
-            let model = genrekit::Model::train(
-                &corpus,
-                &experiment.learner_for(&experiment.methods[0]),
-                seed,
-            )?;
-            Ok((
-                Self::new_trained(model),
-                corpus
-                    .skipped
-                    .iter()
-                    .map(ToString::to_string)
-                    .chain(corpus.notes)
-                    .map(|note| format!("left out: {note}"))
-                    .chain(corpus.warnings)
-                    .collect(),
-            ))
-        };
-        detached(py, || with_jobs(jobs, train))
-    }
-
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
         detached(py, || self.trained()?.to_bytes())
     }
@@ -182,6 +100,10 @@ impl Model {
 
     fn labels(&self) -> Vec<String> {
         self.audio().labels().to_vec()
+    }
+
+    fn is_multi_label(&self) -> bool {
+        !self.audio().label_kind().is_exclusive()
     }
 
     fn columns(&self) -> Vec<String> {

@@ -31,7 +31,9 @@ pub struct CacheStore(Database);
 impl CacheStore {
     /// The folder that `GENREKIT_CACHE_DIR` names, or else `genrekit` in the user's cache folder.
     pub fn default_folder() -> Option<PathBuf> {
-        database::folder("GENREKIT_CACHE_DIR", dirs::cache_dir())
+        // Windows has one folder for caches and for data, and the history must outlive the cache.
+        let name = if cfg!(windows) { r"genrekit\cache" } else { "genrekit" };
+        database::folder("GENREKIT_CACHE_DIR", dirs::cache_dir(), name)
     }
 
     /// Opens or creates `songs.sqlite` in `folder`. A damaged one is replaced. It fails, and names

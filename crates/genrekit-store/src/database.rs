@@ -53,10 +53,10 @@ impl Database {
     }
 }
 
-/// The folder that an environment variable names, or else genrekit's under `standard`.
-pub(crate) fn folder(variable: &str, standard: Option<PathBuf>) -> Option<PathBuf> {
+/// The folder that an environment variable names, or else `name` under `standard`.
+pub(crate) fn folder(variable: &str, standard: Option<PathBuf>, name: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).filter(|folder| !folder.is_empty());
-    named.map(PathBuf::from).or_else(|| Some(standard?.join("genrekit")))
+    named.map(PathBuf::from).or_else(|| Some(standard?.join(name)))
 }
 
 /// Creates a folder that only its owner can read, since the databases describe their music.

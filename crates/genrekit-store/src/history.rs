@@ -69,7 +69,8 @@ impl History {
     /// The default folder is the one that `GENREKIT_HISTORY_DIR` names, or else `genrekit` in the
     /// user's data folder. It fails if there is neither.
     pub fn new(folder: Option<&Path>) -> Result<Self> {
-        let default = || database::folder("GENREKIT_HISTORY_DIR", dirs::data_local_dir());
+        let default =
+            || database::folder("GENREKIT_HISTORY_DIR", dirs::data_local_dir(), "genrekit");
         let unknown =
             || Error::parameter("history", "there is no home folder; set GENREKIT_HISTORY_DIR");
         let folder = folder.map(PathBuf::from).or_else(default).ok_or_else(unknown)?;

@@ -70,7 +70,7 @@ pub fn write_atomically<T>(
             return fill(&File::options().write(true).open(path)?);
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let temporary = create_locked_temporary(&target)?;
+        let mut temporary = create_locked_temporary(&target)?;
         if let Some(metadata) = existing {
             #[cfg(unix)]
             copy_owner_and_attributes(&target, &metadata, temporary.as_file());
@@ -78,7 +78,9 @@ pub fn write_atomically<T>(
         }
         let value = fill(temporary.as_file())?;
         temporary.as_file().sync_all()?;
-        temporary.persist(&target).map_err(|failure| failure.error)?;
+        // On Windows, tempfile's own rename fails if the old file is still open anywhere.
+        fs::rename(temporary.path(), &target)?;
+        temporary.disable_cleanup(true);
         Ok(value)
     };
     replace().map_err(|error: Error| error.in_file(path))
@@ -96,6 +98,16 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
     let folder = path.canonicalize()?.with_file_name("");
     let trial = tempfile::tempfile_in(&folder);
     trial.map(drop).map_err(|error| denied(format!("its folder cannot be written to: {error}")))
+}
+
+/// The number of a file's hard links. Fails if the file cannot be read.
+pub fn hard_links(path: &Path) -> io::Result<u64> {
+    #[cfg(windows)]
+    return Ok(winapi_util::file::information(File::open(path)?)?.number_of_links());
+    #[cfg(unix)]
+    return Ok(std::os::unix::fs::MetadataExt::nlink(&path.metadata()?));
+    #[cfg(not(any(windows, unix)))]
+    path.metadata().map(|_| 1)
 }
 
 /// Removes the temporary file that a killed [`write_atomically`] may have left for `path`. Fails if
@@ -181,6 +193,17 @@ mod tests {
         let bytes = fs::read(&path).unwrap();
         assert!(bytes == [bytes[0]; 99_999]);
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_that_is_open_is_replaced_and_its_links_are_counted() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("song.mp3");
+        fs::write(&path, "old").unwrap();
+        let _reader = File::open(&path).unwrap();
+        write_atomically(&path, |file| Ok(file.write_all(b"new")?)).unwrap();
+        fs::hard_link(&path, folder.path().join("link")).unwrap();
+        assert_eq!((fs::read(&path).unwrap(), hard_links(&path).unwrap()), (b"new".into(), 2));
     }
 
     #[cfg(unix)]

@@ -1,23 +1,26 @@
 //! The project's own commands: `cargo xtask` lists them.
 
-use std::env;
-use std::error::Error;
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+mod gpu_bundle;
+mod platforms;
+mod tools;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use tools::{Result, TORCH, cargo, pip, python, root, run, target, with_torch};
 
 const USAGE: &str = "\
-cargo xtask test      runs every test; with GENREKIT_DATA naming a folder, also those on real music
-cargo xtask lint      checks the format and lints of the Rust and the Python, and the docs
-cargo xtask peers     times genrekit beside librosa, scikit-learn and others; see --help
-cargo xtask install   installs the genrekit command with networks; takes cargo install's options
-cargo xtask cargo     runs any cargo command with libtorch set up";
+cargo xtask test        runs every test; with GENREKIT_DATA naming a folder, also those on real music
+cargo xtask lint        checks the format and lints of the Rust and the Python, and the docs
+cargo xtask peers       times genrekit beside librosa, scikit-learn and others; see --help
+cargo xtask platforms   checks windows, macos, arm and web, or those that are named
+cargo xtask web         builds the web page in target/site
+cargo xtask gpu-bundle  packs the CUDA checks, with a folder of genre folders, for another machine
+cargo xtask install     installs the genrekit command with networks; takes cargo install's options
+cargo xtask cargo       runs any cargo command with libtorch set up";
 
-/// The release that tch 0.24 is built for.
-const TORCH: &str = "numpy\ntorch==2.11.0\n";
 /// What the tests of the encoders and of ONNX files compare with.
 const REFERENCES: [&str; 3] = ["onnx==1.24.0", "onnxruntime==1.32.0", "transformers==5.27.1"];
 /// What builds and tests the Python package.
@@ -25,8 +28,8 @@ const WHEEL: &str = "beets==2.14.1\nmaturin==1.17.3\nonnx==1.24.0\nonnxruntime==
                      ray[data]==2.61.0\nsafetensors\nscikit-learn==1.9.1\n";
 /// Every run of tests names the same crates. Other ones would change the features of a few
 /// dependencies, and cargo would build nearly everything again.
-const TESTS: &str =
-    "test --locked --workspace --exclude genrekit-python --features genrekit-nn/hub";
+const TESTS: &str = "test --locked --workspace --exclude genrekit-python \
+    --exclude genrekit-web --features genrekit-nn/hub";
 /// The tests of the SIMD kernels.
 const KERNEL_TESTS: &str = "--quiet --lib --test librosa --test invariants --test sklearn";
 /// For the tests that networks and Opus change.
@@ -38,6 +41,9 @@ fn main() -> ExitCode {
         Some("test") => test(),
         Some("lint") => lint(),
         Some("peers") => peers(arguments),
+        Some("platforms") => platforms::check(arguments.collect()),
+        Some("web") => platforms::build_page().map(drop),
+        Some("gpu-bundle") => gpu_bundle::pack(arguments.next()),
         Some("install") => with_torch("install --locked --path crates/genrekit-cli --features nn")
             .and_then(|mut install| run(install.args(arguments))),
         Some("cargo") => with_torch("").and_then(|mut cargo| run(cargo.args(arguments))),
@@ -113,7 +119,7 @@ fn lint() -> Result {
         )))?;
     }
     run(&mut with_torch(
-        "clippy --workspace --all-features --all-targets --locked -- -D warnings",
+        "clippy --workspace --all-features --all-targets --bench peers --locked -- -D warnings",
     )?)?;
     run(with_torch("doc --workspace --all-features --no-deps --locked")?
         .env("RUSTDOCFLAGS", "-D warnings"))?;
@@ -137,62 +143,4 @@ fn peers(arguments: impl Iterator<Item = OsString>) -> Result {
     // These would limit NumPy to slower kernels than the CPU can run.
     command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
     run(command.arg(folder.join("run.py")).args(arguments))
-}
-
-/// A cargo command that finds libtorch: where `LIBTORCH` says, or else in the user's cache.
-fn with_torch(arguments: &str) -> Result<Command> {
-    let mut command = cargo(arguments);
-    if env::var_os("LIBTORCH").is_none() {
-        command.env("LIBTORCH", libtorch(&python("torch", TORCH)?)?);
-    }
-    Ok(command)
-}
-
-/// The folder of an interpreter's `torch` package.
-fn libtorch(python: &Path) -> Result<PathBuf> {
-    let script = "import sysconfig; print(sysconfig.get_path('platlib'), end='')";
-    let packages = Command::new(python).args(["-c", script]).output()?.stdout;
-    Ok(Path::new(&String::from_utf8(packages)?).join("torch"))
-}
-
-/// The interpreter of a virtual environment in the user's cache, with `requirements` installed.
-fn python(name: &str, requirements: &str) -> Result<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or("no home folder")?;
-    let folder = cache.join("genrekit").join(name);
-    let python = folder.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
-    let installed = folder.join("installed.txt");
-    if fs::read_to_string(&installed).ok().as_deref() != Some(requirements) {
-        eprintln!("Installing {} in {}", requirements.trim().replace('\n', ", "), folder.display());
-        run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-        pip(&python, requirements.lines())?;
-        fs::write(installed, requirements)?;
-    }
-    Ok(python)
-}
-
-fn pip<'a>(python: &Path, requirements: impl IntoIterator<Item = &'a str>) -> Result {
-    // Python compiles the few modules that are used when they are first imported.
-    run(Command::new(python)
-        .args(["-m", "pip", "install", "-q", "--no-compile"])
-        .args(requirements))
-}
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-fn target() -> PathBuf {
-    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
-}
-
-fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.args(arguments.split_whitespace()).current_dir(root());
-    command
-}
-
-fn run(command: &mut Command) -> Result {
-    let status = command.status().map_err(|error| format!("cannot start {command:?}: {error}"))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }

@@ -89,7 +89,7 @@ where
     type Classifier = SmartcoreModel<M>;
 
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<Self::Classifier> {
-        data.check_learnable()?;
+        data.check_exclusive()?;
         let classes = data.classes().iter().map(|&class| class as u32).collect();
         let model = call(|| M::fit(&matrix(data.rows())?, &classes, self.parameters.clone()))?;
         Ok(SmartcoreModel { width: data.layout().width(), classes: data.labels().len(), model })

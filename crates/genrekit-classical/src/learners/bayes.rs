@@ -1,8 +1,10 @@
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 use genrekit_core::{Classifier, Dataset, Learner, Result, Settings};
-use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use crate::math::{check_parts, check_rows, exponentiate, from_weights};
+use crate::math::{accumulate, check_parts, check_rows, exponentiate, from_weights, run};
 
 /// This fraction of the largest column variance is added to every variance, so that none is zero:
 /// scikit-learn's `var_smoothing`.
@@ -31,21 +33,18 @@ impl Learner for NaiveBayes {
     type Classifier = BayesModel;
 
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<Self::Classifier> {
-        data.check_learnable()?;
+        data.check_exclusive()?;
         let (rows, classes) = (data.rows(), data.labels().len());
         let mut counts = Array1::zeros(classes);
         data.classes().iter().for_each(|&class| counts[class] += 1.0);
-        // The mean of each class's values, or of their squared distances from `centres`.
-        let moment = |centres: &Array2<f64>, term: fn(f64) -> f64| {
-            let mut sums = Array2::zeros(centres.dim());
-            for (row, &class) in rows.rows().into_iter().zip(data.classes()) {
-                let columns = Zip::from(sums.row_mut(class)).and(row).and(centres.row(class));
-                columns.for_each(|sum: &mut f64, &x, centre| *sum += term(f64::from(x) - centre));
-            }
-            sums / counts.mapv(|count: f64| count.max(1.0)).insert_axis(Axis(1))
-        };
-        let means = moment(&Array2::zeros((classes, rows.ncols())), |x| x);
-        let variances = moment(&means, |x| x * x);
+        let sizes = counts.mapv(|count: f64| count.max(1.0)).insert_axis(Axis(1));
+        let [zeros, mut means, mut variances] =
+            [(); 3].map(|()| Array2::zeros((classes, rows.ncols())));
+        let class_of = |row: usize| data.classes()[row];
+        run!(accumulate(rows, class_of, (means.view_mut(), zeros.view()), |sum, x| sum + x));
+        means /= &sizes;
+        run!(accumulate(rows, class_of, (variances.view_mut(), means.view()), |sum, x| sum + x * x));
+        variances /= &sizes;
         let priors = &counts / rows.nrows() as f64;
         let column_variances = priors.dot(&(&variances + (&means - priors.dot(&means)).pow2()));
         let epsilon =
@@ -61,14 +60,37 @@ impl Classifier for BayesModel {
         let Self { means, precisions, peaks } = self;
         check_parts(means.dim() == precisions.dim() && means.nrows() == peaks.len())?;
         check_rows(&rows, means.ncols())?;
-        let mut scores = Array2::from_shape_fn((rows.nrows(), peaks.len()), |(row, class)| {
-            let columns = Zip::from(rows.row(row)).and(means.row(class)).and(precisions.row(class));
-            let distance = columns.fold(0.0, |sum, &x, mean, precision| {
-                sum + (f64::from(x) - mean).powi(2) * precision
-            });
-            ((peaks[class] - distance / 2.0) as f32).max(f32::MIN)
-        });
+        let mut scores = run!(log_likelihoods(self, rows));
         scores.rows_mut().into_iter().for_each(exponentiate);
         from_weights(scores)
     }
+}
+
+/// The logarithm of each class's prior times its density, for each row.
+#[simd]
+fn log_likelihoods<S: Simd>(_: S, model: &BayesModel, rows: ArrayView2<f32>) -> Array2<f32> {
+    const LANES: usize = 32;
+    let mut scores = Array2::zeros((rows.nrows(), model.peaks.len()));
+    let mut columns = vec![[0.0; LANES]; rows.ncols()];
+    for (rows, mut scores) in
+        rows.axis_chunks_iter(Axis(0), LANES).zip(scores.axis_chunks_iter_mut(Axis(0), LANES))
+    {
+        for (lane, row) in rows.outer_iter().enumerate() {
+            columns.iter_mut().zip(row).for_each(|(column, &x)| column[lane] = f64::from(x));
+        }
+        for (class, peak) in model.peaks.iter().enumerate() {
+            let (means, precisions) = (model.means.row(class), model.precisions.row(class));
+            let mut distances = [0.0; LANES];
+            for (at, column) in columns.iter().enumerate() {
+                let (mean, precision) = (means[at], precisions[at]);
+                for (distance, x) in distances.iter_mut().zip(column) {
+                    *distance += (x - mean) * (x - mean) * precision;
+                }
+            }
+            for (score, distance) in scores.column_mut(class).iter_mut().zip(distances) {
+                *score = ((peak - distance / 2.0) as f32).max(f32::MIN);
+            }
+        }
+    }
+    scores
 }

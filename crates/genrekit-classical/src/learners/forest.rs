@@ -85,7 +85,7 @@ impl Learner for Forest {
 
 impl ForestModel {
     pub(super) fn grow(data: &Dataset, limits: &Limits, trees: usize, seed: u64) -> Result<Self> {
-        data.check_learnable()?;
+        data.check_exclusive()?;
         let (width, classes) = (data.layout().width(), data.labels().len());
         check_range("number of genres", classes, 2, u16::MAX.into())?;
         let ranked = Ranked::new(data);

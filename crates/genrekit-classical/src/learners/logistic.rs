@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 
 use super::perceptron::{Perceptron, Training};
 
-/// Multinomial logistic regression with an L2 penalty: scikit-learn's `LogisticRegression`.
+/// Multinomial logistic regression with an L2 penalty: scikit-learn's `LogisticRegression`. On
+/// multi-label data, it fits each label against the rest, as `OneVsRestClassifier` does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Logistic {
     /// The inverse of the regularization strength. The default is 1.
@@ -35,7 +36,8 @@ impl Learner for Logistic {
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<Perceptron> {
         self.check()?;
         // For two classes scikit-learn penalizes one vector, the difference of our two.
-        let alpha = if data.labels().len() == 2 { 2.0 } else { 1.0 } / self.c;
+        let is_pair = data.labels().len() == 2 && data.label_kind().is_exclusive();
+        let alpha = if is_pair { 2.0 } else { 1.0 } / self.c;
         let Self { max_iterations, tolerance, .. } = *self;
         Perceptron::fit(data, &[], Training { alpha, max_iterations, tolerance }, |_, _| 0.0)
     }

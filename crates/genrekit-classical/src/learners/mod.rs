@@ -22,7 +22,7 @@ pub use adapter::{Smartcore, SmartcoreModel};
 pub use bayes::{BayesModel, NaiveBayes};
 pub use decision_tree::DecisionTree;
 pub use forest::{Forest, ForestModel};
-use genrekit_core::{Classifier, Dataset, Error, Learner, Result, Settings};
+use genrekit_core::{Classifier, Dataset, Error, LabelKind, Learner, Result, Settings};
 pub use knn::{Knn, KnnModel};
 pub use logistic::Logistic;
 pub use mlp::Mlp;
@@ -112,6 +112,10 @@ macro_rules! learners {
         impl Classifier for AnyClassifier {
             fn probabilities(&self, rows: ArrayView2<f32>) -> Result<Array2<f32>> {
                 match self { $(Self::$learner(model) => model.probabilities(rows),)* }
+            }
+
+            fn label_kind(&self) -> LabelKind {
+                match self { $(Self::$learner(model) => model.label_kind(),)* }
             }
         }
     };

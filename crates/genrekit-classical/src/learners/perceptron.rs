@@ -1,19 +1,20 @@
-//! Dense layers with ReLU between them and softmax at the end. With no hidden layer, this is
-//! multinomial logistic regression.
+//! Dense layers with ReLU between them, and at the end softmax, or a sigmoid for each independent
+//! label. With no hidden layer, this is logistic regression.
 //!
 //! A batch has a row for each unit, so each pass over a unit is one vectorized loop. The biases are
 //! the last column of the weights, and are multiplied by a last row of ones.
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
-use genrekit_core::{Classifier, Dataset, Result};
+use genrekit_core::probability::from_outputs;
+use genrekit_core::{Classifier, Dataset, LabelKind, Result};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::minimize::minimize;
-use crate::math::{
-    Product, check_parts, check_rows, exp_negative, exponentiate, from_weights, multiply, run,
-};
+use crate::math::{Product, check_parts, check_rows, exp_negative, exponentiate, multiply, run};
 
 /// The number of rows that pass through the layers together.
 const BATCH: usize = 96;
@@ -26,6 +27,8 @@ pub struct Perceptron {
     /// Layer after layer and unit after unit: its weights, then its bias.
     #[serde(with = "genrekit_support::tensor")]
     weights: Array1<f32>,
+    #[serde(default, skip_serializing_if = "LabelKind::is_exclusive")]
+    label_kind: LabelKind,
 }
 
 /// How to train: the weight of the L2 penalty, and when to stop.
@@ -50,21 +53,30 @@ impl Perceptron {
         for pair in widths.windows(2) {
             weights.extend((0..(pair[0] + 1) * pair[1]).map(|_| initial(pair[0], pair[1])));
         }
-        let batches: Vec<_> = batches(&data.rows()).zip(data.classes().chunks(BATCH)).collect();
+        let batches: Vec<_> = batches(&data.rows()).zip((0..).step_by(BATCH)).collect();
+        let label_kind = data.label_kind();
         let mut layers = Layers::new(&widths);
         let row_weight = 1.0 / data.len() as f64;
         let objective = |weights: &[f32], gradient: &mut [f32]| {
             let mut loss = layers.penalty(weights, training.alpha * row_weight, gradient);
-            for (input, classes) in &batches {
+            for (input, first) in &batches {
                 layers.forward(weights, input.view());
-                loss +=
-                    row_weight * run!(cross_entropy(layers.output(), classes, row_weight as f32));
+                let (scores, rows) = (layers.output(), *first..first + input.ncols());
+                loss += row_weight
+                    * match label_kind {
+                        LabelKind::Exclusive => {
+                            run!(cross_entropy(scores, &data.classes()[rows], row_weight as f32))
+                        }
+                        LabelKind::Independent => {
+                            run!(binary_cross_entropy(scores, data, rows, row_weight as f32))
+                        }
+                    };
                 layers.backward(weights, input.view(), gradient);
             }
             loss
         };
         minimize(&mut weights, training.max_iterations, training.tolerance as f32, objective);
-        Ok(Self { widths, weights: weights.into() })
+        Ok(Self { widths, weights: weights.into(), label_kind })
     }
 }
 
@@ -82,8 +94,15 @@ impl Classifier for Perceptron {
             layers.forward(weights, input.view());
             scores.assign(&view(layers.output(), input.ncols()).t());
         }
-        scores.rows_mut().into_iter().for_each(exponentiate);
-        from_weights(scores)
+        match self.label_kind {
+            LabelKind::Exclusive => scores.rows_mut().into_iter().for_each(exponentiate),
+            LabelKind::Independent => scores.mapv_inplace(|score| (1.0 + (-score).exp()).recip()),
+        }
+        from_outputs(scores, self.label_kind)
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.label_kind
     }
 }
 
@@ -241,4 +260,35 @@ fn cross_entropy<S: Simd>(_: S, scores: &mut [Unit], classes: &[usize], row_weig
     // One logarithm serves several rows: each total lies between 1 and the number of classes.
     let ln_product = |totals: &[f32]| totals.iter().copied().map(f64::from).product::<f64>().ln();
     margins + totals[..classes.len()].chunks(16).map(ln_product).sum::<f64>()
+}
+
+/// As [`cross_entropy`], for the independent labels of some `rows` of `data`.
+#[simd]
+fn binary_cross_entropy<S: Simd>(
+    _: S,
+    scores: &mut [Unit],
+    data: &Dataset,
+    rows: Range<usize>,
+    row_weight: f32,
+) -> f64 {
+    let true_labels = || {
+        let of_row = |(at, row)| data.classes_of_row(row).iter().map(move |&class| (class, at));
+        rows.clone().enumerate().flat_map(of_row)
+    };
+    let mut loss = -true_labels().map(|(class, at)| f64::from(scores[class].0[at])).sum::<f64>();
+    // One logarithm serves many labels: each factor lies between 1 and 2.
+    for units in scores.chunks_mut(512) {
+        let (mut sums, mut products) = ([0.0; BATCH], [1.0; BATCH]);
+        for Unit(unit) in units {
+            for ((score, sum), product) in unit.iter_mut().zip(&mut sums).zip(&mut products) {
+                let (small, is_positive) = (exp_negative(score.abs()), *score > 0.0);
+                *sum += f64::from(if is_positive { *score } else { 0.0 });
+                *product *= 1.0 + f64::from(small);
+                *score = row_weight * if is_positive { 1.0 } else { small } / (1.0 + small);
+            }
+        }
+        loss += (0..rows.len()).map(|at| sums[at] + products[at].ln()).sum::<f64>();
+    }
+    true_labels().for_each(|(class, at)| scores[class].0[at] -= row_weight);
+    loss
 }

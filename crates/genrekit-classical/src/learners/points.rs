@@ -100,18 +100,45 @@ fn distances<S: Simd>(
     queries: &[f32],
     out: &mut [f32],
 ) {
+    // With vectors of 16 values, one query has too few sums to keep the CPU busy, and there are
+    // registers for four.
+    let together = if S::f32s::LEN >= 16 { queries.len() / (4 * columns) * 4 } else { 0 };
+    let (first, last) = queries.split_at(together * columns);
+    let (first_out, last_out) = out.split_at_mut(together * tiles.len() / columns * TILE);
+    distances_of_several::<S, 4>(simd, tiles, columns, first, first_out);
+    distances_of_several::<S, 1>(simd, tiles, columns, last, last_out);
+}
+
+/// The distances of `N` queries at a time.
+#[inline(always)]
+fn distances_of_several<S: Simd, const N: usize>(
+    simd: S,
+    tiles: &[[f32; TILE]],
+    columns: usize,
+    queries: &[f32],
+    out: &mut [f32],
+) {
     let width = tiles.len() / columns * TILE;
     for (index, tile) in tiles.chunks_exact(columns).enumerate() {
-        for (query, out) in queries.chunks_exact(columns).zip(out.chunks_exact_mut(width)) {
-            let mut sums = [f32x16::splat(simd, 0.0); TILE / 16];
-            for (&value, points) in query.iter().zip(tile) {
-                for (sum, points) in sums.iter_mut().zip(points.chunks_exact(16)) {
-                    let difference = f32x16::splat(simd, value) - f32x16::from_slice(simd, points);
-                    *sum = difference.mul_add(difference, *sum);
+        for (queries, out) in queries.chunks_exact(N * columns).zip(out.chunks_exact_mut(N * width))
+        {
+            let queries: [&[f32]; N] =
+                std::array::from_fn(|at| &queries[at * columns..][..tile.len()]);
+            let mut sums = [[f32x16::splat(simd, 0.0); TILE / 16]; N];
+            for (column, points) in tile.iter().enumerate() {
+                for (sums, query) in sums.iter_mut().zip(queries) {
+                    let value = f32x16::splat(simd, query[column]);
+                    for (sum, points) in sums.iter_mut().zip(points.chunks_exact(16)) {
+                        let difference = value - f32x16::from_slice(simd, points);
+                        *sum = difference.mul_add(difference, *sum);
+                    }
                 }
             }
-            for (sum, out) in sums.iter().zip(out[index * TILE..][..TILE].chunks_exact_mut(16)) {
-                sum.store_slice(out);
+            for (sums, out) in sums.iter().zip(out.chunks_exact_mut(width)) {
+                for (sum, out) in sums.iter().zip(out[index * TILE..][..TILE].chunks_exact_mut(16))
+                {
+                    sum.store_slice(out);
+                }
             }
         }
     }

@@ -58,7 +58,7 @@ impl Learner for Svm {
 
     fn fit(&self, data: &Dataset, _seed: u64) -> Result<SvmModel> {
         self.check()?;
-        data.check_learnable()?;
+        data.check_exclusive()?;
         let (rows, members) = (data.rows(), rows_by_class(data));
         let gamma = self.gamma.unwrap_or_else(|| {
             let total_variance = rows.ncols() as f64 * variance(&rows);

@@ -87,8 +87,20 @@ impl CopyFinder {
     /// The position of a track, from its rows of the 57 features in their usual order. It is `None`
     /// if there are no rows, or they are not such features.
     pub fn position(&self, rows: ArrayView2<f32>) -> Option<Position> {
-        let mean = self.level_free.apply(rows).ok()?.mean_axis(Axis(0))?;
-        mean.dot(&self.projection).to_vec().try_into().ok()
+        mean_position(self.project(rows)?.view())
+    }
+
+    /// The [position](CopyFinder::position) of each track of `data`, whose rows of the 57 features
+    /// are `rows`.
+    pub fn positions(&self, data: &Dataset, rows: ArrayView2<f32>) -> Vec<Option<Position>> {
+        let projected = self.project(rows).filter(|rows| rows.nrows() == data.len());
+        let position =
+            |track| mean_position(projected.as_ref()?.slice(s![data.rows_of(track), ..]));
+        (0..data.track_count()).map(position).collect()
+    }
+
+    fn project(&self, rows: ArrayView2<f32>) -> Option<Array2<f32>> {
+        Some(self.level_free.apply(rows).ok()?.dot(&self.projection))
     }
 
     /// Assigns a recording ID to each position. Copies of one recording get the same ID.
@@ -117,6 +129,11 @@ impl CopyFinder {
     }
 }
 
+fn mean_position(rows: ArrayView2<f32>) -> Option<Position> {
+    (rows.nrows() > 0 && rows.ncols() == AXES)
+        .then(|| std::array::from_fn(|axis| rows.column(axis).sum() / rows.nrows() as f32))
+}
+
 /// A track's number and its position.
 type TrackPosition = (usize, Position);
 
@@ -132,7 +149,7 @@ fn limit_among(distinct: &[&TrackPosition], position: &Position) -> f32 {
 }
 
 /// Visits each pair that is less than [`MAX_DISTANCE`] apart. Only neighbours in a grid over the
-/// first three axes are compared.
+/// first three axes are compared, and only if they are near along the fourth.
 fn for_each_close_pair<'a>(
     tracks: &'a [TrackPosition],
     mut visit: impl FnMut(&'a TrackPosition, &'a TrackPosition, f32),
@@ -144,13 +161,23 @@ fn for_each_close_pair<'a>(
         });
         cells.entry(cell).or_default().push((*position, track));
     }
+    cells.values_mut().for_each(|cell| cell.sort_by(|a, b| a.0[3].total_cmp(&b.0[3])));
     for (cell, own) in &cells {
         // The cell itself and half of the 26 around it, so that each pair of cells comes up once.
         for step in 13..27 {
             let neighbour =
                 [cell[0] + step / 9 - 1, cell[1] + step / 3 % 3 - 1, cell[2] + step % 3 - 1];
+            let (mut first, mut end) = (0, 0);
             for (index, (there, other)) in cells.get(&neighbour).into_iter().flatten().enumerate() {
-                for (here, one) in &own[..if neighbour == *cell { index } else { own.len() }] {
+                first += own[first..]
+                    .iter()
+                    .take_while(|one| one.0[3] < there[3] - MAX_DISTANCE)
+                    .count();
+                end +=
+                    own[end..].iter().take_while(|one| one.0[3] <= there[3] + MAX_DISTANCE).count();
+                for (here, one) in
+                    own.get(first..if neighbour == *cell { index } else { end }).unwrap_or_default()
+                {
                     let square = squared_distance(here, there);
                     if square < MAX_DISTANCE.powi(2) {
                         visit(one, other, square.sqrt());

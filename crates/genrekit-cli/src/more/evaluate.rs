@@ -1,9 +1,7 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use genrekit::eval::{Evaluation, Plan, Protocol, Report};
-use genrekit::files::{check_output, write_atomically};
-use genrekit::{Corpus, Error, Event, Method, Model, Predictions, Result, Split};
+use genrekit::eval::Protocol;
+use genrekit::{Event, Method, Model, Result, Results, Split};
 
 use super::evaluation_printer::{self, Printer};
 use super::training_args::{DataArgs, FitArgs, list_left_out};
@@ -21,12 +19,9 @@ pub struct Args {
     #[command(flatten)]
     data: DataArgs,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    #[arg(default_value = "logistic,knn,svm,forest")]
-    #[arg(default_value_ifs = [
-        ("protocol", "lau-cnn", "cnn"),
-        ("protocol", "el-achkar", "reduction-dense"),
-    ])]
-    #[arg(help = format!("Any of {}", Method::names().join(", ")))]
+    #[arg(help = format!(
+        "Any of {} [default: logistic,knn,svm,forest, or a paper's network]", Method::names().join(", ")
+    ))]
     learner: Vec<Method>,
     /// The number of folds
     #[arg(long, value_name = "K", default_value_t = 10)]
@@ -73,22 +68,19 @@ enum Paper {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        if let Some(path) = &self.predictions {
-            check_output(path, "table of predictions", Predictions::is_header)?;
+        let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
+        let command = format!("genrekit {}", Vec::from_iter(words).join(" "));
+        let mut results =
+            Results::new(&self.data.path, command, self.report.clone(), self.predictions.clone())?;
+        if self.report.is_some() || self.predictions.is_some() {
             console.ignore_closed_pipe();
         }
         if let Some(model) = &self.model {
-            return self.assess(model, console);
+            return self.assess(model, results, console);
         }
-        let mut predictions = Predictions::default();
         let experiment =
             self.fit.experiment(&self.data, self.learner.clone(), self.split(), None, console)?;
-        if let Some(path) = &self.report {
-            check_output(path, "report", |head| head.starts_with(Report::SIGNATURE.as_bytes()))?;
-            console.ignore_closed_pipe();
-        }
-        let (mut printer, mut evaluations) =
-            (Printer::new(console, self.format, &experiment.methods), Vec::new());
+        let mut printer = Printer::new(console, self.format, &experiment.methods);
         let observe = |event: Event| {
             match event {
                 Event::Loaded(corpus) => list_left_out(corpus, console),
@@ -100,26 +92,24 @@ impl Args {
                 Event::Finished(_, _, Err(error)) => console.fail(&error),
                 Event::Finished(corpus, plan, Ok(evaluation)) => {
                     console.end_progress();
-                    // Write the report even if printing fails, and print even if writing fails.
-                    let printed = printer.evaluation(&evaluation, &evaluations);
-                    if self.predictions.is_some() {
-                        let paths = if self.protocol.is_some() { &[][..] } else { &corpus.paths };
-                        predictions.add(&evaluation.learner, &evaluation.metrics, paths);
-                    }
-                    evaluations.push(*evaluation);
-                    self.write_report(corpus, plan, &evaluations)
-                        .and(self.write_predictions(&predictions))
-                        .and(printed)?;
+                    // Print even if writing fails.
+                    let written = results.add(corpus, plan, *evaluation);
+                    written.and(
+                        results
+                            .evaluations()
+                            .last()
+                            .map_or(Ok(()), |last| printer.evaluation(last)),
+                    )?;
                 }
                 _ => {}
             }
             Ok(())
         };
         experiment.evaluate(|task| console.progress(task), observe)?;
-        printer.finish(&evaluations)
+        printer.finish(results.evaluations())
     }
 
-    fn assess(&self, path: &Path, console: &Console) -> Result<()> {
+    fn assess(&self, path: &Path, mut results: Results, console: &Console) -> Result<()> {
         let (options, encoder) = (self.data.options(console), self.fit.device.options());
         let (data, progress) = (&self.data.path, console.progress("Classifying"));
         let found = if genrekit::onnx::has_onnx_extension(path) {
@@ -134,25 +124,13 @@ impl Args {
         console.end_progress();
         found.skipped.iter().for_each(|error| console.fail(error));
         found.notes.iter().for_each(|note| console.note(format_args!("left out: {note}")));
-        let mut predictions = Predictions::default();
-        predictions.add(&path.to_string_lossy(), &found.metrics, &found.paths);
-        self.write_predictions(&predictions).and(evaluation_printer::assessment(
-            &found,
-            self.format,
-            console,
-        ))
-    }
-
-    fn write_predictions(&self, predictions: &Predictions) -> Result<()> {
-        self.predictions
-            .iter()
-            .try_for_each(|path| write_atomically(path, |file| predictions.write(file)))
+        let written = results.add_assessment(&path.to_string_lossy(), &found);
+        written.and(evaluation_printer::assessment(&found, self.format, console))
     }
 
     fn split(&self) -> Split {
         Split::Protocol(match (&self.split, self.protocol, self.holdout) {
-            (Some(folder), ..) if folder == Path::new("official") => return Split::Official,
-            (Some(folder), ..) => return Split::Lists(folder.clone()),
+            (Some(name), ..) => return Split::named(name.clone()),
             (_, Some(Paper::Lau), _) => Protocol::Lau,
             (_, Some(Paper::LauCnn), _) => Protocol::LauCnn,
             (_, Some(Paper::ElAchkar), _) => Protocol::ElAchkar,
@@ -160,14 +138,13 @@ impl Args {
             _ => Protocol::Folds { folds: self.folds, repeats: self.repeats },
         })
     }
+}
 
-    fn write_report(&self, corpus: &Corpus, plan: &Plan, evaluations: &[Evaluation]) -> Result<()> {
-        let Some(path) = &self.report else { return Ok(()) };
-        let data = &self.data.path;
-        let title = data.file_name().unwrap_or(data.as_os_str()).to_string_lossy();
-        let skipped = corpus.skipped.iter().map(Error::to_string);
-        let notes = Vec::from_iter(skipped.chain(corpus.notes.iter().cloned()));
-        let report = Report { title: &title, plan, evaluations, notes: &notes };
-        write_atomically(path, |file| Ok(write!(file, "{report}")?))
+/// A word as it is typed in a POSIX shell.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./,=:".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
     }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

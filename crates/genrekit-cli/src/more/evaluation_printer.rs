@@ -1,6 +1,6 @@
 //! Prints the results of `evaluate`.
 
-use genrekit::eval::{Comparison, Evaluation, Plan, SummaryTable};
+use genrekit::eval::{Evaluation, Plan, SummaryTable};
 use genrekit::{Assessment, Method, Result};
 
 use crate::console::{Console, Format};
@@ -11,7 +11,6 @@ pub struct Printer<'a> {
     format: Format,
     /// The length of the longest learner's name.
     name_width: usize,
-    is_only_learner: bool,
     has_described_plan: bool,
     /// The table's header, as last printed.
     header: Vec<String>,
@@ -20,14 +19,7 @@ pub struct Printer<'a> {
 impl<'a> Printer<'a> {
     pub fn new(console: &'a Console, format: Format, methods: &[Method]) -> Self {
         let name_width = methods.iter().map(|method| method.name.len()).max().unwrap_or_default();
-        Self {
-            console,
-            format,
-            name_width,
-            is_only_learner: methods.len() == 1,
-            has_described_plan: false,
-            header: Vec::new(),
-        }
+        Self { console, format, name_width, has_described_plan: false, header: Vec::new() }
     }
 
     pub fn plan(&mut self, plan: &Plan) -> Result<()> {
@@ -38,13 +30,11 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    /// Prints a row of the table of learners, and more details if there is only one learner.
-    pub fn evaluation(&mut self, evaluation: &Evaluation, earlier: &[Evaluation]) -> Result<()> {
+    /// Prints a row of the table of learners.
+    pub fn evaluation(&mut self, evaluation: &Evaluation) -> Result<()> {
         let console = self.console;
         if self.format == Format::Json {
-            let comparisons =
-                earlier.iter().filter_map(|other| evaluation.compare(other)).collect();
-            return console.json(&Compared { evaluation, comparisons });
+            return console.json(evaluation);
         }
         if self.header.is_empty() {
             evaluation
@@ -65,46 +55,25 @@ impl<'a> Printer<'a> {
         if std::mem::replace(&mut self.header, table.header.clone()) == table.header {
             return console.line(&table.lines()[1]);
         }
-        let mut tables = vec![table];
-        if self.is_only_learner {
-            tables.push(SummaryTable::of_genres(&evaluation.metrics));
-            tables.push(SummaryTable::of_confusion(&evaluation.metrics));
-        }
-        tables
-            .iter()
-            .try_for_each(|table| console.line("").and_then(|()| console.lines(&table.lines())))
+        print_tables(&[table], console)
     }
 
-    /// Prints what needs all the learners' results.
+    /// Prints what needs all the learners' results, or the details of the only one.
     pub fn finish(&self, evaluations: &[Evaluation]) -> Result<()> {
-        if self.format == Format::Json {
-            return Ok(());
-        }
-        let (console, pairs) = (self.console, SummaryTable::of_pairs(evaluations));
-        if !pairs.rows.is_empty() {
-            console.line("").and_then(|()| console.lines(&pairs.lines()))?;
-        }
-        for Evaluation { learner, chosen, .. } in
-            evaluations.iter().filter(|one| !one.chosen.is_empty())
-        {
-            let counts = Vec::from_iter(
-                chosen.iter().map(|(settings, count)| format!("{settings} in {count}")),
-            );
-            console.line(format_args!(
-                "The search for {learner} chose {} of the folds.",
-                counts.join(", ")
-            ))?;
-        }
-        Ok(())
+        let tables = match (self.format, evaluations) {
+            (Format::Json, _) => return Ok(()),
+            (_, [only]) => SummaryTable::of_details(&only.metrics),
+            _ => vec![SummaryTable::of_pairs(evaluations)],
+        };
+        print_tables(&tables, self.console)?;
+        let mut searches = evaluations.iter().filter_map(Evaluation::describe_search);
+        searches.try_for_each(|sentence| self.console.line(sentence))
     }
 }
 
-#[derive(serde::Serialize)]
-struct Compared<'a> {
-    #[serde(flatten)]
-    evaluation: &'a Evaluation,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    comparisons: Vec<Comparison>,
+fn print_tables(tables: &[SummaryTable], console: &Console) -> Result<()> {
+    let mut filled = tables.iter().filter(|table| !table.rows.is_empty());
+    filled.try_for_each(|table| console.line("").and_then(|()| console.lines(&table.lines())))
 }
 
 /// Prints the scores of a finished model.
@@ -121,13 +90,17 @@ pub fn assessment(found: &Assessment, format: Format, console: &Console) -> Resu
         metrics.classes.len(),
         percent(found.accuracy_among_all_labels)
     ))?;
+    if let (false, Some((roc, precision))) =
+        (metrics.label_kind.is_exclusive(), metrics.roc_auc.zip(metrics.pr_auc))
+    {
+        console.line(format_args!(
+            "A track is right if its most probable label is one of its own. ROC-AUC is {roc:.3}, and PR-AUC {precision:.3}."
+        ))?;
+    }
     console.line(match found.tracks_known_from_training {
         None => "The model has no record of its training data, so these artists may not be unseen.".into(),
         Some(0) => "The model was trained on none of these tracks or artists, going by their names.".into(),
         Some(known) => format!("The model was trained on {known} of these tracks or on their artists, so this overstates its accuracy."),
     })?;
-    let tables = [SummaryTable::of_genres(metrics), SummaryTable::of_confusion(metrics)];
-    tables
-        .iter()
-        .try_for_each(|table| console.line("").and_then(|()| console.lines(&table.lines())))
+    print_tables(&SummaryTable::of_details(metrics), console)
 }

@@ -1,5 +1,6 @@
 //! The arguments that several commands share.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use genrekit::data::{Collection, FmaSubset, TableOptions};
@@ -19,10 +20,19 @@ pub struct DataArgs {
     /// Where a folder's genres come from: folders or tags. By default, folders of artists are refused.
     #[arg(long, value_name = "SOURCE")]
     labels: Option<Labels>,
-    /// A table with the columns alias and genre, which renames the genres in tags
+    /// Learn all of a track's genres: those in its tags, in FMA's genres_all or in its label cell
+    #[arg(long)]
+    multi_label: bool,
+    /// Keep only the N most common labels, of tags or multi-label data
+    #[arg(long, value_name = "N")]
+    top_labels: Option<NonZeroUsize>,
+    /// The folder that a manifest's paths start at [default: the manifest's own]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// A table with the columns alias and genre, which renames the genres in tags or multi-label data
     #[arg(long, value_name = "FILE")]
     aliases: Option<PathBuf>,
-    /// Leave out a genre from tags if it has fewer artists than this
+    /// Leave out a genre from tags or multi-label data if it has fewer artists than this
     #[arg(long, value_name = "N", default_value_t = GenreTagOptions::default().min_artists)]
     min_artists: usize,
     /// Cut audio into windows of this length [default: 30]
@@ -60,7 +70,11 @@ impl DataArgs {
                 group: self.group.clone(),
                 independent_rows: self.independent_rows,
                 ignore: self.ignore.clone(),
+                ..TableOptions::default()
             },
+            multi_label: self.multi_label,
+            top_labels: self.top_labels,
+            root: self.root.clone(),
             labels: self.labels.unwrap_or_default(),
             tags: GenreTagOptions {
                 aliases: self.aliases.clone(),

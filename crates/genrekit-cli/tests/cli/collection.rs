@@ -69,7 +69,12 @@ fn genres_are_learned_from_tags_or_a_manifest_and_never_from_artists_or_our_own(
     assert!(run(&folder, "train library --labels folders --out m").out.contains("10 genres"));
     let trained = run(&folder, "train library --labels tags --out m");
     assert!(trained.out.contains("9 tracks in 2 genres"), "{}", trained.err);
-    assert_eq!(trained.err, "left out: genres with fewer than 3 artists: Rap (1)\n");
+    assert_eq!(
+        trained.err,
+        "left out: genres with fewer than 3 artists: Rap (1)\nleft out: tracks with no other genre: 1\n"
+    );
+    let all = run(&folder, "train library --labels tags --multi-label --min-artists 1 --out all");
+    assert!(all.out.contains("10 tracks with any of 4 labels"), "{}", all.err);
     assert_eq!(
         field(&folder, "classify music/=fast/02.wav --model m", "/genres/0/label"),
         ["Hip-Hop"]

@@ -78,3 +78,67 @@ fn a_search_chooses_within_each_fold_and_for_training() {
     );
     assert_eq!(run(&folder, "train table.csv --search c=1,x --out a").status, Some(2));
 }
+
+#[test]
+fn several_labels_are_learned_scored_and_predicted_independently() {
+    let folder = workspace().unwrap();
+    let row = |(speed, track): (&str, usize)| {
+        let extra = ["; Music", "; music; rare"][usize::from(track == 0)];
+        format!("{speed}/0{track}.wav,{speed}{track},{}{extra}\n", speed.trim_start_matches('='))
+    };
+    let tracks = ["=fast", "slow"].into_iter().flat_map(|speed| (0..5).map(move |n| (speed, n)));
+    let manifest = format!("path,artist,genres\n{}", String::from_iter(tracks.map(row)));
+    fs::write(folder.path().join("list.csv"), manifest).unwrap();
+
+    let evaluated =
+        run(&folder, "evaluate list.csv --root music --folds 5 --format json --report r.html");
+    assert_eq!(evaluated.err, "left out: genres with fewer than 3 artists: rare (2)\n");
+    let [found] = &evaluated.json()[..] else { panic!("only logistic regression runs") };
+    assert_eq!((&found["label_kind"], &found["roc_auc"]), (&"independent".into(), &1.0.into()));
+    assert!(found["classes"][0]["label"] == "Music" && found["classes"][0]["roc_auc"].is_null());
+    let page = fs::read_to_string(folder.path().join("r.html")).unwrap();
+    assert!(page.contains("PR-AUC") && !page.contains("Confusion"));
+    assert!(
+        run(&folder, "evaluate list.csv --root music --learner svm")
+            .err
+            .contains("takes one for each")
+    );
+
+    run(&folder, "train list.csv --root music --set c=1 --out m");
+    let song = &succeed(&folder, "classify music/slow/01.wav --model m --format json").json()[0];
+    let likely =
+        song["genres"].as_array().unwrap().iter().filter(|g| g["probability"].as_f64() > Some(0.8));
+    assert_eq!(Vec::from_iter(likely.map(|genre| &genre["label"])), ["Music", "slow"]);
+    assert!(
+        run(&folder, "evaluate list.csv --root music --model m").out.contains("ROC-AUC is 1.000")
+    );
+    assert!(
+        run(&folder, "train list.csv --root music --top-labels 2 --out m")
+            .out
+            .contains("any of 2 labels")
+    );
+}
+
+#[test]
+fn the_report_records_its_run_and_names_its_mistakes() {
+    let folder = workspace().unwrap();
+    let command = "evaluate table.csv --learner bayes,svm --search c=1,3 --set select=1 --seed 7 --report <r>.html";
+    let command = &if cfg!(windows) { command.replace(['<', '>'], "") } else { command.into() };
+    succeed(&folder, &format!("{command} --predictions p.csv"));
+    let page = fs::read_to_string(folder.path().join(command.rsplit(' ').next().unwrap())).unwrap();
+    let table = fs::read_to_string(folder.path().join("p.csv")).unwrap();
+    let rows = table.lines().skip(1).map(|line| Vec::from_iter(line.split(',')));
+    let wrong = rows.filter(|row| row[1] != row[2]);
+    let worst =
+        wrong.max_by(|a, b| a[3].cmp(b[3])).expect("one column is not enough")[..3].to_vec();
+    for text in [
+        "<pre>genrekit evaluate table.csv --learner bayes,svm --search c=1,3",
+        concat!("genrekit ", env!("CARGO_PKG_VERSION"), ", seed 7."),
+        "c=1,3 calibrate=true gamma=none",
+        "is chance",
+        "Map of the tracks",
+        &format!("<th>{}</th><td>{}</td><td>{}</td>", worst[0], worst[1], worst[2]),
+    ] {
+        assert!(page.contains(text) && !page.contains("<r>"), "{text}");
+    }
+}

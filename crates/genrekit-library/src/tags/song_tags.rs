@@ -85,7 +85,12 @@ pub struct SongTags {
 impl SongTags {
     /// The first genre that is neither blank nor a placeholder such as "Unknown" or "Other".
     pub fn genre(&self) -> Option<&str> {
-        self.genres.iter().map(String::as_str).find(|genre| !is_placeholder(genre, &NO_GENRE))
+        self.genres().next()
+    }
+
+    /// All the genres that are neither blank nor placeholders.
+    pub fn genres(&self) -> impl Iterator<Item = &str> {
+        self.genres.iter().map(String::as_str).filter(|genre| !is_placeholder(genre, &NO_GENRE))
     }
 
     /// The artist, or else the album artist. Placeholders such as "Various Artists" are ignored.

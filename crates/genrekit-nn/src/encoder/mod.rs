@@ -6,6 +6,7 @@ mod config;
 #[cfg(feature = "hub")]
 mod hub;
 mod names;
+mod products;
 mod source;
 mod transformer;
 mod whisper;
@@ -55,6 +56,8 @@ pub struct Encoder {
     /// The weights on the device, once they have been needed.
     #[serde(skip)]
     loaded: Arc<Mutex<Option<Transformer>>>,
+    #[serde(skip)]
+    is_bfloat16: bool,
 }
 
 impl Encoder {
@@ -73,7 +76,8 @@ impl Encoder {
         let loaded = Arc::new(Mutex::new(Some(
             checkpoint.load(device, |tensors| Transformer::load(config, tensors))?,
         )));
-        Ok(Self { window_seconds, source, sha256: checkpoint.sha256(), config, loaded })
+        let sha256 = checkpoint.sha256();
+        Ok(Self { window_seconds, source, sha256, config, loaded, is_bfloat16: false })
     }
 
     /// Downloads the weights that [`Encoder::open`] needs, unless they are on this machine, and
@@ -100,7 +104,18 @@ impl Encoder {
             self.source = Source::find(name_or_folder)?;
         }
         self.loaded = Arc::new(Mutex::new(Some(self.read(device)?)));
+        self.is_bfloat16 = false;
         resolve_device(device)
+    }
+
+    /// Multiplies in bfloat16 until the next [`Encoder::load`], if the device has instructions for
+    /// that, and returns whether it does. It is faster, and changes an embedding by under 1%. It fails
+    /// if the weights cannot be loaded.
+    pub fn use_bfloat16(&mut self) -> Result<bool> {
+        let mut transformer = self.transformer()?;
+        self.is_bfloat16 = torch(|| transformer.use_bfloat16())?;
+        self.loaded = Arc::new(Mutex::new(Some(transformer)));
+        Ok(self.is_bfloat16)
     }
 
     /// The name or the folder that the encoder's weights come from.
@@ -148,12 +163,16 @@ impl Encoder {
         }
     }
 
-    fn run(&self, samples: &[f32], visit: StateVisitor) -> Result<()> {
-        // Each thread gets handles of its own to the same weights.
-        let transformer = match &mut *self.loaded.lock().unwrap_or_else(PoisonError::into_inner) {
+    /// Each thread gets handles of its own to the same weights.
+    fn transformer(&self) -> Result<Transformer> {
+        Ok(match &mut *self.loaded.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(transformer) => transformer.clone(),
             none => none.insert(self.read(Device::Auto)?).clone(),
-        };
+        })
+    }
+
+    fn run(&self, samples: &[f32], visit: StateVisitor) -> Result<()> {
+        let transformer = self.transformer()?;
         set_torch_threads();
         let spectrogram = self.spectrogram(samples)?;
         torch(|| transformer.run(&spectrogram, visit))
@@ -185,7 +204,7 @@ impl FrontEnd for Encoder {
     }
 
     fn cache_key(&self) -> Option<String> {
-        Some(format!("encoder {}", self.sha256))
+        Some(format!("encoder {}{}", self.sha256, if self.is_bfloat16 { " bfloat16" } else { "" }))
     }
 
     fn examples(&self, window: &Signal) -> Result<Examples> {

@@ -2,11 +2,12 @@
 
 use genrekit_core::Result;
 use ndarray::Array2;
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use super::checkpoint::{Affine, SharedTensor, Tensors};
 use super::config::{Config, Names, Stage};
-use super::{ast, whisper};
+use super::{ast, products, whisper};
+use crate::torch::device::has_bfloat16;
 use crate::torch::errors::{Torch, torch};
 
 /// Takes each hidden state in turn.
@@ -32,7 +33,7 @@ enum Embeddings {
 #[derive(Clone, Debug)]
 struct Layer {
     attention_norm: Affine,
-    /// The three projections as one, so that a single product computes them.
+    /// The three projections as one, so that a single product computes them. The queries are scaled.
     query_key_value: Affine,
     attention_output: Affine,
     feed_forward_norm: Affine,
@@ -55,8 +56,7 @@ impl Transformer {
                 (ast::NAMES, Embeddings::Ast(ast::Embeddings::load(ast, &config, tensors)?), None)
             }
         };
-        let layers =
-            (0..config.layers).map(|index| Layer::load(&names, index, config.width, tensors));
+        let layers = (0..config.layers).map(|index| Layer::load(&names, index, &config, tensors));
         Ok(Self {
             config,
             embeddings,
@@ -64,6 +64,26 @@ impl Transformer {
             last_norm,
             device: tensors.device,
         })
+    }
+
+    /// Multiplies in bfloat16 from now on if the device has that, and returns whether it does. The
+    /// hidden states are still summed and normalized in float32.
+    pub fn use_bfloat16(&mut self) -> Torch<bool> {
+        if !has_bfloat16(self.device) {
+            return Ok(false);
+        }
+        for layer in &mut self.layers {
+            for Affine { weight, bias } in [
+                &mut layer.query_key_value,
+                &mut layer.attention_output,
+                &mut layer.feed_forward_input,
+                &mut layer.feed_forward_output,
+            ] {
+                weight.0 = weight.f_to_kind(Kind::BFloat16)?;
+                bias.0 = bias.f_to_kind(Kind::BFloat16)?;
+            }
+        }
+        Ok(true)
     }
 
     /// Visits the hidden states of a spectrogram.
@@ -87,7 +107,8 @@ impl Transformer {
 }
 
 impl Layer {
-    fn load(names: &Names, index: i64, width: i64, tensors: &Tensors) -> Result<Self> {
+    fn load(names: &Names, index: i64, config: &Config, tensors: &Tensors) -> Result<Self> {
+        let Config { width, heads, .. } = *config;
         let name = |part: &str| format!("{}.{index}.{part}", names.layers);
         let get = |part, shape: &[i64]| tensors.affine(&name(part), shape);
         let ([query, key, value, output], square) = (names.attention, [width, width]);
@@ -95,9 +116,11 @@ impl Layer {
         // A key's bias adds the same to all of a query's scores, and so changes nothing.
         let key = tensors.get(&name(&format!("{key}.weight")), &square)?;
         let query_key_value = torch(|| {
-            let weight = Tensor::f_cat(&[&*query.weight, &*key, &*value.weight], 0)?;
-            let bias =
-                Tensor::f_cat(&[&*query.bias, &query.bias.f_zeros_like()?, &*value.bias], 0)?;
+            let scale = ((width / heads) as f64).sqrt().recip();
+            let (weight, bias) =
+                (query.weight.f_mul_scalar(scale)?, query.bias.f_mul_scalar(scale)?);
+            let weight = Tensor::f_cat(&[&weight, &*key, &*value.weight], 0)?;
+            let bias = Tensor::f_cat(&[&bias, &bias.f_zeros_like()?, &*value.bias], 0)?;
             Ok(Affine { weight: SharedTensor(weight), bias: SharedTensor(bias) })
         })?;
         let feed_forward_input = get(names.feed_forward[0], &[-1, width])?;
@@ -115,29 +138,18 @@ impl Layer {
     }
 
     fn forward(&self, x: &Tensor, config: &Config) -> Torch<Tensor> {
-        let Config { width, heads, .. } = *config;
         let parts = linear(&layer_norm(x, &self.attention_norm, config)?, &self.query_key_value)?;
-        let parts = parts
-            .f_view([1, -1, 3, heads, width / heads])?
-            .f_permute([2, 0, 3, 1, 4])?
-            .f_contiguous()?
-            .f_unbind(0)?;
-        let (query, key, value, no_mask) = (&parts[0], &parts[1], &parts[2], None::<Tensor>);
-        let attended = Tensor::f_scaled_dot_product_attention(
-            query, key, value, no_mask, 0.0, false, None, false,
-        )?;
-        let x =
-            linear(&attended.f_transpose(1, 2)?.f_reshape([-1, width])?, &self.attention_output)?
-                .f_add_(x)?;
+        let attended = products::attention(&parts, config.heads)?;
+        let x = linear(&attended, &self.attention_output)?.f_to_kind(Kind::Float)?.f_add_(x)?;
         let hidden =
             linear(&layer_norm(&x, &self.feed_forward_norm, config)?, &self.feed_forward_input)?
                 .f_gelu_("none")?;
-        linear(&hidden, &self.feed_forward_output)?.f_add_(&x)
+        linear(&hidden, &self.feed_forward_output)?.f_to_kind(Kind::Float)?.f_add_(&x)
     }
 }
 
 fn linear(x: &Tensor, Affine { weight, bias }: &Affine) -> Torch<Tensor> {
-    x.f_linear(weight, Some(&**bias))
+    products::linear(x, weight, Some(bias))
 }
 
 fn layer_norm(x: &Tensor, Affine { weight, bias }: &Affine, config: &Config) -> Torch<Tensor> {

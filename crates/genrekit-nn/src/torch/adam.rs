@@ -1,8 +1,8 @@
 //! The Adam optimizer. tch's own does not expose its moments, so it cannot be checkpointed.
 
-use genrekit_core::Result;
+use genrekit_core::{LabelKind, Result};
 use genrekit_networks::Weights;
-use tch::{Reduction, Tensor};
+use tch::{Kind, Reduction, Tensor};
 
 use super::errors::{Torch, torch};
 use super::net::{Net, restore, store};
@@ -82,6 +82,21 @@ impl Adam {
 }
 
 /// The mean of `-ln` of the right class's probability.
-pub(crate) fn cross_entropy(scores: &Tensor, classes: &Tensor) -> Torch<Tensor> {
+fn cross_entropy(scores: &Tensor, classes: &Tensor) -> Torch<Tensor> {
     scores.f_cross_entropy_loss::<Tensor>(classes, None, Reduction::Mean, -100, 0.0)
+}
+
+/// The mean loss of a batch, given each label's probability in `targets`. Independent labels each add
+/// their binary cross-entropy.
+pub(crate) fn loss(scores: &Tensor, targets: &Tensor, kind: LabelKind) -> Torch<Tensor> {
+    if kind.is_exclusive() {
+        return cross_entropy(scores, targets);
+    }
+    let each = scores.f_binary_cross_entropy_with_logits::<Tensor>(
+        targets,
+        None,
+        None,
+        Reduction::None,
+    )?;
+    each.f_sum_dim_intlist(1, false, Kind::Float)?.f_mean(Kind::Float)
 }

@@ -48,6 +48,15 @@ fn try_kernel(index: usize) -> Result<()> {
     torch(|| sum()?.f_double_value(&[])).map(drop)
 }
 
+/// Whether a device has instructions for products of bfloat16.
+pub(crate) fn has_bfloat16(device: tch::Device) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if device == tch::Device::Cpu {
+        return is_x86_feature_detected!("avx512bf16");
+    }
+    device.is_cuda() && gpus_have_bfloat16()
+}
+
 /// Whether every GPU supports bfloat16 natively, as those from compute capability 8 do. tch cannot
 /// tell, so this asks `nvidia-smi`.
 fn gpus_have_bfloat16() -> bool {

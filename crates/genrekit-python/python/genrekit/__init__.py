@@ -8,6 +8,7 @@
 
 from . import effects, feature, onset
 from ._core import estimate_tuning, istft, load, power_to_db, resample, stft
+from ._evaluate import evaluate
 from ._library import check_tags, similar, tag, undo_tags
 from ._model import Genre, Model, Prediction, classify
 from ._native import InputError, ParameterError
@@ -25,6 +26,7 @@ __all__ = [
     "classify",
     "effects",
     "estimate_tuning",
+    "evaluate",
     "extract",
     "feature",
     "feature_table",

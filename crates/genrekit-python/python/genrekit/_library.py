@@ -7,7 +7,8 @@ from typing import Any
 
 from . import _native
 from ._arguments import Path, find_audio, jobs, listed
-from ._model import Model, _absolute
+from ._data import encoder_path
+from ._model import Model
 
 Results = list[dict[str, Any]]
 
@@ -90,6 +91,7 @@ def similar(
     root: Path | None = None,
     encoder: Path | None = None,
     features: bool = False,
+    whole_songs: bool = False,
     cache: bool = True,
     n_jobs: int | None = None,
 ) -> Results:
@@ -99,8 +101,9 @@ def similar(
         "other_artists": other_artists,
         "artists": artists,
         "root": root,
-        "encoder": _absolute(encoder),
+        "encoder": encoder_path(encoder),
         "features": features,
+        "whole_songs": whole_songs,
         "cache": cache,
     }
     return _results(*_native.similar(listed(songs), library, search, jobs(n_jobs)))

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import json
 import os
-import warnings
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import RATE, Floats, Path, find_audio, floats, jobs, samples, whole
+from ._data import Search, encoder_path, take_data, take_fit, warn
 
 
 class _Label(TypedDict):
@@ -47,13 +47,6 @@ class TimelineEntry(Prediction):
     end: float
 
 
-def _absolute(path: Path | None) -> str | None:
-    """The path of an encoder. The built-in one has only a name."""
-    if path is None:
-        return None
-    return "built-in" if path == "built-in" else os.path.abspath(path)
-
-
 class Model:
     """A classifier with its front end. It uses the command's model files, and can be pickled."""
 
@@ -77,51 +70,40 @@ class Model:
 
         `encoder` is the encoder's path, if it has moved. Whisper and AST need the command line.
         """
-        model = _native.Model.load(path, _absolute(encoder), whole_songs)
-        files = (os.path.abspath(path), _absolute(encoder))
+        model = _native.Model.load(path, encoder_path(encoder), whole_songs)
+        files = (os.path.abspath(path), encoder_path(encoder))
         return Model(model, files if model.is_onnx() else None)
 
     @staticmethod
     def train(
-        data: Path,
-        learner: str = "logistic",
-        *,
-        segment: float | None = None,
-        artists: Path | None = None,
-        encoder: Path | None = None,
-        features: bool = False,
-        ignore_tags: bool = False,
-        labels: str | None = None,
-        aliases: Path | None = None,
-        min_artists: int = 3,
-        whole_songs: bool = False,
-        cache: bool = True,
-        seed: int = 0,
-        n_jobs: int | None = None,
-        **settings: object,
+        data: Path, learner: str = "logistic", *, search: Search | None = None, **options: Any
     ) -> Model:
-        """Trains as `genrekit train` does, with `c=10` for `--set c=10`. Warns of skipped data."""
-        texts = [(name, str(value).strip("(),")) for name, value in settings.items()]
-        training = {
-            "learner": learner,
-            "settings": texts,
-            "segment": segment,
-            "artists": artists,
-            "encoder": _absolute(encoder),
-            "features": features,
-            "ignore_tags": ignore_tags,
-            "labels": labels,
-            "aliases": aliases,
-            "min_artists": min_artists,
-            "whole_songs": whole_songs,
-            "cache": cache,
-            "seed": seed,
-            "jobs": jobs(n_jobs),
-        }
-        model, notes = _native.Model.train(data, training)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        """Trains as `genrekit train` does, and warns of skipped data.
+
+        The command's options are keywords: `segment`, `artists`, `ignore_tags`, `labels`,
+        `multi_label`, `top_labels`, `aliases`, `min_artists`, `root`, `subset`, `group`,
+        `independent_rows`, `ignore`, `encoder`, `features`, `whole_songs`, `seed`, `cache` and
+        `n_jobs`. Any other keyword is a setting, as `c=10` is for `--set c=10`. `search` maps
+        settings to the values to choose among.
+        """
+        model, notes = _native.train(take_data(data, options), take_fit([learner], search, options))
+        warn(notes)
         return Model(model)
+
+    def assess(
+        self, data: Path, *, predictions: Path | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """Scores the model as it is, and returns the JSON object of `genrekit evaluate --model`.
+
+        `options` say how to read the data, as for `train`. `aliases` maps the two sets of labels.
+        """
+        reading = take_data(data, options)
+        if options:
+            raise TypeError(f"assess() takes no option {', '.join(options)}")
+        line, notes = _native.assess(self._model, reading, predictions)
+        warn(notes)
+        scores: dict[str, Any] = json.loads(line)
+        return scores
 
     def save(self, path: Path) -> None:
         """Writes the model atomically. It refuses to replace a file that is not a model."""
@@ -134,6 +116,11 @@ class Model:
     @property
     def labels(self) -> list[str]:
         return self._model.labels()
+
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether each label has a probability of its own, so that they need not sum to 1."""
+        return self._model.is_multi_label()
 
     @property
     def columns(self) -> list[str]:
