@@ -27,8 +27,9 @@ GRIDS: dict[str, tuple[str, str, list[float]]] = {
     "logistic": ("c", "C", [0.01, 0.1, 1, 10]),
     "knn": ("k", "n_neighbors", [1, 5, 11, 21]),
 }
-# scikit-learn's pipeline has neither step.
+# scikit-learn's pipeline removes no loudness, is not calibrated, and keeps rare labels.
 PLAIN: dict[str, Any] = {"level_free": False, "calibrate": False, "n_jobs": 1, "folds": 5}
+PLAIN["min_artists"] = 1
 COLUMNS = ["The command", "From Python", "scikit-learn", "Speed-up"]
 
 
@@ -65,7 +66,7 @@ def contest(program: Path, path: Path, name: str, peer: Any, **search: Any) -> l
         "-j1",
         "--format=json",
     ]
-    command += ["--set=level_free=false", "--set=calibrate=false"]
+    command += ["--set=level_free=false", "--set=calibrate=false", "--min-artists=1"]
     command += [f"--search={key}={','.join(map(str, values))}" for key, values in search.items()]
     ours: list[Any] = []
     theirs: list[Any] = []

@@ -58,6 +58,7 @@ def train(device: str, learners: list[str], epochs: int | None, folder: Path) ->
         model, start = folder / f"{name}.model", time.perf_counter()
         options = ["--learner", name, "--device", device, "--out", model]
         options += ["--set", f"epochs={epochs}"] if epochs else []
+        options += ["--slice-count", 3] if name == "reduction-dense" else []  # As in its paper.
         progress = genrekit("train", HERE / "music", *options).splitlines()[0]
         seconds = time.perf_counter() - start
         here, there = predictions(model, device), predictions(model, "cpu")

@@ -1,6 +1,7 @@
-"""The networks beside eager PyTorch. Each contender is a process, so that its memory is its own.
+"""The networks beside eager PyTorch.
 
-Run with the arguments of `serve`, this file is PyTorch's process.
+On the CPU, each contender is a process, so that its memory is its own. Run with the arguments of
+`pytorch`, this file is PyTorch's process.
 """
 
 import json
@@ -12,6 +13,7 @@ from pathlib import Path
 import networks
 import torch
 from race import (
+    Contender,
     Worker,
     all_cores,
     header,
@@ -26,8 +28,8 @@ from race import (
 LAYOUTS = ["contiguous_format", "channels_last"]
 
 
-def serve(name: str, work: str, device: str, precision: str, layout_name: str) -> None:
-    """Works on a batch of eight for each line of input, as networks.rs does."""
+def pytorch(name: str, work: str, device: str, precision: str, layout_name: str) -> Contender:
+    """Works on a batch of eight, as networks.rs does."""
     torch.backends.cudnn.benchmark = True
     layout, is_training = getattr(torch, layout_name), work == "step"
     net = networks.build(name).to(device, memory_format=layout).train(is_training)
@@ -45,15 +47,14 @@ def serve(name: str, work: str, device: str, precision: str, layout_name: str) -
             optimizer.step()
         result.cpu()
 
-    for _ in sys.stdin:
-        print(json.dumps([timed(job)(), []]), flush=True)
+    return timed(job)
 
 
-def second_run(worker: Worker) -> float:
+def second_run(contender: Contender) -> float:
     """Times the second of two runs. The first finds memory as another contender left it, unlike
     a real training step, and can take a third longer in a virtual machine."""
-    worker.run()
-    return worker.run()[0]
+    contender()
+    return contender()
 
 
 def compare(program: Path, device: str, names: list[str]) -> None:
@@ -70,13 +71,17 @@ def compare(program: Path, device: str, names: list[str]) -> None:
     for name, (work, precision) in product(chosen, kinds):
         setup = [name, work, device, precision]
         peer = [sys.executable, __file__, *setup]
-        workers = {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}
-        workers["genrekit"] = Worker(
-            [program, "network", *setup, *networks.SHAPES[name]], with_huge_pages()
-        )
+        command = [program, "network", *setup, *networks.SHAPES[name]]
+        workers, contenders = {"genrekit": Worker(command, with_huge_pages())}, {}
         if device == "cpu":
+            workers |= {layout: Worker([*peer, layout], everywhere) for layout in LAYOUTS}
             workers["huge"] = Worker([*peer, "channels_last"], with_huge_pages())
-        times = race({key: partial(second_run, worker) for key, worker in workers.items()})
+        else:
+            contenders = {
+                layout: pytorch(name, work, device, precision, layout) for layout in LAYOUTS
+            }
+        contenders |= {key: worker.contender() for key, worker in workers.items()}
+        times = race({key: partial(second_run, each) for key, each in contenders.items()})
         memory = {key: peak_memory(worker.process) for key, worker in workers.items()}
         for worker in workers.values():
             worker.close()
@@ -88,4 +93,6 @@ def compare(program: Path, device: str, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    serve(*sys.argv[1:])
+    run = pytorch(*sys.argv[1:])
+    for _ in sys.stdin:
+        print(json.dumps([run(), []]), flush=True)

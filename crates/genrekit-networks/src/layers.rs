@@ -2,6 +2,8 @@
 
 use genrekit_core::Result;
 
+pub use crate::channels::{Channels, Concatenated, Pieces};
+
 /// The value that batch norm adds to a variance. It is Keras's, which the papers used.
 pub const NORM_EPSILON: f64 = 1e-3;
 
@@ -100,30 +102,6 @@ pub trait Layers: Sized {
 
     /// Starts a list of channels that will hold many pooled copies.
     fn growing_channels(&mut self, first: Self::Value) -> Result<Box<dyn Channels<Self>>> {
-        Ok(Box::new(Concatenated(first)))
-    }
-}
-
-/// A list of channels that a dense network appends to. It need not exist as one value.
-pub trait Channels<L: Layers> {
-    /// [`Layers::norm_relu_conv`] of all the channels, with a kernel of one pixel.
-    fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value>;
-
-    /// Appends a 3 × 3 max pooling of all the channels, and then `branches`.
-    fn append_pooled_and(&mut self, layers: &mut L, branches: [L::Value; 2]) -> Result<()>;
-}
-
-/// A list of channels that is held as one value.
-pub struct Concatenated<V>(pub V);
-
-impl<L: Layers> Channels<L> for Concatenated<L::Value> {
-    fn project(&self, layers: &mut L, name: &str, filters: i64) -> Result<L::Value> {
-        layers.norm_relu_conv(name, &self.0, filters, [1, 1])
-    }
-
-    fn append_pooled_and(&mut self, layers: &mut L, [first, second]: [L::Value; 2]) -> Result<()> {
-        let pooled = layers.max_pool(&self.0, Window::same([3, 3]))?;
-        self.0 = layers.concat(&[L::reuse(&self.0), pooled, first, second])?;
-        Ok(())
+        Ok(Box::new(Concatenated::new(Self::reuse(&first), first)))
     }
 }

@@ -5,6 +5,7 @@
 //! `genrekit-nn` implements it on libtorch, to train.
 
 mod architectures;
+mod channels;
 mod images;
 pub mod layers;
 mod onnx_layers;

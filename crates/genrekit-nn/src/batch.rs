@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use tch::{Kind, Tensor};
 
 use crate::augment::augment;
-use crate::torch::errors::torch;
+use crate::torch::errors::{Torch, torch};
 
 /// A batch shaped `(batch, channels, height, width)`, with channels last in memory. One channel
 /// is copied to the device, and is repeated there. With `random`, each image is augmented.
@@ -33,8 +33,7 @@ pub(crate) fn to_batch<'a>(
     }
     let [height, width] = images.shape.map(|length| length as i64);
     torch(|| {
-        let images = Tensor::f_from_slice(&pixels)?.f_view([-1, height, width, 1])?;
-        let images = images.f_to_device(device)?.f_to_kind(kind)?;
+        let images = upload(&pixels, device)?.f_view([-1, height, width, 1])?.f_to_kind(kind)?;
         images.f_repeat([1, 1, 1, channels])?.f_permute([0, 3, 1, 2])
     })
 }
@@ -46,5 +45,11 @@ pub(crate) fn to_targets(data: &Dataset, rows: &[usize], device: tch::Device) ->
     for (&row, targets) in rows.iter().zip(targets.chunks_mut(classes)) {
         data.classes_of_row(row).iter().for_each(|&class| targets[class] = 1.0);
     }
-    torch(|| Tensor::f_from_slice(&targets)?.f_view([-1, classes as i64])?.f_to_device(device))
+    torch(|| upload(&targets, device)?.f_view([-1, classes as i64]))
+}
+
+/// Copies values to the device without waiting for its earlier work. CUDA has read them when the call
+/// returns, since their memory is not pinned.
+fn upload(values: &[f32], device: tch::Device) -> Torch<Tensor> {
+    Tensor::f_from_slice(values)?.f_to_device_(device, Kind::Float, true, false)
 }

@@ -154,6 +154,16 @@ fn bad_input_is_an_error_and_no_panic() {
     );
 }
 
+/// A GPU draws other dropout than the CPU, so its network must learn the stripes with any seed.
+/// Augmentation, which always runs on the CPU, can blur stripes this small.
+fn for_any_seed(name: &str) -> Network {
+    let mut network = Network { augment: false, ..tiny(name, 20) };
+    if network.validation == 0.0 {
+        (network.epochs, network.architecture.width, network.rate) = (Some(40), 8, 0.003);
+    }
+    network
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
@@ -161,7 +171,7 @@ fn cuda_learns_and_its_models_move_to_the_cpu_and_back() {
     let data = stripes();
     for name in Network::NAMES {
         for (device, other) in [(Device::Cuda(0), Device::Cpu), (Device::Cpu, Device::Cuda(0))] {
-            let model = assert_learns(&Network { device, ..tiny(name, 20) });
+            let model = assert_learns(&Network { device, ..for_any_seed(name) });
             let mut moved: NetworkModel =
                 genrekit_support::archive::decode(&saved(&model)).unwrap();
             moved.use_device(other).unwrap();

@@ -58,3 +58,26 @@ pub(super) fn minimize(
         std::mem::swap(point, &mut trial);
     }
 }
+
+/// As [`minimize`], with each coordinate measured in units of its scale, which evens out the curvature.
+/// With scales of at least 1, the tolerance is only stricter.
+pub(super) fn minimize_scaled(
+    point: &mut [f32],
+    scales: &[f32],
+    max_iterations: usize,
+    tolerance: f32,
+    mut objective: impl FnMut(&[f32], &mut [f32]) -> f64,
+) {
+    let multiply =
+        |values: &mut [f32]| values.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
+    let mut scaled = Vec::from_iter(point.iter().zip(scales).map(|(x, scale)| x / scale));
+    minimize(&mut scaled, max_iterations, tolerance, |scaled, gradient| {
+        point.copy_from_slice(scaled);
+        multiply(point);
+        let loss = objective(point, gradient);
+        multiply(gradient);
+        loss
+    });
+    point.copy_from_slice(&scaled);
+    multiply(point);
+}

@@ -13,7 +13,7 @@ use genrekit_core::{Classifier, Dataset, LabelKind, Result};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use super::minimize::minimize;
+use super::minimize::{minimize, minimize_scaled};
 use crate::math::{Product, check_parts, check_rows, exp_negative, exponentiate, multiply, run};
 
 /// The number of rows that pass through the layers together.
@@ -75,9 +75,31 @@ impl Perceptron {
             }
             loss
         };
-        minimize(&mut weights, training.max_iterations, training.tolerance as f32, objective);
+        let (iterations, tolerance) = (training.max_iterations, training.tolerance as f32);
+        if label_kind.is_exclusive() || !hidden.is_empty() {
+            minimize(&mut weights, iterations, tolerance, objective);
+        } else {
+            let scales = start_at_frequencies(data, &mut weights);
+            minimize_scaled(&mut weights, &scales, iterations, tolerance, objective);
+        }
         Ok(Self { widths, weights: weights.into(), label_kind })
     }
+}
+
+/// Sets the bias of each independent label so that it predicts the label's frequency, and returns each
+/// weight's scale. The loss is flatter along the weights of a rare label, so they need longer steps.
+fn start_at_frequencies(data: &Dataset, weights: &mut [f32]) -> Vec<f32> {
+    let mut counts = vec![0.5; data.labels().len()];
+    (0..data.len())
+        .flat_map(|row| data.classes_of_row(row))
+        .for_each(|&class| counts[class] += 1.0);
+    let mut scales = Vec::with_capacity(weights.len());
+    for (unit, count) in weights.chunks_mut(data.layout().width() + 1).zip(counts) {
+        let frequency = (count / (data.len() + 1) as f64) as f32;
+        unit[unit.len() - 1] = (frequency / (1.0 - frequency)).ln();
+        scales.extend(vec![0.5 / (frequency * (1.0 - frequency)).sqrt(); unit.len()]);
+    }
+    scales
 }
 
 impl Classifier for Perceptron {

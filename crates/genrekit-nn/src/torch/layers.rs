@@ -109,7 +109,7 @@ impl Layers for Pass<'_> {
         // A GPU is faster with a few large kernels than with the many small ones of
         // `SharedChannels`.
         if first.device().is_cuda() {
-            return Ok(Box::new(Concatenated(first)));
+            return Ok(Box::new(Concatenated::new(first.shallow_clone(), first)));
         }
         Ok(Box::new(torch(|| SharedChannels::new(self, first))?))
     }
@@ -121,8 +121,6 @@ impl Channels<Pass<'_>> for SharedChannels {
     }
 
     fn append_pooled_and(&mut self, pass: &mut Pass, branches: [Tensor; 2]) -> Result<()> {
-        torch(|| {
-            self.append_pooled(pass).and_then(|()| self.append(pass, Tensor::f_cat(&branches, 1)?))
-        })
+        torch(|| self.grow(pass, Tensor::f_cat(&branches, 1)?))
     }
 }

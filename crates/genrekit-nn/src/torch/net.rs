@@ -16,6 +16,9 @@ use super::weights::DeviceWeights;
 /// How far batch norm's running statistics move in a step: Keras's default.
 const MOMENTUM: f64 = 0.01;
 
+/// The most pixels of an image for which calling a layer costs more than missing the cache.
+const SMALL_IMAGE: i64 = 80 * 128;
+
 /// A network that works on tensors, for those who write their own training loop.
 #[derive(Debug)]
 pub struct Net {
@@ -82,7 +85,10 @@ impl Net {
         }
         // Outside training no image depends on another, and a few at a time fit the CPU cache
         // better.
-        let parts = torch(|| images.f_split(tch::get_num_threads().into(), 0))?;
+        let (_, _, height, width) = torch(|| images.size4())?;
+        let is_small = height * width <= SMALL_IMAGE;
+        let parts =
+            torch(|| images.f_split(if is_small { 8 } else { tch::get_num_threads().into() }, 0))?;
         let scores = parts.iter().map(|part| self.run(part, None)).collect::<Result<Vec<_>>>()?;
         torch(|| Tensor::f_cat(&scores, 0))
     }
@@ -116,12 +122,14 @@ impl Net {
     }
 }
 
-/// Copies tensors to main memory.
+/// Copies tensors to main memory, all at once, since each copy waits for a GPU.
 pub(crate) fn store(tensors: &[(String, Tensor)]) -> Result<Weights> {
-    let mut weights = Weights::default();
+    let flat = tensors.iter().map(|(_, tensor)| tensor.f_detach()?.f_reshape(-1));
+    let all = torch(|| to_vec(&Tensor::f_cat(&flat.collect::<Torch<Vec<_>>>()?, 0)?))?;
+    let (mut weights, mut all) = (Weights::default(), all.into_iter());
     for (name, tensor) in tensors {
         let shape = Vec::from_iter(tensor.size().into_iter().map(|length| length as usize));
-        let values = ArrayD::from_shape_vec(shape, torch(|| to_vec(tensor))?);
+        let values = ArrayD::from_shape_vec(shape, all.by_ref().take(tensor.numel()).collect());
         weights.insert(name.clone(), values.expect("the shape is the tensor's"));
     }
     Ok(weights)

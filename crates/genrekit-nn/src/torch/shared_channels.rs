@@ -1,29 +1,21 @@
 //! The growing input of Reduction-B blocks, without the copies.
 //!
-//! Each block appends its output, and a pooled copy of its whole input, to that input. After six of
-//! them only 1,568 of the 6,080 channels are distinct. So channels are never concatenated here:
-//! each distinct piece is pooled once and standardized once, and only the scale, the shift and the
-//! weights differ between its copies.
+//! The channels are never concatenated here. Each distinct piece is standardized once, and only the
+//! scale, the shift and the weights differ between its copies.
 
-use genrekit_networks::layers::NORM_EPSILON;
+use genrekit_networks::layers::{NORM_EPSILON, Pieces};
 use tch::Tensor;
 
 use super::errors::Torch;
 use super::pass::{Norm, Pass};
 
-pub(super) struct SharedChannels {
-    pieces: Vec<Piece>,
-    /// The channels are the pieces with these indices, in this order.
-    order: Vec<usize>,
-}
+pub(super) struct SharedChannels(Pieces<Piece>);
 
 struct Piece {
     values: Tensor,
     width: i64,
     /// Present in training.
     batch: Option<Standardized>,
-    /// The index of this piece's pooled version, once that has been computed.
-    pooled: Option<usize>,
 }
 
 /// A standardized piece, with the mean and variance that it had.
@@ -32,14 +24,8 @@ struct Standardized {
     statistics: [Tensor; 2],
 }
 
-impl SharedChannels {
-    pub fn new(pass: &Pass, first: Tensor) -> Torch<Self> {
-        let mut channels = Self { pieces: Vec::new(), order: Vec::new() };
-        channels.append(pass, first).map(|()| channels)
-    }
-
-    /// Adds a piece, and returns its index.
-    fn push(&mut self, pass: &Pass, values: Tensor) -> Torch<usize> {
+impl Piece {
+    fn new(pass: &Pass, values: Tensor) -> Torch<Self> {
         let width = values.size4()?.1;
         let standardize = || -> Torch<_> {
             // With a momentum of 1, the running statistics become the batch's.
@@ -59,43 +45,36 @@ impl SharedChannels {
             Ok(Standardized { values, statistics: [mean, variance] })
         };
         let batch = pass.is_training().then(standardize).transpose()?;
-        self.pieces.push(Piece { values, width, batch, pooled: None });
-        Ok(self.pieces.len() - 1)
+        Ok(Self { values, width, batch })
+    }
+}
+
+impl SharedChannels {
+    pub fn new(pass: &Pass, first: Tensor) -> Torch<Self> {
+        Ok(Self(Pieces::new(Piece::new(pass, first)?)))
     }
 
-    /// Appends new channels.
-    pub fn append(&mut self, pass: &Pass, values: Tensor) -> Torch<()> {
-        self.push(pass, values).map(|piece| self.order.push(piece))
-    }
-
-    /// Appends a 3 × 3 max pooling of all the channels.
-    pub fn append_pooled(&mut self, pass: &Pass) -> Torch<()> {
-        for index in self.order.clone() {
-            let pooled = match self.pieces[index].pooled {
-                Some(known) => known,
-                None => {
-                    self.push(pass, self.pieces[index].values.f_max_pool2d(3, 1, 1, 1, false)?)?
-                }
-            };
-            self.pieces[index].pooled = Some(pooled);
-            self.order.push(pooled);
-        }
-        Ok(())
+    /// Appends a 3 × 3 max pooling of all the channels, and then `values`.
+    pub fn grow(&mut self, pass: &Pass, values: Tensor) -> Torch<()> {
+        self.0.append_pooled(|piece| {
+            Piece::new(pass, piece.values.f_max_pool2d(3, 1, 1, 1, false)?)
+        })?;
+        Piece::new(pass, values).map(|piece| self.0.append(piece))
     }
 
     /// Batch norm, ReLU and a 1 × 1 convolution of all the channels, as a sum over their pieces.
     pub fn norm_relu_conv(&self, pass: &mut Pass, name: &str, filters: i64) -> Torch<Tensor> {
-        let channels = &self.order;
-        let mut places = vec![Vec::new(); self.pieces.len()];
+        let channels = &self.0.order;
+        let mut places = vec![Vec::new(); self.0.distinct.len()];
         let mut count = 0;
         for &index in channels {
-            let width = self.pieces[index].width;
+            let width = self.0.distinct[index].width;
             places[index].extend(count..count + width);
             count += width;
         }
         let norm = pass.norm(&format!("{name}.norm"), count)?;
         let (scale, shift) = self.scale_and_shift(norm, pass.momentum, channels)?;
-        let first = &self.pieces[0].values;
+        let first = &self.0.distinct[0].values;
         let (weight, bias) =
             pass.affine(&format!("{name}.conv"), first, &[filters, count, 1, 1])?;
 
@@ -114,7 +93,8 @@ impl SharedChannels {
         let (batch, _, height, width) = first.size4()?;
         let pixels = batch * height * width;
         let mut sum = bias.f_repeat([pixels, 1])?;
-        for (index, piece) in self.pieces.iter().enumerate().filter(|&(index, _)| sizes[index] > 0)
+        for (index, piece) in
+            self.0.distinct.iter().enumerate().filter(|&(index, _)| sizes[index] > 0)
         {
             let x = piece.batch.as_ref().map_or(&piece.values, |batch| &batch.values);
             let x = x.f_permute([0, 2, 3, 1])?.f_reshape([pixels, 1, piece.width])?;
@@ -141,7 +121,7 @@ impl SharedChannels {
             return Ok((scale, shift));
         };
         for (which, running) in statistics.iter_mut().enumerate() {
-            let batches = channels.iter().flat_map(|&index| &self.pieces[index].batch);
+            let batches = channels.iter().flat_map(|&index| &self.0.distinct[index].batch);
             let present = Vec::from_iter(batches.map(|batch| &batch.statistics[which]));
             let _ = running.f_lerp_(&Tensor::f_cat(&present, 0)?, momentum)?;
         }
