@@ -33,6 +33,15 @@ fn gap(a: &Prediction, b: &Prediction) -> f32 {
     pairs.map(|(a, b)| (a.probability - b.probability).abs()).fold(0.0, f32::max)
 }
 
+/// These are the README's figures, from x86. `cargo xtask platforms arm` runs this test too.
+#[test]
+fn the_demo_gets_the_same_answer_on_every_processor() {
+    let found = Model::built_in().classify_file("fixtures/demo.mp3").unwrap().genres;
+    let found = Vec::from_iter(found.iter().take(3).map(ToString::to_string));
+    assert_eq!(found, ["folk (29.5%)", "ambient (18.7%)", "rock (15.1%)"]);
+    assert_eq!(genrekit::dsp::simd_level() == "neon", cfg!(target_arch = "aarch64"));
+}
+
 #[test]
 fn it_gives_genres_and_distinct_tags_and_survives_saving() {
     let model = Model::built_in();

@@ -32,9 +32,11 @@ impl LabelColumns {
         }
         let holds_flags = |&column: &usize| {
             let name = &cells.header()[column];
-            !name.is_empty()
-                && may_be_flag(name)
-                && (0..cells.row_count()).all(|row| flag(&cells.text(row, column)).is_some())
+            let texts = (0..cells.row_count()).map(|row| cells.text(row, column));
+            let filled = texts.filter(|text| !text.is_empty()).take(1000);
+            let (flags, others): (Vec<_>, Vec<_>) = filled.partition(|text| flag(text).is_some());
+            // A few stray cells must not turn a label into a feature, which would give it away.
+            !name.is_empty() && may_be_flag(name) && flags.len() >= 9 * others.len()
         };
         let flags = Vec::from_iter((0..cells.header().len()).filter(holds_flags));
         (flags.len() > 1).then_some(Self::Flags(flags))
@@ -71,13 +73,26 @@ impl LabelColumns {
     }
 
     /// The kind of the `labels` that were read. They are independent if that is asked for, or if a row
-    /// has several. It fails if a column that is named for one genre lists several.
+    /// has several. It fails if a column that is named for one genre lists several, or if a flag is
+    /// neither set nor unset.
     pub fn kind(
         &self,
         cells: &dyn Cells,
         labels: &[Cow<str>],
         multi_label: bool,
     ) -> Result<LabelKind> {
+        if let Self::Flags(columns) = self {
+            let mut places =
+                (0..cells.row_count()).flat_map(|row| columns.iter().map(move |&at| (row, at)));
+            if let Some((row, at)) = places.find(|&(row, at)| flag(&cells.text(row, at)).is_none())
+            {
+                return Err(cells.error(
+                    row,
+                    at,
+                    &format!("{:?} is not 0 or 1", cells.text(row, at)),
+                ));
+            }
+        }
         match self {
             Self::One(column) => check_cells(cells, *column).map(|()| LabelKind::Exclusive),
             _ if multi_label || labels.iter().any(|list| list.contains(';')) => {

@@ -109,3 +109,12 @@ fn a_feature_table_takes_lists_or_flags_and_never_learns_from_them() {
         assert_eq!(notes.last().unwrap(), "tracks with no label: 1");
     }
 }
+
+#[test]
+fn a_stray_cell_among_flags_is_named() {
+    let row =
+        |n: usize| format!("{n}.mp3,{n}.5,{},{},1\n", n % 2, if n == 7 { 2 } else { n % 3 / 2 });
+    let text = format!("file,x,funk,jazz,pop\n{}", String::from_iter((0..30).map(row)));
+    let error = Table::parse(&text, &TableOptions { multi_label: true, ..Default::default() });
+    assert!(error.unwrap_err().to_string().contains("row 9, column jazz: \"2\" is not 0 or 1"));
+}

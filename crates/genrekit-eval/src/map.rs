@@ -93,11 +93,10 @@ impl Display for TrackMap<'_> {
         };
         write!(
             f,
-            "</ul></div><p class=\"note\">A t-SNE map of {} of the {} tracks, made from the last learner's \
+            "</ul></div><p class=\"note\">A t-SNE map of {} tracks, made from the last learner's \
              input and without the labels. Neighbours are alike, but long distances mean little. Point \
              at a track for its name.{several}</p>",
-            tracks.len(),
-            data.tracks().len()
+            tracks.len()
         )
     }
 }

@@ -10,7 +10,7 @@ use genrekit_core::{Error, Result};
 use genrekit_support::files::write_atomically;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::HeaderMap;
-use reqwest::{StatusCode, Url, redirect};
+use reqwest::{Method, StatusCode, Url, redirect};
 use sha2::{Digest, Sha256};
 
 use super::names::{hexadecimal, is_word};
@@ -82,7 +82,11 @@ impl Hub {
         }
         let url =
             format!("{}/{name}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
-        let (response, headers) = self.request(&url).map_err(failure)?;
+        let (response, mut headers) = self.request(Method::GET, &url).map_err(failure)?;
+        // Hugging Face's own client asks for the commit by HEAD, so some mirrors state it only there.
+        if !headers.contains_key("x-repo-commit") {
+            headers = self.request(Method::HEAD, &url).map_err(failure)?.1;
+        }
         let commit = header(&headers, "x-repo-commit").filter(|commit| is_word(commit));
         let commit = commit
             .ok_or_else(|| failure(format!("{url} answers, but not as Hugging Face does")))?;
@@ -98,7 +102,7 @@ impl Hub {
     }
 
     /// A successful response, and the headers of the redirects before it, which describe the file.
-    fn request(&self, url: &str) -> Result<(Response, HeaderMap), String> {
+    fn request(&self, method: Method, url: &str) -> Result<(Response, HeaderMap), String> {
         let unreachable = |error: reqwest::Error| {
             format!("Hugging Face cannot be reached: {}", with_causes(&error))
         };
@@ -112,9 +116,10 @@ impl Hub {
         let (mut url, mut headers, mut pauses) =
             (first.clone(), HeaderMap::new(), RETRY_PAUSES.iter());
         for _ in 0..MAX_REDIRECTS {
+            let request = client.request(method.clone(), url.clone());
             let response = match self.token.as_ref().filter(|_| url.origin() == first.origin()) {
-                Some(token) => client.get(url.clone()).bearer_auth(token.trim()).send(),
-                None => client.get(url.clone()).send(),
+                Some(token) => request.bearer_auth(token.trim()).send(),
+                None => request.send(),
             };
             let response = response.map_err(unreachable)?;
             let status = response.status();

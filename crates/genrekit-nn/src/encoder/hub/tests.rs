@@ -51,7 +51,7 @@ fn nothing_but_the_whole_file_is_cached() {
     for (answers, cause) in [
         (vec![answer("503 Service Unavailable", COMMIT, WEIGHTS); 3], "503"),
         (vec![answer("404 Not Found", COMMIT, "")], "404"),
-        (vec![answer("200 OK", "", "<html>Sign in</html>")], "not as Hugging Face does"),
+        (vec![answer("200 OK", "", "<html>Sign in</html>"); 2], "not as Hugging Face does"),
         (vec![answer("200 OK", COMMIT, "<html>Sorry</html>")], "something else"),
         (vec![answer("200 OK", &other_hash, WEIGHTS)], "something else"),
         (vec![String::new()], "timed out"),
@@ -80,6 +80,15 @@ fn a_download_retries_follows_redirects_reports_progress_and_does_not_leak_the_t
     assert_eq!((path.ends_with("abc123/model.safetensors"), done.get()), (true, 1.0));
     assert!(requests.recv().unwrap().contains("Bearer secret"));
     assert!(!stored.recv().unwrap().contains("secret"));
+}
+
+#[test]
+fn a_mirror_may_state_the_commit_only_for_head() {
+    let (endpoint, requests) =
+        serve(vec![answer("200 OK", "", WEIGHTS), answer("200 OK", COMMIT, "")]);
+    let home = tempfile::tempdir().unwrap();
+    assert_eq!(fetch(&hub(home.path(), &endpoint, &[])).unwrap(), WEIGHTS);
+    assert!(requests.iter().nth(1).unwrap().starts_with("HEAD"));
 }
 
 #[test]
