@@ -4,7 +4,8 @@
 use genrekit_data::{Artists, Table, TableOptions};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let options = TableOptions { independent_rows: true, ..TableOptions::default() };
+    let multi_label = text.len() % 2 == 0;
+    let options = TableOptions { independent_rows: true, multi_label, ..TableOptions::default() };
     let artists = Artists::parse(text);
     if let Ok(mut table) = Table::parse(text, &options) {
         assert!(table.data.rows().iter().all(|value| value.is_finite()));

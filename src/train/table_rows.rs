@@ -3,7 +3,7 @@
 use genrekit_classical::CopyFinder;
 use genrekit_core::{Dataset, FrontEnd, Result, SILENCE_RMS};
 use genrekit_dsp::feature_names;
-use ndarray::{Array2, Axis};
+use ndarray::{Axis, CowArray, s};
 
 use crate::model::columns::{StandardFeatures, positions_by_name};
 
@@ -52,8 +52,11 @@ pub(super) fn as_from_audio(data: &Dataset, front_end: &impl FrontEnd) -> Result
 fn with_copies_marked(mut data: Dataset) -> Result<Dataset> {
     let Some(places) = StandardFeatures::among(data.columns()).positions else { return Ok(data) };
     let all = data.rows();
-    let rows =
-        Array2::from_shape_fn((data.len(), places.len()), |(row, at)| all[[row, places[at]]]);
+    // They usually come first, and in order, and then need no copy.
+    let rows: CowArray<_, _> = match places.iter().copied().eq(0..places.len()) {
+        true => all.slice(s![.., ..places.len()]).into(),
+        false => all.select(Axis(1), &places).into(),
+    };
     // In a table that has been scaled, frequencies are no longer in hertz.
     let centroid = feature_names().iter().position(|name| name == "spectral_centroid_mean");
     if centroid.and_then(|column| rows.column(column).mean()) < Some(LOWEST_HERTZ) {

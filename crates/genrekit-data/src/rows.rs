@@ -1,8 +1,8 @@
 //! The cells of a text table, in one buffer.
 
 use csv::StringRecord;
+use genrekit_support::with_huge_pages;
 
-#[derive(Default)]
 pub(crate) struct Rows {
     /// All cells, one after another.
     text: String,
@@ -21,6 +21,13 @@ struct Row {
 }
 
 impl Rows {
+    /// Makes room for a file of this many bytes, in which a cell has about eight.
+    pub fn for_bytes(bytes: usize) -> Self {
+        let text =
+            String::from_utf8(with_huge_pages(Vec::with_capacity(bytes))).unwrap_or_default();
+        Self { text, ends: with_huge_pages(Vec::with_capacity(bytes / 8)), rows: Vec::new() }
+    }
+
     pub fn push(&mut self, record: &StringRecord) {
         let (start, first) = (self.text.len(), self.ends.len());
         self.text.push_str(record.as_slice());

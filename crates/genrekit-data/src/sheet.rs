@@ -8,6 +8,7 @@ use csv::StringRecord;
 use genrekit_core::ndarray::Array2;
 use genrekit_core::{Error, Result};
 use genrekit_support::files::read_at_most;
+use genrekit_support::with_huge_pages;
 
 use crate::cells::Cells;
 use crate::numbers::Decimal;
@@ -71,7 +72,7 @@ impl<'a> Sheet<'a> {
             return Err(Error::Malformed(format!("no header row has a column named {names}")));
         };
         let (mut reader, mut row, mut rows) =
-            (reader(delimiter), StringRecord::new(), Rows::default());
+            (reader(delimiter), StringRecord::new(), Rows::for_bytes(text.len()));
         reader.records().nth(index);
         while reader.read_record(&mut row).unwrap_or(false) {
             if row != header && !row.as_slice().trim_start().is_empty() {
@@ -152,7 +153,9 @@ impl Cells for Sheet<'_> {
     fn numbers(&self, columns: &[usize]) -> Result<Array2<f32>> {
         let decimal = self.decimal_mark(columns)?;
         self.decimal.set(decimal);
-        let mut numbers = Array2::zeros((self.rows.count(), columns.len()));
+        let zeros = with_huge_pages(vec![0.0; self.rows.count() * columns.len()]);
+        let mut numbers = Array2::from_shape_vec((self.rows.count(), columns.len()), zeros)
+            .map_err(Error::other)?;
         for (row, mut values) in numbers.outer_iter_mut().enumerate() {
             let mut further = self.header.len()..self.rows.width(row);
             if let Some(column) = further.find(|&column| !self.cell(row, column).is_empty()) {

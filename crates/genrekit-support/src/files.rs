@@ -10,13 +10,20 @@ use tempfile::{NamedTempFile, TempPath};
 
 use genrekit_core::{Error, Result};
 
+use crate::memory::with_huge_pages;
+
 /// The content of a file, or `None` if it has more than `limit` bytes. Fails if the file cannot be
 /// read.
 pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let length = file.metadata()?.len();
+    if length > limit {
+        return Ok(None);
+    }
+    bytes.try_reserve_exact(length as usize)?;
+    let mut bytes = with_huge_pages(bytes);
     // A pipe states no length, so the read is bounded too.
-    let is_too_long = file.metadata()?.len() > limit
-        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit;
+    let is_too_long = file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit;
     Ok((!is_too_long).then_some(bytes))
 }
 
