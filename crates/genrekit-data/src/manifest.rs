@@ -1,6 +1,6 @@
 //! A manifest: a table that lists audio files with their labels, and has no features.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -71,9 +71,16 @@ pub(crate) fn read(path: &Path, options: &CollectionOptions) -> Result<Collectio
             .ok_or_else(|| Error::Malformed("it has no column named label".into()))?;
         let labels = columns.read(&sheet);
         // A list may also go on in further rows for the same file.
-        let names = HashSet::<_>::from_iter((0..labels.len()).map(|row| sheet.text(row, file)));
-        let has_repeats = names.len() < labels.len();
-        let label_kind = columns.kind(&sheet, &labels, options.multi_label || has_repeats)?;
+        let mut first_labels = HashMap::new();
+        let has_lists = labels.iter().enumerate().any(|(row, label)| {
+            let name = sheet.text(row, file);
+            if name.is_empty() || label.is_empty() {
+                return false;
+            }
+            let first = *first_labels.entry(name).or_insert(label);
+            first != label && fold_name(first) != fold_name(label)
+        });
+        let label_kind = columns.kind(&sheet, &labels, options.multi_label || has_lists)?;
         let (mut files, mut positions, mut unlabelled) =
             (Vec::<(_, Track)>::new(), HashMap::new(), 0);
         for (row, label) in labels.iter().enumerate() {

@@ -48,6 +48,15 @@ fn a_column_for_one_genre_lists_several_only_on_request() {
 }
 
 #[test]
+fn duplicated_or_incomplete_rows_do_not_make_a_manifest_multi_label() {
+    for extra in ["a.mp3,funk\n", "a.mp3,Funk\n", "a.mp3,\n", ",funk\n,jazz\n"] {
+        let found = open(&format!("path,genres\na.mp3,funk\nb.mp3,jazz\n{extra}"), false).unwrap();
+        assert_eq!(labels(&found), ["funk", "jazz"], "{extra}");
+        assert_eq!(found.label_kind, LabelKind::Exclusive, "{extra}");
+    }
+}
+
+#[test]
 fn magnatagatunes_artists_come_from_its_paths_even_in_a_long_file() {
     let row =
         |n| format!("\"{n}\"\t\"1\"\t\"{}\"\t\"f/ann_lee-first-01-song-{n}-59.mp3\"\n", n % 2);
